@@ -1,0 +1,1 @@
+"""The rules that environments share: the round, value, trust, loyalty and reciprocity."""

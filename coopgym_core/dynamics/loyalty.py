@@ -1,0 +1,55 @@
+"""Loyalty to a team (TR-3)."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from coopgym_core.dynamics.round import mean, total
+from coopgym_core.engine import RuleEnvironment
+from coopgym_core.keywords import NonNegative, PerAgent, Share, keyword
+from coopgym_core.rules import rule
+from coopgym_core.state import PUBLIC, Field, Game, Settings
+
+LOYAL_SHARE, GROWTH, DECAY = 0.5, 0.02, 0.05
+LOYALTY = (
+    Field("loyalty_scores", "θ: each agent's loyalty.", "agent", start=lambda p: p.initial_loyalty,
+          low=0, high=1, seen=PUBLIC, info=float),
+    Field("mean_loyalty", "The mean loyalty.", start=lambda p: p.initial_loyalty.mean(), info=float),
+    Field("loyalty_cap", "The most loyalty that an agent can have.", start=lambda p: p.loyalty_cap),
+)  # fmt: skip
+
+
+class LoyaltyKeywords(RuleEnvironment):
+    """Its rules also read `c`, the cost of effort."""
+
+    defaults: ClassVar[dict[str, Any]] = {"loyalty_cap": 1.0}
+
+    phi_B: NonNegative = keyword("φ_B: the weight of teammates' payoffs, at full loyalty.", 0.8)
+    phi_C: NonNegative = keyword("φ_C: the share of effort's cost that full loyalty forgives.", 0.3)
+    initial_loyalty: PerAgent[Share] = keyword("θ₀: the loyalty at reset.", 0.5)
+
+    def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
+        yield from super().require(p)
+        yield (p.initial_loyalty <= p.loyalty_cap).all(), f"initial_loyalty cannot exceed loyalty_cap={p.loyalty_cap}"
+
+
+def loyal_utility(game: Game, i: int, teammates_payoff: float) -> float:
+    """U_i = π_i + θ_i (φ_B · the teammates' mean payoff + φ_C c a_i)."""
+    devotion = game.phi_B * teammates_payoff + game.phi_C * game.c * game.actions[i]
+    utility: float = game.payoffs[i] + game.loyalty_scores[i] * devotion
+    return utility
+
+
+@rule(*LOYALTY)
+def add_loyalty(game: Game) -> None:
+    n, payoffs = len(game.actions), total(game.payoffs)
+    for i in range(n):
+        game.utilities[i] = loyal_utility(game, i, (payoffs - game.payoffs[i]) / (n - 1))
+
+
+@rule(*LOYALTY)
+def move_loyalty(game: Game) -> None:
+    for i in range(len(game.actions)):
+        share = game.actions[i] / game.endowments[i]
+        change = GROWTH * share if share >= LOYAL_SHARE else -DECAY * (LOYAL_SHARE - share)
+        game.loyalty_scores[i] = min(max(game.loyalty_scores[i] + change, 0.0), game.loyalty_cap)
+    game.mean_loyalty = mean(game.loyalty_scores)

@@ -1,0 +1,67 @@
+"""Reciprocity over a window of memory (TR-4)."""
+
+from typing import Annotated
+
+import pydantic
+
+from coopgym_core.dynamics.round import mean
+from coopgym_core.dynamics.trust import tanh
+from coopgym_core.engine import RuleEnvironment
+from coopgym_core.keywords import Exponent, NonNegative, keyword
+from coopgym_core.rules import rule
+from coopgym_core.state import HIDDEN, PUBLIC, Array, Field, Game, Settings
+
+
+class ReciprocityKeywords(RuleEnvironment):
+    rho_0: NonNegative = keyword("ρ₀: the base strength of reciprocity.", 1.0)
+    eta: Exponent = keyword("η: how reciprocity grows with dependence.", 1.0)
+    kappa_R: NonNegative = keyword("κ_R: how sharply a change of behaviour is felt.", 1.0)
+    memory_window: Annotated[int, pydantic.Field(ge=1, le=1000)] = keyword("k: the rounds that are remembered.", 5)
+    lambda_R: NonNegative = keyword("λ_R: the weight of reciprocity in utility.", 1.0)
+    omega: NonNegative = keyword("ω: how much dependence amplifies reciprocity.", 0.6)
+
+
+def sensitivity(p: Settings) -> Array:
+    """λ_R (1 + ω D_ij) ρ₀ D_ij^η."""
+    weights: Array = p.lambda_R * (1 + p.omega * p.interdependence) * p.rho_0 * p.interdependence**p.eta
+    return weights
+
+
+def largest_effect(p: Settings) -> float:
+    return float(sensitivity(p).sum(axis=1).max()) * (1 + 1e-6) + 1e-6
+
+
+@rule()
+def add_reciprocity(game: Game) -> None:
+    """A partner's kindness in the last round makes investing cheaper, and a slight makes it dearer."""
+    for i in range(len(game.actions)):
+        game.utilities[i] += game.reciprocity_effects[i] * game.actions[i]
+
+
+@rule(
+    Field("reciprocity_effects", "M: what a unit of investment adds to utility in the next round.", "agent",
+          low=lambda p: -largest_effect(p), high=largest_effect, seen=PUBLIC, info=float),
+    Field("next_averages", "The averages that the next round is measured against.", "agent",
+          start=lambda p: p.baselines, low=0, high=lambda p: p.endowments, seen=PUBLIC),
+    Field("memory", "Each agent's last actions, the oldest first.", "agent", length=lambda p: p.memory_window,
+          start=lambda p: p.baselines[:, None], low=0, high=lambda p: p.endowments[:, None], seen=HIDDEN),
+    Field("memory_averages", "ā: the averages that the last round was measured against.", "agent",
+          start=lambda p: p.baselines, info=float),
+    Field("cooperation_signals", "a − ā.", "agent", info=float),
+    Field("sensitivity", "How strongly the row answers the column, at full trust.", "pair", start=sensitivity),
+)  # fmt: skip
+def move_reciprocity(game: Game) -> None:
+    """M_i = Σ_j T_ij · sensitivity_ij · tanh(κ_R (a_j − ā_j))."""
+    n, window = game.memory.shape
+    for i in range(n):
+        game.reciprocity_effects[i] = 0.0
+    for j in range(n):
+        game.memory_averages[j] = game.next_averages[j]
+        game.cooperation_signals[j] = game.actions[j] - game.memory_averages[j]
+        response = tanh(game.kappa_R * game.cooperation_signals[j])
+        for i in range(n):
+            game.reciprocity_effects[i] += game.trust[i, j] * game.sensitivity[i, j] * response
+        for age in range(window - 1):
+            game.memory[j, age] = game.memory[j, age + 1]
+        game.memory[j, window - 1] = game.actions[j]
+        game.next_averages[j] = mean(game.memory[j])

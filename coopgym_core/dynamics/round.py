@@ -1,0 +1,51 @@
+"""The parts of a round that every environment has."""
+
+from coopgym_core.rules import rule
+from coopgym_core.state import Array, Game
+
+PRIVATE, INTEGRATED, COOPERATIVE = range(3)
+
+
+def total(values: Array) -> float:
+    """The sum of a vector. It compiles and runs faster than `values.sum()`."""
+    result = 0.0
+    for k in range(len(values)):
+        result += values[k]
+    return result
+
+
+def mean(values: Array) -> float:
+    return total(values) / len(values)
+
+
+@rule()
+def advance_clock(game: Game) -> None:
+    game.step += 1
+    game.clock = game.step / game.max_steps
+    game.truncated = game.step >= game.max_steps
+
+
+@rule()
+def give_rewards(game: Game) -> None:
+    shared = mean(game.utilities)
+    for i in range(len(game.rewards)):
+        if game.reward_type == PRIVATE:
+            game.rewards[i] = game.payoffs[i]
+        elif game.reward_type == INTEGRATED:
+            game.rewards[i] = game.utilities[i]
+        else:
+            game.rewards[i] = shared
+
+
+@rule(when="both")
+def summarise(game: Game) -> None:
+    n = len(game.actions)
+    trust = damage = shares = 0.0
+    for i in range(n):
+        trust += total(game.trust[i]) - 1
+        damage += total(game.damage[i])
+        shares += game.actions[i] / game.endowments[i]
+    game.mean_trust = trust / (n * (n - 1))
+    game.mean_reputation_damage = damage / (n * (n - 1))
+    game.mean_cooperation = mean(game.actions)
+    game.cooperation_rate = shares / n

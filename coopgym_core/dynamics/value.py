@@ -1,0 +1,69 @@
+"""Value creation, and utility under interdependence (TR-1)."""
+
+from collections.abc import Iterator
+from math import exp, log, sqrt
+from typing import Literal
+
+from coopgym_core.engine import RuleEnvironment
+from coopgym_core.keywords import Exponent, NonNegative, PerAgent, Share, keyword
+from coopgym_core.rules import rule
+from coopgym_core.state import Array, Game, Settings
+
+LOGARITHMIC, POWER = range(2)
+
+
+class ValueKeywords(RuleEnvironment):
+    theta: NonNegative = keyword("θ: the scale of logarithmic value.", 20)
+    gamma: NonNegative = keyword("γ: the strength of synergy.", 0.65)
+    beta: Exponent = keyword("β: the exponent of power value.", 0.75)
+    value_spec: Literal["logarithmic", "power"] = keyword("f(a) is θ ln(1 + a), or a^β.", "logarithmic")
+    alpha: PerAgent[Share] = keyword("α: the shares of the synergy, which sum to 1.")
+
+    def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
+        yield from super().require(p)
+        yield abs(p.alpha.sum() - 1) < 1e-6, "alpha must sum to 1"
+
+
+def own_value(game: Game, action: float) -> float:
+    """f(a)."""
+    value: float = action**game.beta if game.value_spec == POWER else game.theta * log(1 + action)
+    return value
+
+
+def geometric_mean(values: Array) -> float:
+    if len(values) == 2:
+        return sqrt(values[0] * values[1])
+    logarithm, product = 0.0, 1.0
+    for k in range(len(values)):
+        product *= values[k]
+        if product == 0:
+            return 0.0
+        if not 1e-20 < product < 1e200:  # Fold it in before it leaves the range of a float.
+            logarithm, product = logarithm + log(product), 1.0
+    return exp((logarithm + log(product)) / len(values))
+
+
+@rule(when="both")
+def create_value(game: Game) -> None:
+    """π_i = e_i − a_i + f(a_i) + α_i γ g."""
+    synergy = game.total_value = game.gamma * geometric_mean(game.actions)
+    for i in range(len(game.actions)):
+        value = own_value(game, game.actions[i])
+        game.payoffs[i] = game.endowments[i] - game.actions[i] + value + game.alpha[i] * synergy
+        game.total_value += value
+
+
+def stake(game: Game, i: int, j: int) -> float:
+    """What j's payoff is worth to i."""
+    worth: float = min(game.trust[i, j], 1 - game.damage[i, j]) * game.interdependence[i, j] * game.payoffs[j]
+    return worth
+
+
+@rule()
+def integrate_utility(game: Game) -> None:
+    """U_i = π_i + Σ_j min(T_ij, 1 − R_ij) D_ij π_j."""
+    for i in range(len(game.actions)):
+        utility = game.payoffs[i]
+        for j in range(len(game.actions)):
+            utility += stake(game, i, j)
+        game.utilities[i] = utility

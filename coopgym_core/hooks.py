@@ -1,0 +1,66 @@
+"""The hooks that a plugin may implement, under the entry-point group `coopgym`."""
+
+import pkgutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pluggy
+
+from coopgym_core.environment import Environment
+from coopgym_core.errors import PluginError
+from coopgym_core.policy import Policy
+
+hookspec = pluggy.HookspecMarker("coopgym")
+hookimpl = pluggy.HookimplMarker("coopgym")
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """Makes an environment for a framework: `target(env_id, **options)`.
+
+    `target` may be "module:name", imported on first use. `extra` is the extra that installs its framework.
+    """
+
+    name: str
+    target: str | Callable[..., Any]
+    extra: str | None = None
+
+    def load(self) -> Any:
+        try:
+            return pkgutil.resolve_name(self.target) if isinstance(self.target, str) else self.target
+        except ImportError as error:
+            advice = f" Install the extra: pip install '.[{self.extra}]' in the project's folder." if self.extra else ""
+            raise PluginError(f"{self.name} cannot be used: {error}.{advice}") from error
+
+
+@dataclass(frozen=True)
+class Trainer(Adapter):
+    """Trains agents by one of `algorithms`, the first by default: `target(job)` returns their networks."""
+
+    algorithms: tuple[str, ...] = ("ippo",)
+
+
+@hookspec
+def coopgym_environments() -> Iterable[type[Environment]]:  # type: ignore[empty-body]
+    """The environments that this plugin adds."""
+
+
+@hookspec
+def coopgym_policies() -> Iterable[type[Policy]]:  # type: ignore[empty-body]
+    """The scripted policies that this plugin adds."""
+
+
+@hookspec
+def coopgym_adapters() -> Iterable[Adapter]:  # type: ignore[empty-body]
+    """The adapters that this plugin adds."""
+
+
+@hookspec
+def coopgym_trainers() -> Iterable[Trainer]:  # type: ignore[empty-body]
+    """The trainers that this plugin adds."""
+
+
+@hookspec(historic=True)
+def coopgym_environment_added(env_id: str) -> None:
+    """Called for every environment of every plugin, so that a framework's registry can list it."""

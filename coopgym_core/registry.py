@@ -1,0 +1,126 @@
+"""The plugin host: finds plugins when they are first needed, and keeps what they offer."""
+
+import os
+import re
+import sys
+import traceback
+import warnings
+from dataclasses import dataclass, field
+from importlib.metadata import EntryPoint, entry_points
+from threading import RLock
+from typing import Any
+
+import pluggy
+
+from coopgym_core import hooks
+from coopgym_core.environment import Environment
+from coopgym_core.errors import PluginError, unknown
+from coopgym_core.policy import Policy
+
+SWITCH = "COOPGYM_DISABLE_PLUGINS"
+KINDS: dict[str, tuple[str, type]] = {
+    "environment": ("coopgym_environments", Environment),
+    "policy": ("coopgym_policies", Policy),
+    "adapter": ("coopgym_adapters", hooks.Adapter),
+    "trainer": ("coopgym_trainers", hooks.Trainer),
+}
+
+
+@dataclass
+class Plugin:
+    name: str
+    distribution: str
+    offers: dict[str, dict[str, Any]] = field(default_factory=dict)
+    error: str | None = None
+    disabled: bool = False
+
+    def __str__(self) -> str:
+        return f"the plugin {self.name!r} ({self.distribution})"
+
+
+class Registry:
+    def __init__(self) -> None:
+        self._manager = pluggy.PluginManager("coopgym")
+        self._manager.add_hookspecs(hooks)
+        self._plugins: list[Plugin] = []
+        self._waiting: list[EntryPoint] | None = None
+        self._lock = RLock()
+
+    def installed(self) -> list[Plugin]:
+        """Every plugin, with those that failed or are switched off."""
+        with self._lock:
+            if self._waiting is None:
+                self._waiting = sorted(entry_points(group="coopgym"), key=lambda entry: entry.name)
+            # A plugin may look up another while it is being imported. It is loaded by a later call.
+            while entry := next((entry for entry in self._waiting if not _is_being_imported(entry.module)), None):
+                self._waiting.remove(entry)
+                self._load(entry)
+            return self._plugins
+
+    def names(self, kind: str) -> list[str]:
+        return list(dict.fromkeys(name for plugin in self.installed() for name in plugin.offers.get(kind, ())))
+
+    def get(self, kind: str, name: str) -> Any:
+        owners = [plugin for plugin in self.installed() if name in plugin.offers.get(kind, ())]
+        if not owners:
+            raise unknown(kind, name, self.names(kind))
+        if len(owners) > 1:
+            claims = " and ".join(map(str, owners))
+            raise PluginError(f"The {kind} {name} is claimed by {claims}. Switch one off with {SWITCH}=<name>.")
+        return owners[0].offers[kind][name]
+
+    def origin(self, environment: type[Environment]) -> str:
+        owners = (plugin for plugin in self._plugins if environment in plugin.offers.get("environment", {}).values())
+        return str(next(owners, environment.__module__))
+
+    def _load(self, entry: EntryPoint) -> None:
+        plugin = Plugin(entry.name, f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.module)
+        plugin.disabled = entry.name in re.split(r"[,\s]+", os.environ.get(SWITCH, ""))
+        if not plugin.disabled:
+            try:
+                plugin.offers = self._collect(entry.load())
+            except (Exception, SystemExit) as error:
+                plugin.error = f"{type(error).__name__}: {error}"
+                warnings.warn(f"Could not load {plugin}: {plugin.error}", stacklevel=2)
+        self._plugins.append(plugin)
+        for env_id in plugin.offers.get("environment", ()):
+            self._manager.hook.coopgym_environment_added.call_historic(kwargs={"env_id": env_id})
+
+    def _collect(self, module: Any) -> dict[str, dict[str, Any]]:
+        known = [name for name in vars(hooks) if name.startswith("coopgym_")]
+        for name in dir(module):
+            marked = self._manager.parse_hookimpl_opts(module, name) is not None
+            if marked and name not in known:
+                raise unknown("hook", name, known)
+            if not marked and name.startswith("coopgym_") and callable(getattr(module, name)):
+                raise PluginError(f"{name} lacks the @hookimpl decorator.")
+        offers = {kind: _by_name(getattr(module, hook, tuple)(), kind, base) for kind, (hook, base) in KINDS.items()}
+        self._manager.register(module)
+        return {kind: items for kind, items in offers.items() if items}
+
+
+def _by_name(items: Any, kind: str, base: type) -> dict[str, Any]:
+    named = {}
+    for item in items:
+        if not issubclass(item if isinstance(item, type) else type(item), base):
+            raise PluginError(f"{item!r} is not a coopgym_core.{base.__name__}.")
+        name = item.id if kind == "environment" else item.name
+        if kind == "environment" and not re.fullmatch(r"\w[\w.-]*-v\d+", name):
+            raise PluginError(f"The id {name!r} does not have the form Name-v0.")
+        if name in named:
+            raise PluginError(f"It offers the {kind} {name} twice.")
+        named[name] = item
+    return named
+
+
+def _is_being_imported(module: str) -> bool:
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()) if frame.f_code.co_name == "<module>")
+    return any(frame.f_globals.get("__name__", "").partition(".")[0] == module.partition(".")[0] for frame in frames)
+
+
+plugins = Registry()
+
+
+def environment_class(env_id: str) -> Any:
+    """The class registered under this id, to configure or to derive from."""
+    return plugins.get("environment", env_id)

@@ -1,0 +1,57 @@
+"""Runs a kernel over slices of a large batch, on threads that survive between steps but not a fork."""
+
+import os
+from collections.abc import Callable
+from itertools import pairwise
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any
+
+WAKE_BYTES = 250_000  # The state that a core steps in the time that another takes to wake.
+
+_workers: list[SimpleQueue[Any]] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_workers.clear)
+
+
+def available() -> int:
+    """The cores that this process may use. Ray sets OMP_NUM_THREADS to each worker's share."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores, int(limit))) if limit.isdigit() else cores
+
+
+def divide(num_games: int, record_bytes: int) -> tuple[int, ...]:
+    """The edges of the slices. The caller's is first and larger, as the others start late."""
+    count = max(1, min(available(), num_games, num_games * record_bytes // (2 * WAKE_BYTES)))
+    each = (num_games - WAKE_BYTES // record_bytes) // count
+    return (0, *(num_games - each * later for later in reversed(range(count))))
+
+
+def run(kernel: Callable[..., None], arguments: tuple[Any, ...], cuts: tuple[int, ...]) -> None:
+    own, *others = pairwise(cuts)
+    while len(_workers) < len(others):
+        jobs: SimpleQueue[Any] = SimpleQueue()
+        Thread(target=_serve, args=(jobs,), daemon=True).start()
+        _workers.append(jobs)
+    done: SimpleQueue[Exception | None] = SimpleQueue()
+    for jobs, edges in zip(_workers, others, strict=False):
+        jobs.put((kernel, arguments + edges, done))
+    try:
+        kernel(*arguments, *own)
+    finally:
+        errors = [done.get() for _ in others]
+    for error in filter(None, errors):
+        raise error
+
+
+def _serve(jobs: SimpleQueue[Any]) -> None:
+    while True:
+        _work(*jobs.get())
+
+
+def _work(kernel: Callable[..., None], arguments: tuple[Any, ...], done: SimpleQueue[Exception | None]) -> None:
+    try:
+        done.put(kernel(*arguments))
+    except Exception as error:
+        done.put(error)

@@ -1,0 +1,80 @@
+"""Follows a function to every helper and constant that it uses."""
+
+import sys
+from collections.abc import Callable, Iterator
+from enum import EnumMeta
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names} - {"__main__"}
+
+
+def fingerprint(value: Any, names: tuple[str, ...] = (), inside: tuple[Any, ...] = ()) -> str:
+    """Text that changes whenever compiling `value` could give other code."""
+    value = _unwrap(value)
+    if any(value is outer for outer in inside):
+        return "recursion"
+    if isinstance(value, CodeType):
+        return repr((value.co_code, value.co_names, fingerprint(value.co_consts)))
+    if _is_own(value):
+        if isinstance(value, FunctionType):
+            names = tuple(_names(value.__code__))
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            parts = [value.__code__, value.__defaults__, *cells, *_used(value.__globals__, names).items()]
+        else:
+            parts = list(_used(vars(value), names).items())
+        return fingerprint(parts, names, (*inside, value))
+    if isinstance(value, tuple | list | EnumMeta):
+        return repr([getattr(value, "_fields", ""), *(fingerprint(item, names, inside) for item in value)])  # type: ignore[var-annotated]
+    if isinstance(value, np.ndarray):
+        return repr((value.dtype, value.shape, value.tobytes()))
+    return value.__name__ if isinstance(value, FunctionType | ModuleType) else repr(value)
+
+
+def copy_with(
+    wrap: Callable[[FunctionType], Any], value: Any, copies: dict[Any, Any], names: tuple[str, ...] = ()
+) -> Any:
+    """A copy of `value` in which it and all its helpers are wrapped. The originals stay as they are."""
+    value = _unwrap(value)
+    if not _is_own(value):
+        return value
+    key = value if isinstance(value, FunctionType) else (value, names)
+    if key in copies:
+        return copies[key]
+    if isinstance(value, ModuleType):
+        copies[key] = ModuleType(value.__name__)
+        scope, used = vars(copies[key]), _used(vars(value), names)
+    else:
+        names = tuple(_names(value.__code__))
+        scope, used = {"__name__": value.__module__}, _used(value.__globals__, names)
+        cells = tuple(CellType() for _ in value.__closure__ or ())
+        copies[key] = wrap(FunctionType(value.__code__, scope, None, value.__defaults__, cells))
+        for cell, original in zip(cells, value.__closure__ or (), strict=True):
+            cell.cell_contents = copy_with(wrap, original.cell_contents, copies, names)
+    scope.update({name: copy_with(wrap, helper, copies, names) for name, helper in used.items()})
+    return copies[key]
+
+
+def _unwrap(value: Any) -> Any:
+    """Rules, like Numba's own functions, keep the original in `py_func`."""
+    return value if isinstance(value, ModuleType) else getattr(value, "py_func", value)
+
+
+def _is_own(value: Any) -> bool:
+    if not isinstance(value, FunctionType | ModuleType):
+        return False
+    module = value.__module__ if isinstance(value, FunctionType) else value.__name__
+    return (module or "").partition(".")[0] not in LIBRARIES
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _used(scope: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: scope[name] for name in names if name in scope}
