@@ -1,0 +1,1 @@
+"""Games that each test one ability of a learner."""

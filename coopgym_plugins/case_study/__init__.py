@@ -1,0 +1,1 @@
+"""Games calibrated on real alliances."""

@@ -1,0 +1,1 @@
+"""Teams that share their output (TR-3)."""

@@ -1,0 +1,1 @@
+"""Many firms in a market."""

@@ -1,0 +1,1 @@
+"""Alliances with institutions: contracts and ratings."""

@@ -1,0 +1,1 @@
+"""Agents that answer how others have behaved (TR-4)."""
