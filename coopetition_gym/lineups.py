@@ -1,0 +1,65 @@
+"""Reads who plays: policies by name or by run folder, and the seats that they take."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from coopgym_core import InputError, Policy, environment_class, plugins, unknown
+
+PolicySource = str | os.PathLike[str] | Policy
+Pools = dict[int, list[Policy]]
+
+
+def make_policy(source: PolicySource) -> Policy:
+    """A policy from "tit-for-tat", "constant:0.4", "late-defector:share=0.6,defect_from=0.8" or a run's folder."""
+    if isinstance(source, Policy):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"A policy is a name or a run's folder, not {source!r}.")
+    name, _, options = str(source).partition(":")
+    is_name = isinstance(source, str) and name in plugins.names("policy")
+    if not is_name and (isinstance(source, os.PathLike) or Path(source).exists() or len(Path(source).parts) > 1):
+        from coopetition_gym.runs.trained_policy import load_policy
+
+        return load_policy(source)
+    policy_class: type[Policy] = plugins.get("policy", name)
+    given = {}
+    for option in filter(None, options.split(",")):
+        key, _, value = option.rpartition("=")
+        key = key.strip() or next(iter(policy_class.keywords()), value)
+        if key in given:
+            raise InputError(f"The policy {source} sets {key} twice.")
+        given[key] = value.strip()
+    return policy_class.parse(given, name)
+
+
+def resolve_partners(partners: Any, env_id: str, keywords: Mapping[str, Any]) -> Pools:
+    """Pools of policies by agent, from a dict by seat, or from one pool that takes every seat but the first."""
+    model = environment_class(env_id)
+    own = {name: value for name, value in keywords.items() if name in model.keywords()}
+    names = model.configure(**own).settings().agent_names
+    if not isinstance(partners, Mapping):
+        return dict.fromkeys(range(1, len(names)), _pool(partners))
+    pools = {find_agent(seat, names): _pool(pool) for seat, pool in partners.items()}
+    if len(pools) < len(partners):
+        raise InputError("partners names one seat twice.")
+    return pools
+
+
+def find_agent(seat: int | str, names: Sequence[str]) -> int:
+    """An agent's index, from the index, from "agent_1" or from its name."""
+    spellings = {spelling: i for i, name in enumerate(names) for spelling in (str(i), f"agent_{i}")}
+    spellings |= {name: i for i, name in enumerate(names)}
+    if isinstance(seat, str) and seat not in spellings:
+        raise unknown("agent", seat, spellings)
+    if not isinstance(seat, str) and seat not in range(len(names)):
+        raise InputError(f"There is no agent {seat}: the agents are 0 to {len(names) - 1}.")
+    return spellings[seat] if isinstance(seat, str) else int(seat)
+
+
+def _pool(sources: Any) -> list[Policy]:
+    pool = [make_policy(source) for source in (sources if isinstance(sources, list | tuple) else [sources])]
+    if not pool:
+        raise InputError("A pool of partners needs at least one policy.")
+    return pool

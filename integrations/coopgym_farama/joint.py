@@ -1,0 +1,47 @@
+"""Gymnasium environments in which one caller acts for all agents."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from coopgym_core import Array
+from coopgym_farama.arena import RENDER_MODES, view_space
+from coopgym_farama.single import SingleGame
+
+
+class JointEnv(SingleGame, gymnasium.Env[Array, Any]):
+    """The reward is an array with an entry for each agent."""
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 4}
+
+    def __init__(self, env_id: str, observation: str = "full", **keywords: Any) -> None:
+        self._open(env_id, {"observation": observation, **keywords}, labels=True)
+        self.observation_space = view_space(self.arena.view)
+        self.action_space = self.arena.controls.joint_space()
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        info = self._restart(seed, options)
+        super().reset(seed=None if seed is None else int(seed))
+        return self._frame.observations[0].copy(), info
+
+    def step(self, action: Any) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
+        if not self._running:
+            raise self._refuse_step()
+        arena, frame = self.arena, self._frame
+        rewards = arena.step(frame, arena.controls.check(action, arena.controls.shape))
+        info = self._read_round()
+        return frame.observations[0].copy(), rewards.flatten(), self._terminated, self._truncated, info
+
+
+class SummedEnv(JointEnv):
+    """The reward is the sum, as Gymnasium's wrappers need a float. `info["rewards"]` has each agent's."""
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        observation, info = super().reset(seed=seed, options=options)
+        return observation, info | {"rewards": np.zeros(self.n_agents)}
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        observation, rewards, terminated, truncated, info = super().step(action)
+        info["rewards"] = rewards
+        return observation, sum(rewards.tolist()), terminated, truncated, info

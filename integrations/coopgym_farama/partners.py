@@ -1,0 +1,42 @@
+"""Policies that take some of the seats. Each seat draws one from its pool for each episode."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from coopgym_core import Array, Description, Environment, Frame, Games, InputError, Policy, Seat
+from coopgym_core.chance import GOLDEN_STEP, scramble
+
+Pools = Mapping[int, Sequence[Policy]]
+
+
+class Partners:
+    def __init__(self, pools: Pools, environment: Environment, description: Description, num_games: int) -> None:
+        self._shape = (num_games, description.n_agents, len(description.axes))
+        agents_by_pool: dict[tuple[int, ...], list[int]] = {}
+        for agent, pool in pools.items():
+            agents_by_pool.setdefault(tuple(map(id, pool)), []).append(agent)
+        self._groups = []
+        for agents in agents_by_pool.values():
+            for policy in pools[agents[0]]:
+                if not policy.suits(environment):
+                    raise InputError(f"The policy {policy.name} cannot play {environment.id}.")
+            seats = [Seat(policy, environment, description, agents) for policy in pools[agents[0]]]
+            self._groups.append((agents, [(seat, Frame(seat.view, num_games)) for seat in seats]))
+
+    def act(self, games: Games, seeds: Array) -> Array:
+        """Actions as [games, agents, axes], with the other seats still to be filled."""
+        actions = np.empty(self._shape)
+        for agents, pool in self._groups:
+            options = []
+            for seat, frame in pool:
+                games.observe(frame)
+                options.append(seat.act(frame.observations, seeds))
+                if not np.isfinite(options[-1]).all():
+                    raise InputError(f"The policy {seat.policy.name} chose an action that is not finite.")
+            if len(pool) == 1:
+                actions[:, agents] = options[0]
+            else:
+                drawn = scramble(~seeds[:, None] + GOLDEN_STEP * np.array(agents, np.uint64)) % np.uint64(len(pool))
+                actions[:, agents] = np.take_along_axis(np.array(options), drawn.astype(int)[None, ..., None], 0)[0]
+        return actions

@@ -1,0 +1,66 @@
+"""Shows a game as text or as a picture."""
+
+from typing import Any
+
+import numpy as np
+
+from coopgym_core import Array, Description, Game, InputError, PluginError
+
+MOST_LABELS = 12
+
+
+def render(description: Description, records: Array, mode: str | None) -> list[Any]:
+    if mode is None:
+        raise InputError("To render, pass render_mode='ansi', 'human' or 'rgb_array' when making the environment.")
+    shown = [(as_picture if mode == "rgb_array" else as_text)(description, game) for game in records]
+    if mode == "human":
+        print(*shown, sep="\n")
+        return [None] * len(shown)
+    return shown
+
+
+def heading(description: Description, game: Game) -> str:
+    ending = ", terminated" if game.terminated else ", truncated" if game.truncated else ""
+    return f"{description.env_id}, round {game.step:.0f} of {game.max_steps:.0f}{ending}"
+
+
+def as_text(description: Description, game: Game) -> str:
+    width = max(map(len, ("agent", *description.agent_names)))
+    trusted = (game.trust.sum(axis=0) - 1) / (description.n_agents - 1)
+    lines = [
+        f"{heading(description, game)}: mean trust {game.mean_trust:.3f}, damage {game.mean_reputation_damage:.3f}",
+        f"{'agent':<{width}}  invested  baseline  endowment    reward  trusted",
+    ]
+    for i, name in enumerate(description.agent_names):
+        amounts = f"{game.actions[i]:10.2f}{game.baselines[i]:10.2f}{game.endowments[i]:11.2f}{game.rewards[i]:10.2f}"
+        lines.append(f"{name:<{width}}{amounts}{trusted[i]:9.3f}")
+    return "\n".join(lines) + "\n"
+
+
+def as_picture(description: Description, game: Game) -> Array:
+    try:
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib.figure import Figure
+    except ImportError as error:
+        raise PluginError("Pictures need the viz extra: pip install '.[viz]' in the project's folder.") from error
+
+    figure = Figure(figsize=(9.6, 4), dpi=100)
+    figure.subplots_adjust(left=0.15, right=0.94, bottom=0.14, top=0.82, wspace=0.3)
+    invested, trust = figure.subplots(1, 2)
+    agents = np.arange(description.n_agents)
+    invested.barh(agents, game.endowments, color="0.9", label="endowment")
+    invested.barh(agents, game.actions, label="invested")
+    invested.vlines(game.baselines, agents - 0.4, agents + 0.4, color="black", label="baseline")
+    invested.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False, fontsize="small")
+    invested.set(xlabel="amount", ylim=(len(agents) - 0.5, -0.5))
+    figure.colorbar(trust.imshow(game.trust, vmin=0, vmax=1, aspect="auto"), label="trust")
+    trust.set(xlabel="trusted agent", ylabel="trusting agent")
+    if len(agents) <= MOST_LABELS:
+        invested.set_yticks(agents, description.agent_names, parse_math=False)
+        trust.set(xticks=agents, yticks=agents)
+    else:
+        invested.set_ylabel("agent")
+    figure.suptitle(heading(description, game))
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()  # type: ignore[no-untyped-call]
+    return np.array(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]

@@ -1,0 +1,74 @@
+"""A batch of one, with the bookkeeping that the single-game APIs share."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from coopgym_core import Array, Frame, InputError, OrderError
+from coopgym_farama.arena import Arena, ArenaFacts
+
+_THE_GAME = np.ones(1, bool)
+
+
+class SingleGame(ArenaFacts):
+    """`_frame` is reused at every step, so whatever is handed out must be a copy."""
+
+    def _open(self, env_id: str, keywords: Mapping[str, Any], labels: bool = False) -> None:
+        if "num_games" in keywords:
+            raise InputError("This API plays one game, so it takes no num_games. Use make_vector for a batch.")
+        self.arena = Arena(env_id, {**keywords, "num_games": 1}, for_each_agent=not labels)
+        self.render_mode = self.arena.options.render_mode
+        self._frame = Frame(self.arena.view, 1)
+        self._running = self._terminated = self._truncated = False
+        view, fields = self.arena.view, self.arena.description.fields
+        self._floats, self._converted, self._arrays = [], [], []
+        for key in view.infos:
+            kind, row = fields[key].info, view.rows[key]
+            if isinstance(kind, tuple):
+                kind = dict(enumerate(kind)).__getitem__ if labels and isinstance(row, int) else int
+            if isinstance(row, slice):
+                self._arrays.append((key, row, kind, fields[key].shape))
+            elif kind is float:
+                self._floats.append((key, row))
+            else:
+                self._converted.append((key, row, kind))
+
+    def _restart(self, seed: int | None, options: Mapping[str, Any] | None) -> dict[str, Any]:
+        if options:  # Not an error, as PettingZoo's tests pass some.
+            warnings.warn(f"reset() takes no options, and ignores {', '.join(map(str, options))}.", stacklevel=3)
+        self.arena.reset(self._frame, _THE_GAME, None if seed is None else [seed])
+        return self._read_round()
+
+    def _refuse_step(self) -> OrderError:
+        self.arena.require_reset("step")
+        return OrderError("The episode has ended. Call reset() before step().")
+
+    def _read_round(self) -> dict[str, Any]:
+        """Note whether the game goes on, and return its info."""
+        column = self._frame.numbers.ravel()
+        numbers = column.tolist()
+        self._terminated, self._truncated = numbers[0] != 0, numbers[1] != 0
+        self._running = not (self._terminated or self._truncated)
+        info = {}
+        for key, row, convert in self._converted:
+            info[key] = convert(numbers[row])
+        for key, row in self._floats:
+            info[key] = numbers[row]
+        for key, rows, kind, shape in self._arrays:
+            info[key] = column[rows].astype(kind) if len(shape) == 1 else column[rows].astype(kind).reshape(shape)
+        if self.arena.normalize:
+            info["true_rewards"] = self.arena.true_rewards[0].copy()
+            info["true_returns"] = self.arena.true_returns[0].copy()
+        if self.render_mode == "human":
+            self.render()
+        return info
+
+    def state(self) -> Array:
+        """The full view, followed by everything that is hidden from the agents."""
+        state: Array = self.arena.state()[0]
+        return state
+
+    def render(self) -> Any:
+        return self.arena.render()[0]

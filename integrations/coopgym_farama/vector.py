@@ -1,0 +1,131 @@
+"""The batched API: observations, actions and rewards are [games, agents, ...]."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from coopgym_core import Array, Frame, InputError, OrderError, unknown
+from coopgym_farama.arena import RENDER_MODES, Arena, ArenaFacts, view_space
+
+AUTORESET_MODES = {
+    "same_step": AutoresetMode.SAME_STEP,
+    "next_step": AutoresetMode.NEXT_STEP,
+    "off": AutoresetMode.DISABLED,
+}
+Infos = dict[str, Any]
+
+
+class VectorGames(ArenaFacts, VectorEnv[Array, Any, Array]):
+    """Infos describe the round just played, also for a game that restarts in the same step."""
+
+    _for_each_agent = True
+
+    def __init__(
+        self,
+        env_id: str,
+        num_games: int = 1,
+        observation: str = "local",
+        autoreset: str = "same_step",
+        per_game: Mapping[str, Any] | None = None,
+        **keywords: Any,
+    ) -> None:
+        if autoreset not in AUTORESET_MODES:
+            raise unknown("autoreset mode", autoreset, AUTORESET_MODES)
+        keywords |= {"num_games": num_games, "observation": observation}
+        self.arena = Arena(env_id, keywords, per_game, self._for_each_agent)
+        self.num_games = self.num_envs = self.arena.num_games
+        self.autoreset, self.render_mode = autoreset, self.arena.options.render_mode
+        self.metadata = {"autoreset_mode": AUTORESET_MODES[autoreset], "render_modes": RENDER_MODES, "render_fps": 4}
+        self.single_action_space = self.arena.controls.joint_space()
+        self._action_shape = (self.num_games, *self.arena.controls.shape)
+        self._copy_for_agents = self._for_each_agent and self.arena.view.shared
+        self._ended: Array | None = None
+        view, fields = self.arena.view, self.arena.description.fields
+        self._kinds = {key: int if isinstance(fields[key].info, tuple) else fields[key].info for key in view.infos}
+
+    @cached_property
+    def single_observation_space(self) -> spaces.Space[Any]:  # type: ignore[override]
+        space = view_space(self.arena.view)
+        return batch_space(space, self.n_agents) if self._copy_for_agents else space
+
+    @cached_property
+    def observation_space(self) -> spaces.Space[Any]:  # type: ignore[override]
+        return batch_space(self.single_observation_space, self.num_games)
+
+    @cached_property
+    def action_space(self) -> spaces.Space[Any]:  # type: ignore[override]
+        return batch_space(self.single_action_space, self.num_games)
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, Infos]:
+        """`seed` is one integer or a list with one for each game. `options={"reset_mask": mask}` restarts some."""
+        mask, frame = self._reset_mask(options or {}), Frame(self.arena.view, self.num_games)
+        if not mask.all():
+            self.arena.require_reset("a masked reset")
+            self.arena.games.observe(frame)
+        self.arena.reset(frame, mask, seed)
+        if self._ended is not None:
+            self._ended = self._ended & ~mask if (self._ended & ~mask).any() else None
+        observations, infos = self._observations(frame), self._infos(frame)
+        if self.autoreset == "same_step":
+            infos["final_obs"] = observations
+        return observations, infos
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
+        arena, frame = self.arena, Frame(self.arena.view, self.num_games)
+        arena.require_reset("step")
+        if self._ended is not None and self.autoreset == "off":
+            raise OrderError(
+                f"Game {self._ended.argmax()} has ended. Restart it with reset(options={{'reset_mask': mask}})."
+            )
+        checked = arena.controls.check(actions, self._action_shape)
+        if self._ended is None:
+            rewards = arena.step(frame, checked)
+        else:
+            arena.games.reset(self._ended, arena.seeds, frame)  # A finished game may have no next round to play.
+            rewards = arena.step(frame, checked)
+            arena.reset(frame, self._ended)
+            rewards[self._ended] = 0
+        terminated, truncated = frame.numbers[:2] != 0
+        observations, infos, ended = self._observations(frame), self._infos(frame), terminated | truncated
+        if self.autoreset != "same_step":
+            self._ended = ended if np.count_nonzero(ended) else None
+        else:
+            infos["final_obs"] = observations
+            if np.count_nonzero(ended):
+                frame = Frame(arena.view, self.num_games, frame.observations.copy())
+                arena.reset(frame, ended)
+                observations = self._observations(frame)
+        return observations, rewards, terminated, truncated, infos
+
+    def state(self) -> Array:
+        """Each game's full view, followed by everything that is hidden from the agents."""
+        return self.arena.state()
+
+    def render(self) -> Any:
+        return tuple(self.arena.render())
+
+    def _reset_mask(self, options: Mapping[str, Any]) -> Array:
+        for name in options.keys() - {"reset_mask"}:
+            raise unknown("reset option", name, ["reset_mask"])
+        mask = np.asarray(options["reset_mask"]) if options else np.ones(self.num_games, bool)
+        if mask.dtype != bool or mask.shape != (self.num_games,):
+            raise InputError(f"reset_mask must be {self.num_games} booleans, not {mask.dtype} of shape {mask.shape}.")
+        return mask
+
+    def _observations(self, frame: Frame) -> Array:
+        if self._copy_for_agents:
+            return np.repeat(frame.observations[:, None], self.n_agents, axis=1)
+        return frame.observations
+
+    def _infos(self, frame: Frame) -> Infos:
+        infos = {key: frame[key] if kind is float else frame[key].astype(kind) for key, kind in self._kinds.items()}
+        if self.arena.normalize:
+            infos["true_rewards"], infos["true_returns"] = self.arena.true_rewards, self.arena.true_returns.copy()
+        if self.render_mode == "human":
+            self.render()
+        return infos
