@@ -33,7 +33,7 @@ def compile_kernel(kernel: Kernel, example: tuple[Any, ...], rules: Sequence[Rul
 
 def _bind(kernel: Kernel, rules: Sequence[Rule]) -> Kernel:
     """A copy of the kernel whose `apply_rules` sweeps each rule over the games."""
-    scope: dict[str, Any] = {"__name__": __name__} | {f"rule_{k}": rule for k, rule in enumerate(rules)}
+    scope: dict[str, Any] = {"__name__": kernel.__module__} | {f"rule_{k}": rule for k, rule in enumerate(rules)}
     sweeps = "".join(f"    for game in games: rule_{k}(game)\n" for k in range(len(rules)))
     exec(f"def apply_rules(games):\n{sweeps}    return", scope)
     return FunctionType(kernel.__code__, kernel.__globals__ | {"apply_rules": scope["apply_rules"]})
@@ -52,11 +52,12 @@ def _compile(kernel: Kernel, example: tuple[Any, ...], rules: Sequence[Rule]) ->
 
     def jit(function: FunctionType) -> Any:
         function.__qualname__ = f"{function.__name__}_{digest}"
+        # Kernels allocate nothing, and counting references to their arguments would triple the cost of a call.
         if function.__code__ is kernel.__code__:
-            return numba.njit(function, error_model="numpy", nogil=True, no_cfunc_wrapper=True)
+            return numba.njit(function, error_model="numpy", nogil=True, no_cfunc_wrapper=True, _nrt=False)
         is_rule = function.__module__ != kernel.__module__
         inner = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-        return numba.njit(function, error_model="numpy", boundscheck=is_rule, **inner)
+        return numba.njit(function, error_model="numpy", boundscheck=is_rule, _nrt=is_rule, **inner)
 
     try:
         return _load_or_build(lambda: copy_with(jit, kernel, {}), signature)

@@ -13,8 +13,8 @@ from coopgym_core.kernels import reset_games, step_games
 from coopgym_core.protocol import Games
 from coopgym_core.registry import plugins
 from coopgym_core.rules import Rule
-from coopgym_core.state import Array, Description, Field, as_rows
-from coopgym_core.views import Frame, View
+from coopgym_core.state import FLOAT, Array, Description, Field, as_rows
+from coopgym_core.views import WRONG_FRAME, Frame, View
 
 
 class RuleEnvironment(Environment):
@@ -41,6 +41,7 @@ class RuleGames:
         self._initial = as_rows(description.initial_records())
         self._low, self._high = description.per_axis("low"), description.per_axis("high")
         self._action_shape = (len(records), *self._low.shape)
+        self._frame_size = self._rows.shape
         self._cuts = threads.divide(len(records), description.dtype.itemsize)
 
         rules = environment.rules
@@ -63,11 +64,13 @@ class RuleGames:
     def step(self, actions: Array, frame: Frame) -> None:
         if actions.shape != self._action_shape:
             raise InputError(f"Expected actions of shape {self._action_shape}, got {actions.shape}.")
-        inputs = (self._records, self._rows, np.ascontiguousarray(actions, np.float64), self._low, self._high)
+        if frame.fits != self._frame_size:
+            raise InputError(WRONG_FRAME)
+        inputs = (self._records, self._rows, np.ascontiguousarray(actions, FLOAT), self._low, self._high)
         if len(self._cuts) == 2:
-            self._step(*(inputs + frame.arguments_for(self._rows) + self._cuts))
+            self._step(*(inputs + frame.arguments + self._cuts))
         else:
-            threads.run(self._step, inputs + frame.arguments_for(self._rows), self._cuts)
+            threads.run(self._step, inputs + frame.arguments, self._cuts)
 
     def observe(self, frame: Frame) -> None:
         frame.fill(self._records)

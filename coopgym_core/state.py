@@ -16,6 +16,7 @@ Settings: TypeAlias = Any
 """An environment's keywords with their defaults filled in, as attributes."""
 Value: TypeAlias = float | Array | Callable[[Settings], Any]
 
+FLOAT = np.dtype(np.float64)
 PUBLIC = ("full", "local")
 HIDDEN = ("state",)
 

@@ -11,6 +11,7 @@ from coopgym_core.kernels import read_games
 from coopgym_core.state import Array, Description, as_rows
 
 OBSERVATIONS = ("full", "local", "minimal")
+WRONG_FRAME = "This frame was made for another batch of games."
 
 
 class View:
@@ -110,7 +111,7 @@ class Frame:
         self.rewards = np.empty((num_games, view.description.n_agents))
         self.numbers = np.empty((len(view.tables[2]), num_games))
         self.arguments = (*view.tables, self.observations.reshape(num_games, -1), self.rewards, self.numbers)
-        self._fits = (num_games, view.description.dtype.itemsize // 8)
+        self.fits = (num_games, view.description.dtype.itemsize // 8)  # The kernels check no bounds.
 
     def __reduce__(self) -> tuple[object, ...]:
         return Frame, (self.view, len(self.rewards))  # A plain copy would part `arguments` from the arrays.
@@ -120,15 +121,11 @@ class Frame:
         values: Array = self.numbers[self.view.rows[name]].T
         return values if values.ndim == 1 else values.reshape(-1, *self.view.description.fields[name].shape)
 
-    def arguments_for(self, rows: Array) -> tuple[Array, ...]:
-        """The kernels do not check bounds, so this does."""
-        if rows.shape != self._fits:
-            raise InputError("This frame was made for another batch of games.")
-        return self.arguments
-
     def fill(self, records: Array, mask: Array | None = None) -> None:
         """Read all the games, or the masked ones."""
         rows = as_rows(np.ascontiguousarray(records))
+        if rows.shape != self.fits:
+            raise InputError(WRONG_FRAME)
         chosen = np.arange(len(rows)) if mask is None else np.arange(len(rows))[mask]
-        arguments = (rows, chosen, *self.arguments_for(rows))
+        arguments = (rows, chosen, *self.arguments)
         compile_kernel(read_games, arguments)(*arguments)

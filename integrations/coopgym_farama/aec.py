@@ -22,20 +22,29 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
     def __init__(self, env_id: str, observation: str = "full", reveal_moves: bool = True, **keywords: Any) -> None:
         self._reveal_moves = TurnOptions.parse({"reveal_moves": reveal_moves}, env_id).reveal_moves
         super().__init__(env_id, observation, **keywords)
-        n = self.n_agents
-        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self._actions = np.zeros(self.arena.controls.low.shape)
-        self._moves = np.full(2 * n, TO_COME, np.float32)  # Twice over, so that a slice is a rotation.
+        n, width = self.n_agents, self.arena.view.shape[-1]
         self._largest_moves = [1.0] * n if self.arena.normalize else self.endowments.tolist()
         if self._reveal_moves and self._shared_space:
             self.observation_spaces = dict.fromkeys(self.possible_agents, self._with_moves(self._shared_space, 0))
         elif self._reveal_moves:
             spaces_so_far = self.observation_spaces.items()
             self.observation_spaces = {agent: self._with_moves(box, self._seats[agent]) for agent, box in spaces_so_far}
+        observers = 0 if self._shared_space else np.arange(n)
+        self._cells = [(observers, width + (seat - observers) % n) for seat in range(n)]
 
     def _with_moves(self, box: spaces.Box, first: int) -> spaces.Box:
         low = np.append(box.low, np.full(self.n_agents, TO_COME, np.float32))
         return spaces.Box(low, np.append(box.high, np.roll(self._largest_moves, -first).astype(np.float32)))
+
+    def _attach_frame(self) -> None:
+        """The board has a row for each distinct observer: what it sees, and then the moves."""
+        super()._attach_frame()
+        rows, width = self.arena.view.positions.shape
+        if not hasattr(self, "_board"):
+            self._board = np.zeros((rows, width + self.n_agents), np.float32)
+        self._board_seen, self._board_moves = self._board[:, :width], self._board[:, width:]
+        shown = self._board if self._reveal_moves else self._board_seen
+        self._shown = {agent: shown[seat % rows] for seat, agent in enumerate(self.possible_agents)}
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         info = self._restart(seed, options)
@@ -45,14 +54,7 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
     def observe(self, agent: str) -> Array:
         if not self._running:
             self.arena.require_reset("observe")
-        if self._shared_space is None:
-            first = self._seats[agent]
-            seen: Array = self._frame.observations[0, first]
-        else:
-            first, seen = 0, self._frame.observations[0]
-        if self._reveal_moves:
-            return np.concatenate((seen, self._moves[first : first + len(self._seats)]))
-        return seen.copy()
+        return self._shown[agent].copy()
 
     def step(self, action: Any) -> None:
         if not self._running:
@@ -60,34 +62,28 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
                 raise self._refuse_step()
             self._was_dead_step(None)  # Loops often pass an action to an agent that was truncated.
             return
-        agent, n = self.agent_selection, len(self._seats)
+        agent = self.agent_selection
         seat = self._seats[agent]
         self._actions[seat] = checked = self._check_one(agent, action)
-        if seat == n - 1:
+        if agent == self.agents[-1]:
             rewards = self.arena.step(self._frame, self._actions)
             self._begin_round(rewards.tolist()[0], self._read_round())
             return
         if seat == 0:
             self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards[agent] = 0.0
-        self._moves[seat] = self._moves[seat + n] = self._as_move(checked, self._largest_moves[seat])
-        self.agent_selection = self.possible_agents[seat + 1]
+        self._board[self._cells[seat]] = self._as_move(checked, self._largest_moves[seat])
+        self.agent_selection = self.agents[seat + 1]
 
-    def _as_move(self, action: Array, largest: float) -> float:
-        controls = self.arena.controls
-        if controls.normalize or controls.discrete:
-            return float(controls.shares(action)[0]) * largest
-        invested: float = action.item(0)
+    def _as_move(self, action: Any, largest: float) -> float:
+        invested: float = action if type(action) is float else action[0]
+        if self.arena.normalize or self.arena.controls.discrete:
+            return float(self.arena.controls.shares(np.array(invested))) * largest
         return 0.0 if invested < 0 else largest if invested > largest else invested
 
     def _begin_round(self, paid: list[float], info: dict[str, Any]) -> None:
-        rewards, terminations, truncations, infos = {}, {}, {}, {}
-        for agent, seat in self._seats.items():
-            rewards[agent] = paid[seat]
-            terminations[agent] = self._terminated
-            truncations[agent] = self._truncated
-            infos[agent] = info.copy()
-        self.rewards, self._cumulative_rewards = rewards, rewards.copy()
-        self.terminations, self.truncations, self.infos = terminations, truncations, infos
-        self._moves.fill(TO_COME)
-        self.agent_selection = self.possible_agents[0]
+        self.rewards, self.terminations, self.truncations, self.infos = self._by_agent(paid, info)
+        self._cumulative_rewards = self.rewards.copy()
+        self._board_seen[...] = self._seen
+        self._board_moves.fill(TO_COME)
+        self.agent_selection = self.agents[0]

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from coopgym_core import Array, Description, InputError
+from coopgym_core.state import FLOAT
 
 
 class Controls:
@@ -18,6 +19,7 @@ class Controls:
         self.low, self.high = (description.per_axis(bound)[list(agents)] for bound in ("low", "high"))
         self.normalize, self.discrete = normalize, discrete
         self.shape = self.low.shape if len(description.axes) > 1 else self.low.shape[:1]
+        self._staged = np.empty(self.shape)
         self._batch_shape = (num_games, *self.low.shape)
         self._rescaled = normalize or discrete is not None
         if self._rescaled:  # Tiled, as broadcasting over a short last axis is slow.
@@ -37,14 +39,19 @@ class Controls:
         return box(low, high, self.normalize)
 
     def check(self, given: Any, shape: tuple[int, ...]) -> Array:
-        """The actions as an array, if they have this shape and can be played."""
+        """The actions as an array, if they have this shape and can be played. The next call may overwrite it."""
         try:
-            actions = np.asarray(given, np.float64)
+            actions = np.asarray(given)
+            if actions.shape == shape == self._staged.shape:  # Faster than a conversion, for one game.
+                self._staged[...] = actions
+                actions = self._staged
+            else:
+                actions = actions.astype(FLOAT, copy=False)
         except (TypeError, ValueError, OverflowError):
             raise InputError(f"Actions must be numbers of shape {shape}, not {reprlib.repr(given)}.") from None
         if actions.shape != shape:
             raise InputError(f"Expected actions of shape {shape}, but got shape {actions.shape}.")
-        surely_finite = actions.size < 64 and isfinite(sum(actions.ravel().tolist()))
+        surely_finite = len(shape) == 1 and isfinite(sum(actions.tolist()))  # The quick test, for one game.
         if not surely_finite and not np.isfinite(actions).all():
             raise InputError(f"Actions must be finite, but they include {actions[~np.isfinite(actions)][0]}.")
         if self.discrete is not None and not (actions == actions.round().clip(0, self.discrete - 1)).all():

@@ -23,15 +23,15 @@ class JointEnv(SingleGame, gymnasium.Env[Array, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         info = self._restart(seed, options)
         super().reset(seed=None if seed is None else int(seed))
-        return self._frame.observations[0].copy(), info
+        return self._seen.copy(), info
 
     def step(self, action: Any) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
         if not self._running:
             raise self._refuse_step()
-        arena, frame = self.arena, self._frame
-        rewards = arena.step(frame, arena.controls.check(action, arena.controls.shape))
+        controls = self.arena.controls
+        rewards = self.arena.step(self._frame, controls.check(action, controls.shape))
         info = self._read_round()
-        return frame.observations[0].copy(), rewards.flatten(), self._terminated, self._truncated, info
+        return self._seen.copy(), rewards[0].copy(), self._terminated, self._truncated, info
 
 
 class SummedEnv(JointEnv):

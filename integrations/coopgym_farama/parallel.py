@@ -1,6 +1,7 @@
 """PettingZoo's parallel API."""
 
 from collections.abc import Mapping
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,13 @@ class PettingZooGame(SingleGame):
         self._open(env_id, {"observation": observation, **keywords})
         self.metadata = {"name": env_id, "render_modes": RENDER_MODES, "render_fps": 4, "is_parallelizable": True}
         self.agents: list[str] = []
-        view, seats = self.arena.view, list(enumerate(self.possible_agents))
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        view, controls, seats = self.arena.view, self.arena.controls, self._seats.items()
+        self._actions = np.zeros(controls.shape)
+        self._one_plain_axis = len(controls.shape) == 1 and controls.discrete is None
         self._shared_space = view_space(view) if view.shared else None
-        self.observation_spaces = {agent: self._shared_space or view_space(view, seat) for seat, agent in seats}
-        self.action_spaces = {agent: self.arena.controls.agent_space(seat) for seat, agent in seats}
+        self.observation_spaces = {agent: self._shared_space or view_space(view, seat) for agent, seat in seats}
+        self.action_spaces = {agent: controls.agent_space(seat) for agent, seat in seats}
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -30,14 +34,29 @@ class PettingZooGame(SingleGame):
     def action_space(self, agent: str) -> spaces.Space[Any]:
         return self.action_spaces[agent]
 
-    def _check_one(self, agent: str, action: Any) -> Array:
-        """An agent's action as [axes]. A bare number will do for one axis."""
+    def _check_one(self, agent: str, action: Any) -> Any:
+        """An agent's action: a number, or a list if it has several axes."""
+        if self._one_plain_axis:
+            value = action.item() if type(action) is np.ndarray and action.shape == (1,) else action
+            if type(value) is float and isfinite(value):
+                return value
         controls = self.arena.controls
-        bare = len(controls.shape) == 1 and not isinstance(action, list | tuple) and not getattr(action, "ndim", 0)
+        one_axis = len(controls.shape) == 1
+        bare = one_axis and not isinstance(action, list | tuple) and not getattr(action, "ndim", 0)
         try:
-            return controls.check([action] if bare else action, controls.low.shape[1:])
+            values = controls.check([action] if bare else action, controls.low.shape[1:]).tolist()
         except InputError as error:
             raise InputError(f"{agent}: {error}") from None
+        return values[0] if one_axis else values
+
+    def _by_agent(self, paid: list[float], info: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        rewards, terminations, truncations, infos = {}, {}, {}, {}
+        for agent, seat in self._seats.items():
+            rewards[agent] = paid[seat]
+            terminations[agent] = self._terminated
+            truncations[agent] = self._truncated
+            infos[agent] = info.copy()
+        return rewards, terminations, truncations, infos
 
 
 class ParallelGame(PettingZooGame, ParallelEnv[str, Array, Any]):  # type: ignore[misc]
@@ -46,41 +65,31 @@ class ParallelGame(PettingZooGame, ParallelEnv[str, Array, Any]):  # type: ignor
     ) -> tuple[dict[str, Array], dict[str, dict[str, Any]]]:
         info = self._restart(seed, options)
         self.agents = self.possible_agents.copy()
-        observations, _, _, _, infos = self._by_agent(np.zeros((1, self.n_agents)), info)
-        return observations, infos
+        return self._observations(), {agent: info.copy() for agent in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         if not self._running:
             raise self._refuse_step()
-        rewards = self.arena.step(self._frame, self._gather(actions))
+        if not hasattr(actions, "keys") or actions.keys() != self._seats.keys():
+            raise self._refuse_agents(actions)
+        for agent, seat in self._seats.items():
+            self._actions[seat] = self._check_one(agent, actions[agent])
+        paid = self.arena.step(self._frame, self._actions).tolist()[0]
         info = self._read_round()
         if not self._running:
             self.agents = []
-        return self._by_agent(rewards, info)
+        rewards, terminations, truncations, infos = self._by_agent(paid, info)
+        return self._observations(), rewards, terminations, truncations, infos
 
-    def _gather(self, actions: Mapping[str, Any]) -> Array:
-        agents, controls = self.possible_agents, self.arena.controls
-        try:
-            if len(actions) == len(agents):
-                rows = [actions[agent] for agent in agents]
-                return controls.check(rows, controls.low.shape if getattr(rows[0], "ndim", 0) else controls.shape)
-        except (LookupError, TypeError, InputError):
-            pass  # Mixed forms are fine. For a mistake, the slow way finds whose it is.
+    def _observations(self) -> dict[str, Array]:
+        observations = {}
+        for agent, seat in self._seats.items():
+            observations[agent] = self._seen_by_seat[seat].copy()
+        return observations
+
+    def _refuse_agents(self, actions: Any) -> InputError:
         if not isinstance(actions, Mapping):
-            raise InputError(f"Actions must be a dict by agent, not a {type(actions).__name__}.")
-        for agent in actions.keys() - set(agents):
-            raise unknown("agent", agent, agents)
-        if missing := [agent for agent in agents if agent not in actions]:
-            raise InputError(f"The action of {', '.join(missing)} is missing.")
-        return np.array([self._check_one(agent, actions[agent]) for agent in agents])
-
-    def _by_agent(self, paid: Array, info: dict[str, Any]) -> tuple[dict[str, Any], ...]:
-        seen, shared, amounts = self._frame.observations[0], self.arena.view.shared, paid.tolist()[0]
-        observations, rewards, terminations, truncations, infos = {}, {}, {}, {}, {}
-        for seat, agent in enumerate(self.possible_agents):
-            observations[agent] = seen.copy() if shared else seen[seat].copy()
-            rewards[agent] = amounts[seat]
-            terminations[agent] = self._terminated
-            truncations[agent] = self._truncated
-            infos[agent] = info.copy()
-        return observations, rewards, terminations, truncations, infos
+            return InputError(f"Actions must be a dict by agent, not a {type(actions).__name__}.")
+        for agent in actions.keys() - self._seats.keys():
+            return unknown("agent", agent, self._seats)
+        return InputError(f"The action of {', '.join(sorted(self._seats.keys() - actions.keys()))} is missing.")

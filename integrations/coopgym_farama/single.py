@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,20 +21,33 @@ class SingleGame(ArenaFacts):
             raise InputError("This API plays one game, so it takes no num_games. Use make_vector for a batch.")
         self.arena = Arena(env_id, {**keywords, "num_games": 1}, for_each_agent=not labels)
         self.render_mode = self.arena.options.render_mode
-        self._frame = Frame(self.arena.view, 1)
+        self._labels = labels
         self._running = self._terminated = self._truncated = False
+        self._attach_frame()
+
+    def _attach_frame(self) -> None:
+        """Slicing is a large part of a step's cost, so it is done once, here."""
         view, fields = self.arena.view, self.arena.description.fields
+        self._frame = frame = Frame(view, 1)
+        self._seen, self._numbers = frame.observations[0], frame.numbers[:, 0]
+        self._seen_by_seat = [self._seen] * self.n_agents if view.shared else list(self._seen)
         self._floats, self._converted, self._arrays = [], [], []
         for key in view.infos:
             kind, row = fields[key].info, view.rows[key]
             if isinstance(kind, tuple):
-                kind = dict(enumerate(kind)).__getitem__ if labels and isinstance(row, int) else int
+                kind = dict(enumerate(kind)).__getitem__ if self._labels and isinstance(row, int) else int
             if isinstance(row, slice):
-                self._arrays.append((key, row, kind, fields[key].shape))
+                values = frame[key][0]
+                self._arrays.append((key, values.copy if kind is float else partial(values.astype, kind)))
             elif kind is float:
                 self._floats.append((key, row))
             else:
                 self._converted.append((key, row, kind))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._attach_frame()
+        self.arena.games.observe(self._frame)
 
     def _restart(self, seed: int | None, options: Mapping[str, Any] | None) -> dict[str, Any]:
         if options:  # Not an error, as PettingZoo's tests pass some.
@@ -47,17 +61,16 @@ class SingleGame(ArenaFacts):
 
     def _read_round(self) -> dict[str, Any]:
         """Note whether the game goes on, and return its info."""
-        column = self._frame.numbers.ravel()
-        numbers = column.tolist()
-        self._terminated, self._truncated = numbers[0] != 0, numbers[1] != 0
+        numbers = self._numbers.tolist()
+        self._terminated, self._truncated = numbers[0] != 0.0, numbers[1] != 0.0
         self._running = not (self._terminated or self._truncated)
         info = {}
         for key, row, convert in self._converted:
             info[key] = convert(numbers[row])
         for key, row in self._floats:
             info[key] = numbers[row]
-        for key, rows, kind, shape in self._arrays:
-            info[key] = column[rows].astype(kind) if len(shape) == 1 else column[rows].astype(kind).reshape(shape)
+        for key, copy in self._arrays:
+            info[key] = copy()
         if self.arena.normalize:
             info["true_rewards"] = self.arena.true_rewards[0].copy()
             info["true_returns"] = self.arena.true_returns[0].copy()
