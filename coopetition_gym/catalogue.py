@@ -30,7 +30,7 @@ def list_environments(category: str | None = None, agents: int | None = None, to
         for env_id, model in models.items()
         if category in (None, model.category)
         and topic in (None, *model.topics)
-        and (agents is None or agents == model.configure().settings().n_agents)
+        and (agents is None or agents == model.default_agents())
     ]
 
 
@@ -60,6 +60,11 @@ def describe(env_id: Source, **keywords: Any) -> dict[str, Any]:
 
 def about(model: type[Any]) -> str:
     return inspect.cleandoc(model.__doc__ or "")
+
+
+def abridged(value: Any, width: int = 60) -> str:
+    text = f"{value:g}" if isinstance(value, float) else str(value)
+    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def _shortest(value: Any) -> Any:

@@ -1,17 +1,27 @@
-"""Finds the environment that an id or a scenario file names."""
+"""Finds the environment that an id, a scenario file or a run folder names."""
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from coopgym_core import Environment, environment_class
+from coopetition_gym.runs.storage import read_json
+from coopgym_core import Environment, InputError, environment_class, plugins
 
 Source = str | os.PathLike[str]
 
 
 def resolve(source: Source, keywords: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The id, and the keywords with a scenario's beneath them."""
-    return str(source), dict(keywords)
+    """The id, and the keywords with a scenario's or a run's beneath them."""
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"An environment is named by an id or a path, not by {source!r}.")
+    name, path = os.fspath(source), Path(source)
+    if isinstance(source, str) and name in plugins.names("environment"):
+        return name, dict(keywords)
+    if name and path.is_dir():
+        config = read_json(path / "config.json", "env_id", "params")
+        return config["env_id"], {**config["params"], **keywords}
+    return name, dict(keywords)
 
 
 def configure(source: Source, keywords: Mapping[str, Any]) -> Environment:

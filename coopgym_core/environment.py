@@ -75,6 +75,10 @@ class Environment(Keywords):
         return settings
 
     @classmethod
+    def default_agents(cls) -> int:
+        return int(LazySettings(cls.model_construct(), cls.id).n_agents)
+
+    @classmethod
     def declared_fields(cls) -> tuple[Field, ...]:
         return cls.fields
 

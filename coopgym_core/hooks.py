@@ -36,9 +36,13 @@ class Adapter:
 
 @dataclass(frozen=True)
 class Trainer(Adapter):
-    """Trains agents by one of `algorithms`, the first by default: `target(job)` returns their networks."""
+    """Trains agents by one of `algorithms`, the first by default: `target(job)` returns their networks.
+
+    `config_target(path, out=, steps=, seed=, address=, progress=)` runs a config file, and returns each run's result.
+    """
 
     algorithms: tuple[str, ...] = ("ippo",)
+    config_target: str | None = None
 
 
 @hookspec

@@ -17,6 +17,10 @@ class Policy(Keywords):
 
     name: ClassVar[str]
 
+    def __str__(self) -> str:
+        options = ",".join(f"{name}={value}" for name, value in self.given().items())
+        return f"{self.name}:{options}" if options else self.name
+
     def observes(self) -> str:
         return "local"
 

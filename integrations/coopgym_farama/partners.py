@@ -12,7 +12,7 @@ Pools = Mapping[int, Sequence[Policy]]
 
 class Partners:
     def __init__(self, pools: Pools, environment: Environment, description: Description, num_games: int) -> None:
-        self._shape = (num_games, description.n_agents, len(description.axes))
+        self._default_actions = np.tile(description.per_axis("start"), (num_games, 1, 1))
         agents_by_pool: dict[tuple[int, ...], list[int]] = {}
         for agent, pool in pools.items():
             agents_by_pool.setdefault(tuple(map(id, pool)), []).append(agent)
@@ -20,20 +20,20 @@ class Partners:
         for agents in agents_by_pool.values():
             for policy in pools[agents[0]]:
                 if not policy.suits(environment):
-                    raise InputError(f"The policy {policy.name} cannot play {environment.id}.")
+                    raise InputError(f"The policy {policy} cannot play {environment.id}.")
             seats = [Seat(policy, environment, description, agents) for policy in pools[agents[0]]]
             self._groups.append((agents, [(seat, Frame(seat.view, num_games)) for seat in seats]))
 
     def act(self, games: Games, seeds: Array) -> Array:
-        """Actions as [games, agents, axes], with the other seats still to be filled."""
-        actions = np.empty(self._shape)
+        """Actions as [games, agents, axes], with the defaults in the other seats."""
+        actions = self._default_actions.copy()
         for agents, pool in self._groups:
             options = []
             for seat, frame in pool:
                 games.observe(frame)
                 options.append(seat.act(frame.observations, seeds))
                 if not np.isfinite(options[-1]).all():
-                    raise InputError(f"The policy {seat.policy.name} chose an action that is not finite.")
+                    raise InputError(f"The policy {seat.policy} chose an action that is not finite.")
             if len(pool) == 1:
                 actions[:, agents] = options[0]
             else:

@@ -1,0 +1,3 @@
+from coopetition_gym.cli import main
+
+main()

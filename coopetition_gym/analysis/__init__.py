@@ -1,0 +1,1 @@
+"""What a result means: reference points, equilibria, exploitability and cross-play."""

@@ -1,0 +1,14 @@
+"""The `coopgym` command. Each module in `commands` adds to it."""
+
+import pkgutil
+from importlib import import_module
+
+from coopetition_gym.cli import commands
+from coopetition_gym.cli.shared import app, plain_errors
+
+
+def main(arguments: list[str] | None = None) -> None:
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}")
+    with plain_errors():
+        app(arguments, prog_name="coopgym")

@@ -1,0 +1,1 @@
+"""The subcommands. They import what is slow only when they run."""

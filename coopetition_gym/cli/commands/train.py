@@ -1,0 +1,99 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+import coopetition_gym as cg
+from coopetition_gym.cli.shared import Address, AsJson, Sets, app, interruptible, pairs, print_json, print_table
+from coopgym_core import Adapter, InputError, plugins
+
+Options = Annotated[list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="An option of the trainer.")]
+Partners = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--partner",
+        "--partners",
+        metavar="[AGENT=]POLICY",
+        help="Seat a policy in that place, or in every place but the first. Repeat it to make a pool.",
+    ),
+]
+NOTHING_SAVED = "Training had not finished, so no run was saved."
+
+
+@app.command()
+def train(
+    env_id: Annotated[str | None, typer.Argument(metavar="ID", help="An environment's id or a scenario file.")] = None,
+    trainer: Annotated[str | None, typer.Option("--with", help="The trainer. [default: cleanrl]")] = None,
+    algo: Annotated[str | None, typer.Option(help="The algorithm. [default: the trainer's first]")] = None,
+    sets: Sets = None,
+    options: Options = None,
+    partners: Partners = None,
+    steps: Annotated[int | None, typer.Option(help="The rounds to train for, over all games.")] = None,
+    seed: Annotated[int | None, typer.Option(help="[default: 0]")] = None,
+    out: Annotated[Path | None, typer.Option(help="A new folder for the run. [default: one under runs/]")] = None,
+    device: Annotated[str | None, typer.Option(help="Short for --option device=...")] = None,
+    config: Annotated[Path | None, typer.Option(help="An RLlib config file, in place of ID.")] = None,
+    address: Address = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train agents, compare them with reference policies, and save the run."""
+    if config is None and env_id is None:
+        raise InputError("Name an environment, as in `coopgym train TrustDilemma-v0`, or give --config FILE.")
+    if config is not None and (env_id or algo or sets or options or partners or device):
+        raise InputError("With --config, the file gives the environment, the algorithm and their options.")
+    common: dict[str, Any] = {"out": out, "steps": steps, "progress": True}
+    with interruptible(NOTHING_SAVED):
+        if env_id is None:
+            results = config_runner(trainer)(config, seed=seed, address=address, **common)
+        else:
+            shorthands = [f"{name}={value!r}" for name, value in (("device", device), ("address", address)) if value]
+            common |= {"params": pairs(sets), "options": pairs([*(options or ()), *shorthands], "--option")}
+            results = [
+                cg.train(env_id, trainer or "cleanrl", algo, partners=seating(partners), seed=seed or 0, **common)
+            ]
+    if as_json:
+        print_json(results if env_id is None else results[0])
+    else:
+        for result in results:
+            print_result(result)
+
+
+def config_runner(name: str | None) -> Any:
+    trainers = [plugins.get("trainer", each) for each in ([name] if name else plugins.names("trainer"))]
+    readers = [trainer for trainer in trainers if trainer.config_target]
+    if len(readers) != 1:
+        raise InputError("Use --with to name a trainer that reads config files, such as rllib.")
+    return Adapter(readers[0].name, readers[0].config_target, readers[0].extra).load()
+
+
+def seating(items: list[str] | None) -> Any:
+    by_seat: dict[str, list[str]] = {}
+    for item in items or ():
+        seat, equals, policy = item.partition("=")
+        seat, policy = (seat, policy) if equals and ":" not in seat and not Path(item).exists() else ("", item)
+        by_seat.setdefault(seat, []).append(policy)
+    if "" in by_seat and len(by_seat) > 1:
+        raise InputError("Give an agent in every --partner, or in none.")
+    return by_seat.get("", by_seat or None)
+
+
+def print_result(result: dict[str, Any]) -> None:
+    references, learners = result["references"], result["learners"]
+    returns = {
+        "trained policy": [result["mean_return"][agent] for agent in learners],
+        f"best common constant ({references['best_constant']['share']:.1%})": references["best_constant"][
+            "mean_return"
+        ],
+        "constant 50%": references["constant_50"]["mean_return"],
+        "random play": references["random"]["mean_return"],
+    }
+    shown = len(learners) if 1 < len(learners) <= 4 else 0
+    rows = [(name, float(np.mean(values)), *values[:shown]) for name, values in returns.items()]
+    print_table(["Return over 100 episodes", "Mean", *(result["agents"][agent] for agent in learners[:shown])], rows)
+    if result["gap_closed"] is not None:
+        print(f"It closes {result['gap_closed']:.0%} of the gap from a constant 50% to the best common constant.")
+    print(
+        f"Mean investment {np.mean(np.take(result['mean_action'], learners)):.4g}, mean trust {result['mean_trust']:.2f}."
+    )
+    print(f"{result['steps']:,} steps at {result['steps_per_second']:,.0f} a second. The run is in {result['folder']}")

@@ -1,0 +1,84 @@
+"""What the commands share: their options, their tables and their way of failing."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from coopetition_gym.user_files import parse_yaml
+from coopgym_core import CoopgymError, InputError
+
+app = typer.Typer(
+    help="Multi-agent reinforcement learning on coopetition.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+EnvId = Annotated[str, typer.Argument(metavar="ID", help="An environment's id, a scenario file or a run folder.")]
+Sets = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A keyword of the environment.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Address = Annotated[str | None, typer.Option(help="The address of a Ray cluster to join.")]
+
+
+def pairs(items: Iterable[str] | None, flag: str = "--set") -> dict[str, Any]:
+    """Reads `key=value` items. Values are YAML, and a list may leave out its brackets."""
+    parsed = {}
+    for item in items or ():
+        key, equals, text = (part.strip() for part in item.partition("="))
+        if not (key and equals and text):
+            raise InputError(f"{flag} takes key=value, not {item!r}.")
+        if key in parsed:
+            raise InputError(f"{flag} gives {key} twice.")
+        if "," in text and text[0] not in "[{'\"":
+            text = text.replace("(", "[").replace(")", "]") if text[0] == "(" else f"[{text}]"
+        parsed[key] = parse_yaml(text, f"{flag} {item}")
+    return parsed
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Ends with one message, and no traceback, for what a user can put right."""
+    try:
+        yield
+    except (CoopgymError, OSError, MemoryError) as error:
+        sys.exit(" ".join(["Error:", str(error) or "Out of memory.", *getattr(error, "__notes__", ())]))
+
+
+@contextmanager
+def interruptible(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        print("Interrupted.", *getattr(interrupt, "__notes__", [advice]), file=sys.stderr)
+        sys.exit(130)
+
+
+def print_json(content: Any) -> None:
+    print(json.dumps(content, indent=2, allow_nan=False))
+
+
+def print_table(columns: Iterable[str], rows: Iterable[Iterable[Any]], title: str | None = None) -> None:
+    """Cells are plain text. Columns of numbers go to the right."""
+    values = [list(row) for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, title=title, title_justify="left", pad_edge=False)
+    for k, name in enumerate(columns):
+        numeric = any(isinstance(row[k], int | float) for row in values)
+        table.add_column(name, justify="right" if numeric else "left", overflow="fold", no_wrap=numeric)
+    for row in values:
+        table.add_row(*map(cell, row))
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160)
+    console.print(table)
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return "-" if value is None else str(value)

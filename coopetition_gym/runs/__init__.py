@@ -1,0 +1,1 @@
+"""Training, and the run folders that it writes."""

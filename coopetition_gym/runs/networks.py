@@ -1,0 +1,47 @@
+"""What a trainer returns: its actors as plain arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from coopgym_core import Array
+
+ACTIVATIONS = {"tanh": np.tanh, "relu": lambda values: np.maximum(values, 0)}
+
+
+@dataclass(frozen=True)
+class Networks:
+    """Multilayer perceptrons over normalised observations: one for all learners, or one for each.
+
+    A layer's weights are [networks, inputs, outputs] and its biases [networks, outputs]. The input is the last
+    `history` observations, the newest first, with zeros before the episode began. The outputs become actions in
+    [-1, 1] by "clip" or "tanh". With "argmax" they score evenly spaced levels, an equal number for each axis.
+    """
+
+    weights: Sequence[Array]
+    biases: Sequence[Array]
+    activation: Literal["tanh", "relu"] = "tanh"
+    output: Literal["clip", "tanh", "argmax"] = "clip"
+    observation: Literal["full", "local", "minimal"] = "local"
+    history: int = 1
+
+    @classmethod
+    def from_layers(cls, networks: Sequence[Sequence[tuple[Array, Array]]], **architecture: Any) -> Self:
+        """From each network's (weight, bias) pairs, with weights as [outputs, inputs] like torch.nn.Linear's."""
+        layers = list(zip(*networks, strict=True))
+        weights = [np.stack([weight.T for weight, _ in layer]) for layer in layers]
+        return cls(weights, [np.stack([bias for _, bias in layer]) for layer in layers], **architecture)
+
+    def actions(self, inputs: Array, chosen: Sequence[int], axes: int) -> Array:
+        """Actions in [-1, 1] as [games, agents, axes], from inputs [games, agents, features] and each agent's network."""
+        values = inputs.astype(np.float32).transpose(1, 0, 2)
+        rows = [0] if len(self.weights[0]) == 1 else list(chosen)
+        for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            values = (ACTIVATIONS[self.activation](values) if depth else values) @ weight[rows] + bias[rows, None]
+        values = values.transpose(1, 0, 2)
+        if self.output == "argmax":
+            scores = values.reshape(*values.shape[:2], axes, -1)
+            values = 2 * scores.argmax(axis=-1) / (scores.shape[-1] - 1) - 1
+        return np.tanh(values) if self.output == "tanh" else values.clip(-1, 1)

@@ -1,0 +1,75 @@
+"""Writes files and folders whole or not at all, and reads the versioned JSON that we store."""
+
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from coopgym_core import InputError
+
+FORMAT_VERSION = 1
+StrPath = str | os.PathLike[str]
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2, ensure_ascii=False, allow_nan=False)
+    write_file(path, text + "\n")
+
+
+def read_json(path: Path, *required: str) -> dict[str, Any]:
+    try:
+        content: dict[str, Any] = json.loads(path.read_bytes())
+        version = content["format_version"]
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade coopetition-gym."
+            )
+        return content | {key: content[key] for key in required}
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{path.parent} has no {path.name}. Is it the right folder?") from None
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
+
+
+def refuse_existing(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists, and nothing is ever overwritten. Choose another folder.")
+
+
+@contextmanager
+def new_folder(folder: Path, keep_if_it_has: str | None = None) -> Iterator[Path]:
+    """A draft beside `folder` that takes its name on success. On failure it is removed, unless it holds work."""
+    refuse_existing(folder)
+    folder = folder.resolve()
+    draft = folder.with_name(f"{folder.name}.{secrets.token_hex(4)}.partial")
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        refuse_existing(folder)
+        if folder.exists():
+            folder.rmdir()
+        draft.rename(folder)
+    except BaseException as error:
+        if keep_if_it_has and (draft / keep_if_it_has).exists():
+            error.add_note(f"The trained policy is kept in {draft}.")
+        else:
+            shutil.rmtree(draft, ignore_errors=True)
+        raise

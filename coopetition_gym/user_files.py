@@ -1,0 +1,77 @@
+"""Reads the files that users write, within limits."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from coopgym_core import InputError
+
+LARGEST_FILE = 10_000_000
+MOST_VALUES, DEEPEST_NESTING = 200_000, 30
+
+
+class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Refuses a repeated key, and reads 1e-3 as a number."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"the key {key.value!r} is repeated", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), "-+0123456789")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(content) > LARGEST_FILE:
+        raise InputError(f"{path} is over the limit of 10 MB.")
+    return content
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    content = parse_yaml(read_bytes(path), str(path))
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must consist of `key: value` lines.")
+    return content
+
+
+def parse_yaml(text: str | bytes, origin: str) -> Any:
+    try:
+        _refuse_unbounded(text, origin)
+        return yaml.load(text, Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{origin}{line}: {error.problem}.") from None
+    except InputError:
+        raise
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{origin} cannot be read as YAML in UTF-8: {str(error).splitlines()[0]}.") from None
+
+
+def _refuse_unbounded(text: str | bytes, origin: str) -> None:
+    """Counts the values that aliases stand for, without expanding them."""
+    count, sizes = 0, dict[str | None, int]()
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, count))
+            sizes[event.anchor] = MOST_VALUES  # An alias inside its own anchor would never end.
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, first = opened.pop()
+            sizes[anchor] = count - first
+        count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if count > MOST_VALUES or len(opened) > DEEPEST_NESTING:
+            raise InputError(f"{origin} expands to over {MOST_VALUES:,} values, or nests over {DEEPEST_NESTING} deep.")
