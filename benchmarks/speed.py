@@ -12,9 +12,9 @@ import time
 from unittest import mock
 
 import numpy as np
-from timing import BATCH, Call, cartpole, pendulum, print_table, seconds_per_call
 
 import coopetition_gym as cg
+from timing import BATCH, Call, cartpole, pendulum, print_table, seconds_per_call
 
 # By the most agents: pendulums for make and make_parallel, then cartpoles on one core and on two.
 TARGETS = {2: (0.4, 0.6, 0.75, 1.5), 6: (0.6, 1.2, 0.15, 0.33), 40: (2, 8, None, None)}
