@@ -21,6 +21,11 @@ def resolve(source: Source, keywords: Mapping[str, Any]) -> tuple[str, dict[str,
     if name and path.is_dir():
         config = read_json(path / "config.json", "env_id", "params")
         return config["env_id"], {**config["params"], **keywords}
+    if path.is_file() or path.suffix.lower() in (".yaml", ".yml"):
+        from coopetition_gym.scenarios import read_scenario
+
+        scenario = read_scenario(path)
+        return scenario.id, {**scenario.given(), **keywords}
     return name, dict(keywords)
 
 

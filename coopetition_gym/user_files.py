@@ -13,7 +13,12 @@ MOST_VALUES, DEEPEST_NESTING = 200_000, 30
 
 
 class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """Refuses a repeated key, and reads 1e-3 as a number."""
+    """Refuses a repeated key, and reads 1e-3 as a number and 050 as fifty."""
+
+    def construct_decimal(self, node: yaml.ScalarNode) -> Any:
+        if ":" in node.value:  # YAML 1.1 would read 1:30 as ninety.
+            return node.value
+        return int(node.value) if node.value.lstrip("+-").isdigit() else self.construct_yaml_int(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         seen = set()
@@ -27,10 +32,11 @@ class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mis
         return super().construct_mapping(node, deep)
 
 
+Loader.add_constructor("tag:yaml.org,2002:int", Loader.construct_decimal)
 Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), "-+0123456789")
 
 
-def read_bytes(path: Path) -> bytes:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(LARGEST_FILE + 1)
@@ -38,17 +44,21 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(content) > LARGEST_FILE:
         raise InputError(f"{path} is over the limit of 10 MB.")
-    return content
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f'{path}, line {line}: this is not UTF-8. Save it as UTF-8 ("CSV UTF-8" in Excel).') from None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    content = parse_yaml(read_bytes(path), str(path))
+    content = parse_yaml(read_text(path), str(path))
     if not isinstance(content, dict):
         raise InputError(f"{path} must consist of `key: value` lines.")
     return content
 
 
-def parse_yaml(text: str | bytes, origin: str) -> Any:
+def parse_yaml(text: str, origin: str) -> Any:
     try:
         _refuse_unbounded(text, origin)
         return yaml.load(text, Loader)
@@ -61,7 +71,7 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
         raise InputError(f"{origin} cannot be read as YAML in UTF-8: {str(error).splitlines()[0]}.") from None
 
 
-def _refuse_unbounded(text: str | bytes, origin: str) -> None:
+def _refuse_unbounded(text: str, origin: str) -> None:
     """Counts the values that aliases stand for, without expanding them."""
     count, sizes = 0, dict[str | None, int]()
     opened: list[tuple[str | None, int]] = []

@@ -1,0 +1,124 @@
+"""What rational agents would do in an environment, and what would be best for them all."""
+
+from functools import cache
+from typing import Any, Literal, get_args
+
+import pydantic
+
+from coopetition_gym.analysis.episodes import episode_seeds
+from coopetition_gym.analysis.solver import concepts
+from coopetition_gym.analysis.solver.games import NormalForm, constant_episode, first_round
+from coopetition_gym.analysis.solver.responses import largest_gain
+from coopetition_gym.analysis.solver.search import QUICK, THOROUGH
+from coopetition_gym.lineups import find_agent
+from coopetition_gym.sources import Source, configure
+from coopgym_core import Array, Environment, InputError, Keywords
+
+MOST_AGENTS = 200
+Motive = Literal["payoffs", "utilities"]
+Report = dict[str, Any]
+
+
+class Options(Keywords):
+    leader: int | str
+    stackelberg_on: Motive
+    seed: pydantic.NonNegativeInt
+
+
+def solve(
+    env_id: Source, *, leader: int | str = 0, stackelberg_on: Motive = "payoffs", seed: int = 0, **params: Any
+) -> Report:
+    """The equilibria and the optimum of the round at reset, and the best constant profile, as JSON values.
+
+    `leader` is an index or a name. `seed` fixes hidden draws, as in `reset(seed=seed)`.
+    """
+    options = Options.parse({"leader": leader, "stackelberg_on": stackelberg_on, "seed": seed}, "solve")
+    environment = configure(env_id, params)
+    description = environment.describe()
+    first_mover = find_agent(options.leader, description.agent_names)
+    opening = Opening(environment, options.seed)
+    nash, optimum = opening.equilibrium("payoffs"), opening.social_optimum()
+    worst = min(each["total_payoff"] for each in (nash, *nash["others"]))
+    return {
+        "env_id": environment.id,
+        "params": environment.given(),
+        "seed": options.seed,
+        "agents": list(description.agent_names),
+        "axes": description.axes,
+        "nash": nash,
+        "coopetitive": opening.equilibrium("utilities"),
+        "stackelberg": opening.stackelberg(first_mover, options.stackelberg_on),
+        "social_optimum": optimum,
+        "price_of_anarchy": optimum["total_payoff"] / worst if nash["converged"] and worst > 0 else None,
+        "best_constant": best_constant(environment, options.seed),
+    }
+
+
+class Opening:
+    """The round at reset. Each method reports one solution of it."""
+
+    def __init__(self, environment: Environment, seed: int = 0) -> None:
+        if environment.settings().n_agents > MOST_AGENTS:
+            raise InputError(f"solve takes up to {MOST_AGENTS} agents, not {environment.settings().n_agents}.")
+        self._games = {motive: first_round(environment, episode_seeds(1, seed), motive) for motive in get_args(Motive)}
+        self._equilibria = cache(lambda motive: concepts.equilibria(self._games[motive]))
+
+    def equilibrium(self, motive: Motive) -> Report:
+        chosen, *others = self._equilibria(motive)
+        note = None
+        if not chosen.converged:
+            note = "No convergence: this is the nearest miss, and the round may have no equilibrium in pure actions."
+        elif others and concepts.is_symmetric(self._games[motive], chosen.profile):
+            note = "There are several equilibria. This is the symmetric one: agents that are alike act alike."
+        elif others:
+            note = "There are several equilibria. This is the best for all of those found."
+        listed = [self._outcome(other.profile) for other in others]
+        return self._verdict(chosen) | {"multiple": bool(others), "others": listed, "note": note}
+
+    def stackelberg(self, leader: int, motive: Motive) -> Report:
+        solution = concepts.stackelberg(self._games[motive], leader, self._equilibria(motive)[0].profile)
+        note = None if solution.converged else "No convergence: the followers reach no equilibrium after this lead."
+        return self._verdict(solution) | {"leader": leader, "on": motive, "note": note}
+
+    def social_optimum(self) -> Report:
+        game = self._games["payoffs"]
+        profile, converged = concepts.optimum(game, concepts.best_common_share(game, THOROUGH), THOROUGH)
+        temptation = largest_gain(game, profile, list(range(len(profile))))
+        return self._verdict(concepts.Solution(profile, temptation, converged)) | {"note": _optimum_note(converged)}
+
+    def _verdict(self, solution: concepts.Solution) -> Report:
+        return self._outcome(solution.profile) | {
+            "largest_gain": solution.largest_gain,
+            "converged": solution.converged,
+        }
+
+    def _outcome(self, profile: Array) -> Report:
+        values = {motive: game.values(profile).tolist() for motive, game in self._games.items()}
+        return {"actions": _listed(self._games["payoffs"], profile), **values, "total_payoff": sum(values["payoffs"])}
+
+
+def best_constant(environment: Environment, seed: int) -> Report:
+    """The investments that, repeated for a whole episode, give the largest sum of returns."""
+    game = constant_episode(environment, episode_seeds(1, seed))
+    common = concepts.best_common_share(game, QUICK)
+    profile, converged = concepts.optimum(game, common, QUICK)
+    returns = game.values(profile).tolist()
+    return {
+        "actions": _listed(game, profile),
+        "returns": returns,
+        "total_return": sum(returns),
+        "common_share": float(common[0, 0]),
+        "common_total_return": float(game.values(common).sum()),
+        "converged": converged,
+        "note": _optimum_note(converged),
+    }
+
+
+def _optimum_note(converged: bool) -> str | None:
+    return None if converged else "No convergence: the search was still improving, so this total is a lower bound."
+
+
+def _listed(game: NormalForm, profile: Array) -> Any:
+    """A number for each agent, or a list for each where there are several axes."""
+    actions = game.actions(profile)
+    return (actions if actions.shape[1] > 1 else actions[:, 0]).tolist()

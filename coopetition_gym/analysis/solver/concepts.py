@@ -1,0 +1,123 @@
+"""The solution concepts: equilibria, the outcome under a leader, and the best profile for all."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coopetition_gym.analysis.solver.games import Group, NormalForm
+from coopetition_gym.analysis.solver.responses import largest_gain, settle
+from coopetition_gym.analysis.solver.search import QUICK, ROUGH, THOROUGH, Effort, improves, maximise
+from coopgym_core import Array
+
+TOLERANCE = 1e-7
+"""A gain below this share of the largest value counts as none."""
+SWEEPS, SHORT_SWEEPS, MOST_PASSES = 60, 8, 30
+HEAVY_ROUND, OPTIMUM_BUDGET = 200_000, 40_000_000
+"""Limits on a game's cost times its number of groups. Past them, searches are rougher or shorter."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    profile: Array
+    largest_gain: float
+    converged: bool
+
+
+def equilibria(game: NormalForm) -> list[Solution]:
+    """The pure equilibria found: symmetric ones first, the best for all first among those. Else the nearest miss."""
+    starts = np.array([game.cliffs, np.zeros_like(game.cliffs), np.ones_like(game.cliffs)])
+    found = _checked(game, settle(game, starts, game.groups, THOROUGH, SWEEPS), [])
+    if len(game.groups) < len(game.low):
+        sweeps = SHORT_SWEEPS if found[0].converged else SWEEPS
+        tilted = _tilted(found[0].profile, game.groups)
+        found += _checked(game, settle(game, tilted[None], game.individuals, THOROUGH, sweeps), found)
+    return [each for each in found if each.converged] or [min(found, key=lambda each: each.largest_gain)]
+
+
+def _checked(game: NormalForm, profiles: Array, known: list[Solution]) -> list[Solution]:
+    """The profiles that are new, with equilibria first, each kind in falling order of total value."""
+    new: list[Solution] = []
+    for profile in profiles:
+        seen = (game.actions(each.profile) for each in (*known, *new) if each.converged)
+        if not any(np.allclose(game.actions(profile), actions, rtol=1e-3, atol=1e-9) for actions in seen):
+            new.append(_check(game, profile, list(range(len(profile)))))
+    return sorted(new, key=lambda each: (not each.converged, -game.values(each.profile).sum()))
+
+
+def _check(game: NormalForm, profile: Array, agents: list[int]) -> Solution:
+    gain = largest_gain(game, profile, agents)
+    return Solution(profile, gain, bool(gain <= TOLERANCE * abs(game.values(profile)).max()))
+
+
+def _tilted(profile: Array, groups: list[Group]) -> Array:
+    """With some action shifted between two members of each group, to look for a lopsided equilibrium."""
+    tilted = profile.copy()
+    for first, second, *_ in (group for group in groups if len(group) > 1):
+        shift = np.minimum(profile[first], 1 - profile[first]) / 2
+        tilted[first] += shift
+        tilted[second] -= shift
+    return tilted
+
+
+def stackelberg(game: NormalForm, leader: int, equilibrium: Array) -> Solution:
+    """The leader's best commitment, given the equilibrium that the others then reach. The gain is a follower's."""
+    followers = [agent for agent in range(len(equilibrium)) if agent != leader]
+    groups = [[agent for agent in group if agent != leader] for group in _acting_alike(game, equilibrium)]
+    groups = [group for group in groups if group]
+    outer, inner = (ROUGH, ROUGH) if game.cost * len(groups) > HEAVY_ROUND else (QUICK, THOROUGH)
+
+    def answered(commitments: Array, effort: Effort, sweeps: int) -> Array:
+        starts = np.tile(equilibrium, (len(commitments), 1, 1))
+        starts[:, leader] = commitments
+        return settle(game, starts, groups, effort, sweeps)
+
+    def leaders_value(commitments: Array) -> Array:
+        return game.values(answered(commitments[0], inner, SHORT_SWEEPS))[None, :, leader]
+
+    commitment, _ = maximise(leaders_value, equilibrium[[leader]], game.cliffs[[leader]], outer)
+    return _check(game, answered(commitment, THOROUGH, SWEEPS)[0], followers)
+
+
+def is_symmetric(game: NormalForm, profile: Array) -> bool:
+    """Whether some agents are interchangeable, and all such act alike."""
+    return len(game.groups) < len(profile) and all((profile[group] == profile[group[0]]).all() for group in game.groups)
+
+
+def _acting_alike(game: NormalForm, profile: Array) -> list[Group]:
+    return game.groups if is_symmetric(game, profile) else game.individuals
+
+
+def best_common_share(game: NormalForm, effort: Effort) -> Array:
+    """The profile with the largest total among those in which every agent plays the same shares."""
+    everyone = list(range(len(game.low)))
+    return _best_moves(game, np.tile(game.cliffs[0], (len(everyone), 1)), [everyone], effort)[0]
+
+
+def optimum(game: NormalForm, start: Array, effort: Effort) -> tuple[Array, bool]:
+    """The profile with the largest total, and whether the search ended with no agent or group able to raise it."""
+    profile, passes = start, min(OPTIMUM_BUDGET // (game.cost * len(game.groups)), MOST_PASSES)
+    for _ in range(max(passes, 1)):
+        groups = _acting_alike(game, profile)
+        loners = [group[:1] for group in groups if len(group) > 1]
+        moved = _best_moves(game, profile, groups + loners, effort if passes else ROUGH)
+        together = profile + np.multiply.outer([1, 0.5, 0.25, 2], (moved[: len(groups)] - profile).sum(axis=0))
+        candidates = np.concatenate([[profile], together.clip(0, 1), moved])
+        totals = game.values(candidates).sum(axis=1)
+        profile = candidates[np.argmax(~improves(totals.max(), totals))]  # The first that nothing beats.
+        if not improves(totals.max(), totals[0], by=effort.least_gain):
+            return profile, True
+    return profile, not improves(totals.max(), totals[0], by=TOLERANCE)
+
+
+def _best_moves(game: NormalForm, profile: Array, groups: list[Group], effort: Effort) -> Array:
+    """For each group, the profile after it alone has moved to the action that is best for the total."""
+    members = np.array([np.isin(range(len(profile)), group) for group in groups])[:, None, :, None]
+    firsts = [group[0] for group in groups]
+
+    def moved(points: Array) -> Array:
+        return np.where(members, points[:, :, None], profile)
+
+    best, _ = maximise(
+        lambda points: game.values(moved(points)).sum(axis=2), profile[firsts], game.cliffs[firsts], effort
+    )
+    return moved(best[:, None])[:, 0]

@@ -1,0 +1,104 @@
+"""An environment as a game in normal form: its first round, or an episode of constant actions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from coopetition_gym.analysis.episodes import Plan, play
+from coopgym_core import Array, Environment, Frame, InputError, View
+
+Group = list[int]
+BATCH_BYTES, LARGEST_BATCH = 2**19, 256
+
+
+@dataclass(frozen=True)
+class NormalForm:
+    """`outcomes` takes actions as [profiles, agents, axes] to what each agent gets, as [profiles, agents]."""
+
+    outcomes: Callable[[Array], Array]
+    low: Array
+    high: Array
+    defaults: Array
+    cost: int
+    """The bytes of state that are stepped to value one profile."""
+
+    @cached_property
+    def cliffs(self) -> Array:
+        """The shares at which values may change steeply: the baselines, and the other axes' defaults."""
+        shares: Array = (self.defaults - self.low) / np.where(self.high > self.low, self.high - self.low, 1)
+        return shares
+
+    @property
+    def individuals(self) -> list[Group]:
+        return [[agent] for agent in range(len(self.low))]
+
+    def actions(self, profiles: Array) -> Array:
+        actions: Array = self.low + profiles * (self.high - self.low)
+        return actions
+
+    def values(self, profiles: Array) -> Array:
+        """What each agent gets from shares with any leading axes."""
+        values = self.outcomes(self.actions(profiles).reshape(-1, *self.low.shape))
+        if not np.isfinite(values).all():
+            raise InputError("This game cannot be solved: some of its payoffs are not finite.")
+        return values.reshape(profiles.shape[:-1])
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """The sets of interchangeable agents: when two of a set swap actions, they swap outcomes."""
+        rng, shape = np.random.default_rng(0), self.low.shape
+        near_cliffs = (self.cliffs + rng.uniform(-0.01, 0.01, shape)).clip(0, 1)
+        probes = np.array([rng.uniform(0, 1, shape), rng.uniform(0.5, 1, shape), near_cliffs])
+        expected, when_level = self.values(probes), self.values(np.full(shape, 0.61))
+        groups, waiting = [], list(range(len(self.low)))
+        while waiting:
+            first, *others = waiting
+            others = [other for other in others if _are_equal(when_level[other], when_level[first])]
+            swaps = np.tile(np.arange(len(self.low)), (len(others), 1))
+            swaps[:, first], swaps[range(len(others)), others] = others, first
+            alike = _are_equal(self.values(probes[:, swaps]), expected[:, swaps]).all(axis=(0, 2)) if others else []
+            groups.append([first, *(other for other, same in zip(others, alike, strict=True) if same)])
+            waiting = [agent for agent in waiting if agent not in groups[-1]]
+        return groups
+
+
+def _are_equal(values: Array, others: Array) -> Array:
+    return np.isclose(values, others, rtol=1e-11, atol=1e-12)
+
+
+def first_round(environment: Environment, seed: Array, field: str) -> NormalForm:
+    """The round at reset, in which agents care for `field`: "payoffs" or "utilities"."""
+    description = environment.describe()
+    size = min(max(BATCH_BYTES // description.dtype.itemsize, 1), LARGEST_BATCH)
+    games, frame = environment.build(description, size), Frame(View(description, None, report=(field,)), size)
+    games.reset(np.ones(size, bool), seed.repeat(size), frame)
+    at_reset, defaults = games.snapshot()[:1], description.per_axis("start")
+    batch = np.tile(defaults, (size, 1, 1))
+
+    def outcomes(actions: Array) -> Array:
+        values = np.empty(actions.shape[:2])
+        for first in range(0, len(actions), size):
+            count = min(size, len(actions) - first)
+            batch[:count] = actions[first : first + count]
+            games.restore(at_reset)
+            games.step(batch, frame)
+            values[first : first + count] = frame[field][:count]
+        return values
+
+    low, high = description.per_axis("low"), description.per_axis("high")
+    return NormalForm(outcomes, low, high, defaults, description.dtype.itemsize)
+
+
+def constant_episode(environment: Environment, seed: Array) -> NormalForm:
+    """The returns of an episode in which each agent repeats one investment. Other axes keep their defaults."""
+    description = environment.describe()
+
+    def outcomes(actions: Array) -> Array:
+        plan = Plan(range(description.n_agents), actions.swapaxes(1, 2))
+        return play(environment, seed.repeat(len(actions)), {}, plan).returns
+
+    low, high, defaults = description.per_axis("low"), description.per_axis("high"), description.per_axis("start")
+    cost = description.dtype.itemsize * environment.settings().max_steps
+    return NormalForm(outcomes, low[:, :1], high[:, :1], defaults[:, :1], cost)

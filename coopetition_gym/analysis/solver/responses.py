@@ -1,0 +1,85 @@
+"""Best responses, and the profiles at which they come to rest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize.elementwise import find_root
+
+from coopetition_gym.analysis.solver.games import Group, NormalForm
+from coopetition_gym.analysis.solver.search import THOROUGH, Effort, maximise
+from coopgym_core import Array
+
+
+def best_responses(game: NormalForm, profiles: Array, agents: Array, effort: Effort) -> tuple[Array, Array]:
+    """For each profile, the best action of its entry in `agents`, and what that is worth to the agent."""
+    rows = np.arange(len(profiles))
+
+    def own_value(points: Array) -> Array:
+        deviations = profiles[:, None].repeat(points.shape[1], axis=1)
+        deviations[rows, :, agents] = points
+        values: Array = game.values(deviations)[rows, :, agents]
+        return values
+
+    return maximise(own_value, profiles[rows, agents], game.cliffs[agents], effort)
+
+
+def largest_gain(game: NormalForm, profile: Array, agents: Sequence[int]) -> float:
+    """The most that one of these agents gains by deviating alone."""
+    _, best = best_responses(game, np.tile(profile, (len(agents), 1, 1)), np.array(agents), THOROUGH)
+    return float((best - game.values(profile)[agents]).max())
+
+
+def settle(game: NormalForm, starts: Array, groups: Sequence[Group], effort: Effort, sweeps: int) -> Array:
+    """Lets the groups respond in turn, from each start, until none moves. A group's members act alike."""
+    profiles, last_steps, moving = starts.copy(), np.zeros_like(starts), np.arange(len(starts))
+    for _ in range(sweeps if sum(map(len, groups)) > 1 else 1):
+        swept = profiles[moving]
+        for group in groups:
+            swept[:, group] = _common_response(game, swept, group, effort)[:, None]
+        steps = swept - profiles[moving]
+        leaps = _leaps(swept, steps, last_steps[moving])[:, None, None]
+        profiles[moving], last_steps[moving] = (swept + leaps * steps).clip(0, 1), steps * (leaps == 0)
+        moving = moving[~effort.is_negligible(steps, swept).all(axis=(1, 2))]
+        if not len(moving):
+            break
+    return profiles
+
+
+def _common_response(game: NormalForm, profiles: Array, group: Group, effort: Effort) -> Array:
+    """A member's best response, cut short where it would overshoot if every member made it."""
+
+    def move_from(actions: Array, rows: Array) -> Array:
+        shared = profiles[rows]
+        shared[:, group] = actions[:, None]
+        move: Array = best_responses(game, shared, np.full(len(rows), group[0]), effort)[0] - actions
+        return move
+
+    def pull(fraction: Array, rows: Array) -> Array:
+        """How hard a member pulls onwards, once all have made this fraction of the move."""
+        if not fraction.any():
+            return (move[rows] ** 2).sum(axis=1)  # type: ignore[no-any-return]
+        actions = start[rows] + fraction[:, None] * move[rows]
+        further = move_from(actions, rows)
+        return (further * move[rows] * ~effort.is_negligible(further, actions)).sum(axis=1)  # type: ignore[no-any-return]
+
+    start, fractions = profiles[:, group[0]], np.ones(len(profiles))
+    move = move_from(start, np.arange(len(profiles)))
+    rows = np.flatnonzero(~effort.is_negligible(move, start).all(axis=1))
+    if len(group) > 1 and len(rows):
+        rest = find_root(pull, (0.0, 1.0), args=(rows,), tolerances={"xatol": 1e-9}, maxiter=3 * effort.zooms)
+        fractions[rows] = np.where(np.isnan(rest.x), 1, rest.x)  # There is no root when nobody overshoots.
+    response: Array = start + fractions[:, None] * move
+    return response
+
+
+def _leaps(profiles: Array, steps: Array, last_steps: Array) -> Array:
+    """How many more steps to take at once, where sweeps creep or swing along one line (Aitken's extrapolation)."""
+    length, last_length = (np.linalg.norm(each, axis=(1, 2)) for each in (steps, last_steps))
+    overlap = (steps * last_steps).sum(axis=(1, 2))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = overlap / last_length**2
+        to_limit = np.where(ratio < 1, ratio / (1 - ratio), np.inf)
+        sizeable = abs(steps) > 1e-3 * length[:, None, None]
+        to_bound = np.where(sizeable, ((steps > 0) - profiles) / steps, np.inf).min(axis=(1, 2))
+    in_line = (abs(overlap) > 0.999 * length * last_length) & (abs(ratio) > 0.5)
+    return np.where(in_line, np.minimum(to_limit, to_bound), 0)

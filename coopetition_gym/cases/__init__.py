@@ -1,0 +1,20 @@
+"""Replays the four case studies of Vik Pant and Eric Yu on the environments."""
+
+from typing import Any
+
+from coopetition_gym.cases import apache, apple, renault_nissan, slcd
+from coopetition_gym.plots import plot as load_plot
+from coopetition_gym.runs.storage import StrPath
+from coopgym_core import unknown
+
+STUDIES = {"slcd": slcd.STUDY, "renault-nissan": renault_nissan.STUDY, "apache": apache.STUDY, "apple": apple.STUDY}
+
+
+def case_study(name: str, *, plot: StrPath | None = None) -> dict[str, Any]:
+    """A study's table, with its notes and its source, as JSON values. `plot` is a new file for its figure."""
+    if name not in STUDIES:
+        raise unknown("case study", name, STUDIES)
+    result = {"name": name, **STUDIES[name].report()}
+    if plot is not None:
+        load_plot("case_study:plot_case_study")(result, plot)
+    return result
