@@ -1,30 +1,37 @@
 """The rule engine: the implementation of `Games` that all the built-in environments use."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from coopgym_core import threads
 from coopgym_core.compiler import CompileError, compile_kernel
-from coopgym_core.dynamics.round import advance_clock
 from coopgym_core.environment import Environment
 from coopgym_core.errors import InputError, PluginError
 from coopgym_core.kernels import reset_games, step_games
 from coopgym_core.protocol import Games
 from coopgym_core.registry import plugins
-from coopgym_core.rules import Rule
-from coopgym_core.state import FLOAT, Array, Description, Field, as_rows
+from coopgym_core.rules import Rule, rule
+from coopgym_core.state import FLOAT, Array, Description, Field, Game, as_rows
 from coopgym_core.views import WRONG_FRAME, Frame, View
+
+
+@rule()
+def advance_clock(game: Game) -> None:
+    game.step += 1
+    game.clock = game.step / game.max_steps
+    game.truncated = game.step >= game.max_steps
 
 
 class RuleEnvironment(Environment):
     """Keywords, and the rules that make a round, in order."""
 
-    rules: ClassVar[tuple[Rule, ...]] = ()
+    rules: ClassVar[Sequence[Rule]] = ()
 
     @classmethod
-    def declared_fields(cls) -> tuple[Field, ...]:
-        return (*cls.fields, *(field for rule in cls.rules for field in rule.fields))
+    def declared_fields(cls) -> Sequence[Field]:
+        return (*cls.fields, *(field for each in cls.rules for field in each.fields))
 
     def build(self, description: Description, num_games: int) -> Games:
         try:
@@ -46,7 +53,7 @@ class RuleGames:
 
         rules = environment.rules
         actions, outputs = np.empty((0, 0, 0)), Frame(View(description, None), 1).arguments
-        example = (records, self._rows, actions, self._low, self._high, *outputs, 0, 0)
+        example: tuple[Any, ...] = (records, self._rows, actions, self._low, self._high, *outputs, 0, 0)
         self._step = compile_kernel(step_games, example, [advance_clock, *(r for r in rules if r.when != "reset")])
         example = (records, self._rows, np.arange(0), self._initial, np.empty(0, np.uint64))
         self._reset = compile_kernel(reset_games, example, [r for r in rules if r.when != "round"])

@@ -1,6 +1,6 @@
 """An environment: a model of its keywords that describes and builds a batch of games."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 
@@ -18,8 +18,8 @@ class Environment(Keywords):
 
     id: ClassVar[str]
     category: ClassVar[str] = "other"
-    topics: ClassVar[tuple[str, ...]] = ()
-    fields: ClassVar[tuple[Field, ...]] = ()
+    topics: ClassVar[Sequence[str]] = ()
+    fields: ClassVar[Sequence[Field]] = ()
     defaults: ClassVar[dict[str, Any]] = {
         "n_agents": 2,
         "agent_names": lambda p: tuple(f"agent_{i}" for i in range(p.n_agents)),
@@ -79,7 +79,7 @@ class Environment(Keywords):
         return int(LazySettings(cls.model_construct(), cls.id).n_agents)
 
     @classmethod
-    def declared_fields(cls) -> tuple[Field, ...]:
+    def declared_fields(cls) -> Sequence[Field]:
         return cls.fields
 
     def describe(self, per_game: Mapping[str, Any] | None = None) -> Description:

@@ -1,6 +1,7 @@
 """The protocol for policies, which act for some agents in every game of a batch."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,6 +28,9 @@ class Policy(Keywords):
     def suits(self, environment: Environment) -> bool:
         return True
 
+    def takes_seat(self, agent: int) -> bool:
+        return True
+
     def choose(self, seat: "Seat") -> Any:
         """Investments that broadcast to [games, agents], or whole actions as [games, agents, axes]."""
         raise NotImplementedError
@@ -41,6 +45,8 @@ class Seat:
         self.policy, self.environment = policy, environment
         self.view = View(description, policy.observes(), agents)
         self._default_actions = description.per_axis("start")[list(agents)]
+        self.notes: dict[str, Any] = {}
+        """Whatever the policy wants to keep for as long as the batch lasts."""
         self._memory: dict[str, Array] = {}
 
     def act(self, observations: Array, seeds: Array) -> Array:
@@ -61,6 +67,13 @@ class Seat:
     def __getitem__(self, part: str) -> Array:
         """A part of the observation, as [games, agents, entries]. Entry 0 is the observer's own."""
         return self.observations[..., self.view.parts[part]]
+
+    @cached_property
+    def endowments(self) -> Array:
+        """The bounds of the investments, as [agents, entries] in the order of the local view."""
+        everyones = self.view.description.per_axis("high")[:, 0]
+        rotated: Array = everyones[(self.view.agents[:, None] + np.arange(len(everyones))) % len(everyones)]
+        return rotated
 
     def memory(self, name: str, *shape: int) -> Array:
         """An array [games, agents, *shape] that lasts for an episode and starts at 0."""

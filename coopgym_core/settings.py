@@ -57,7 +57,7 @@ class LazySettings:
     def _spread(self, name: str, value: Any) -> Array:
         n = self.n_agents
         per_pair = self._extents[name] == "pair"
-        if np.isscalar(value):
+        if not hasattr(value, "__len__"):
             spread: Array = value * (1 - np.eye(n)) if per_pair else np.full(n, value, dtype=float)
             return spread
         if len(value) != n or (per_pair and any(len(row) != n for row in value)):

@@ -52,6 +52,7 @@ def _serve(jobs: SimpleQueue[Any]) -> None:
 
 def _work(kernel: Callable[..., None], arguments: tuple[Any, ...], done: SimpleQueue[Exception | None]) -> None:
     try:
-        done.put(kernel(*arguments))
+        kernel(*arguments)
+        done.put(None)
     except Exception as error:
         done.put(error)

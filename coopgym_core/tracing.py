@@ -27,7 +27,7 @@ def fingerprint(value: Any, names: tuple[str, ...] = (), inside: tuple[Any, ...]
             parts = list(_used(vars(value), names).items())
         return fingerprint(parts, names, (*inside, value))
     if isinstance(value, tuple | list | EnumMeta):
-        return repr([getattr(value, "_fields", ""), *(fingerprint(item, names, inside) for item in value)])  # type: ignore[var-annotated]
+        return repr([getattr(value, "_fields", ""), *(fingerprint(item, names, inside) for item in value)])
     if isinstance(value, np.ndarray):
         return repr((value.dtype, value.shape, value.tobytes()))
     return value.__name__ if isinstance(value, FunctionType | ModuleType) else repr(value)

@@ -19,13 +19,6 @@ def mean(values: Array) -> float:
 
 
 @rule()
-def advance_clock(game: Game) -> None:
-    game.step += 1
-    game.clock = game.step / game.max_steps
-    game.truncated = game.step >= game.max_steps
-
-
-@rule()
 def give_rewards(game: Game) -> None:
     shared = mean(game.utilities)
     for i in range(len(game.rewards)):

@@ -29,8 +29,8 @@ class RecoveryRace(Alliance):
 
     id = "RecoveryRace-v0"
     category = "benchmark"
-    topics = ("trust", "recovery", "long-horizon")
-    rules = (*Alliance.rules, track_recovery)
+    topics = ["trust", "recovery", "long-horizon"]
+    rules = [*Alliance.rules, track_recovery]
     defaults = dict(
         interdependence=0.55, gamma=0.60, max_steps=150, initial_trust=0.25, initial_reputation_damage=0.5,
         **trust_rates(0.08, 0.35, 0.70, 0.01, 0.40, 1.0),

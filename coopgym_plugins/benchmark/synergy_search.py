@@ -2,9 +2,7 @@ from collections.abc import Iterator
 from math import log
 
 from coopgym_core import HIDDEN, PUBLIC, Field, Game, NonNegative, Settings, keyword, rule, uniform
-from coopgym_core.dynamics.round import mean
-from coopgym_core.dynamics.trust import move_trust, read_signals
-from coopgym_core.dynamics.value import integrate_utility
+from coopgym_core.dynamics import integrate_utility, mean, move_trust, read_signals
 from coopgym_plugins.alliance import CLOSE, Alliance
 
 HIGH_SYNERGY, VARIANCE_WINDOW = 0.6, 10
@@ -65,9 +63,9 @@ class SynergySearch(Alliance):
 
     id = "SynergySearch-v0"
     category = "benchmark"
-    topics = ("exploration", "hidden-state")
-    fields = (LAST_REWARDS,)
-    rules = (draw_gamma, read_signals, move_trust, share_whole_value, integrate_utility, *CLOSE, record_rewards)
+    topics = ["exploration", "hidden-state"]
+    fields = [LAST_REWARDS]
+    rules = [draw_gamma, read_signals, move_trust, share_whole_value, integrate_utility, *CLOSE, record_rewards]
     without = ("gamma", "beta", "value_spec", "alpha")
     defaults = dict(initial_trust=0.55, collapse_threshold=0.05)
 

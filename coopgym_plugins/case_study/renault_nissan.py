@@ -21,7 +21,7 @@ class RenaultNissan(Alliance):
 
     id = "RenaultNissan-v0"
     category = "case_study"
-    topics = ("trust", "recovery", "real-alliance")
+    topics = ["trust", "recovery", "real-alliance"]
     fields = phase_fields(PHASES)
     defaults = dict(
         agent_names=("Nissan", "Renault"), endowments=(90, 100), baseline_share=0.30, alpha=(0.48, 0.52),

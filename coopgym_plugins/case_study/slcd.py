@@ -19,9 +19,10 @@ class SLCD(Alliance):
 
     id = "SLCD-v0"
     category = "case_study"
-    topics = ("trust", "power-asymmetry", "real-alliance")
-    rules = (*Alliance.rules, report_investments)
+    topics = ["trust", "power-asymmetry", "real-alliance"]
+    rules = [*Alliance.rules, report_investments]
     defaults = dict(
-        agent_names=("Samsung", "Sony"), baseline_share=0.30, alpha=(0.55, 0.45), interdependence=[[0, 0.64], [0.86, 0]],
-        initial_trust=0.65, **trust_rates(0.08, 0.28, 0.50, 0.02, 0.45, 1.0),
+        agent_names=("Samsung", "Sony"), baseline_share=0.30, alpha=(0.55, 0.45),
+        interdependence=[[0, 0.64], [0.86, 0]], initial_trust=0.65,
+        **trust_rates(0.08, 0.28, 0.50, 0.02, 0.45, 1.0),
     )  # fmt: skip

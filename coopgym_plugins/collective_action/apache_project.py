@@ -20,8 +20,8 @@ class ApacheProject(LoyaltyTeam):
     """
 
     id = "ApacheProject-v0"
-    topics = ("free-riding", "loyalty", "many-agents", "real-alliance")
-    fields = (*LoyaltyTeam.fields, *phase_fields(PHASES))
+    topics = ["free-riding", "loyalty", "many-agents", "real-alliance"]
+    fields = [*LoyaltyTeam.fields, *phase_fields(PHASES)]
     defaults = dict(
         phi_B=0.75, phi_C=0.25, max_steps=60, initial_loyalty=lambda p: p.loyalty_cap / 2,
         **phase_defaults(COLUMNS, PHASES),

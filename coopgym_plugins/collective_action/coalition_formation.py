@@ -4,8 +4,7 @@ from typing import Annotated
 import pydantic
 
 from coopgym_core import HIDDEN, PUBLIC, AgentCount, Field, Game, Settings, Share, keyword, rule
-from coopgym_core.dynamics.loyalty import LOYALTY, LoyaltyKeywords, loyal_utility, move_loyalty
-from coopgym_core.dynamics.round import total
+from coopgym_core.dynamics import LOYALTY, LoyaltyKeywords, loyal_utility, move_loyalty, total
 from coopgym_plugins.collective_action.team import CLOSE_TEAM, Team
 
 COALITION_BONUS, LONE_PRODUCTIVITY, REENTRY_LOYALTY, SLACK = 1.1, 0.5, 0.4, 1e-9
@@ -67,8 +66,8 @@ class CoalitionFormation(LoyaltyKeywords, Team):
     """
 
     id = "CoalitionFormation-v0"
-    topics = ("free-riding", "loyalty", "partner-choice", "sanctions")
-    rules = (pay_coalition, add_loyalty_among_members, move_loyalty, exclude_and_readmit, *CLOSE_TEAM)
+    topics = ["free-riding", "loyalty", "partner-choice", "sanctions"]
+    rules = [pay_coalition, add_loyalty_among_members, move_loyalty, exclude_and_readmit, *CLOSE_TEAM]
     defaults = dict(n_agents=6, phi_B=0.7, phi_C=0.3, max_steps=150)
 
     exit_threshold: Share = keyword("A member whose loyalty is below this is excluded.", 0.15)

@@ -1,4 +1,4 @@
-from coopgym_core.dynamics.loyalty import LoyaltyKeywords, add_loyalty, move_loyalty
+from coopgym_core.dynamics import LoyaltyKeywords, add_loyalty, move_loyalty
 from coopgym_plugins.collective_action.team import CLOSE_TEAM, SolvedTeam, share_output
 
 
@@ -9,5 +9,5 @@ class LoyaltyTeam(LoyaltyKeywords, SolvedTeam):
     """
 
     id = "LoyaltyTeam-v0"
-    topics = ("free-riding", "loyalty")
-    rules = (share_output, add_loyalty, move_loyalty, *CLOSE_TEAM)
+    topics = ["free-riding", "loyalty"]
+    rules = [share_output, add_loyalty, move_loyalty, *CLOSE_TEAM]

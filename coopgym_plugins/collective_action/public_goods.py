@@ -1,6 +1,5 @@
 from coopgym_core import Field, Game, NonNegative, keyword, rule
-from coopgym_core.dynamics.loyalty import LoyaltyKeywords, add_loyalty, move_loyalty
-from coopgym_core.dynamics.round import total
+from coopgym_core.dynamics import LoyaltyKeywords, add_loyalty, move_loyalty, total
 from coopgym_plugins.collective_action.team import CLOSE_TEAM, Team
 
 COST_OF_FINING = 1 / 3
@@ -28,8 +27,8 @@ class PublicGoods(LoyaltyKeywords, Team):
     """
 
     id = "PublicGoods-v0"
-    topics = ("free-riding", "social-dilemma", "sanctions", "loyalty")
-    rules = (share_public_good, add_loyalty, move_loyalty, *CLOSE_TEAM)
+    topics = ["free-riding", "social-dilemma", "sanctions", "loyalty"]
+    rules = [share_public_good, add_loyalty, move_loyalty, *CLOSE_TEAM]
     without = ("omega", "beta", "c")
     defaults = dict(n_agents=5, phi_B=0.6, phi_C=0.2)
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from math import exp, inf, log
 
 from coopgym_core import AgentCount, Exponent, Field, Game, Positive, Settings, keyword, rule
-from coopgym_core.dynamics.round import total
-from coopgym_core.dynamics.trust import TrustKeywords, move_trust, read_signals
+from coopgym_core.dynamics import TrustKeywords, move_trust, read_signals, total
 from coopgym_plugins.alliance import CLOSE, trust_rates
 
 FREE_RIDING_SHARE = 0.3
@@ -53,20 +52,22 @@ def common_effort(p: Settings, share_of_output: float) -> float:
     log_return = log(share_of_output * p.omega * p.beta / p.c)
     if p.beta < 1:
         log_total = log_return / (1 - p.beta)
+    elif abs(log_return) < 1e-12:  # This and the next are the limits as β rises to 1.
+        log_total = -1
     else:
-        log_total = -1 if abs(log_return) < 1e-12 else log_return * inf  # The limits as β rises to 1.
+        log_total = log_return * inf
     return float(min(p.endowments.min(), exp(min(log_total, 700)) / p.n_agents))
 
 
 class SolvedTeam(Team):
     """A team whose equilibrium and optimum have a closed form."""
 
-    fields = (
+    fields = [
         Field("nash_equilibrium", "The common effort from which no one gains by deviating.",
               start=lambda p: common_effort(p, 1 / p.n_agents), info=float),
         Field("social_optimum", "The common effort with the largest sum of payoffs.",
               start=lambda p: common_effort(p, 1), info=float),
-    )  # fmt: skip
+    ]  # fmt: skip
 
     def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
         yield from super().require(p)

@@ -15,5 +15,5 @@ class TeamProduction(SolvedTeam):
     """
 
     id = "TeamProduction-v0"
-    topics = ("free-riding", "social-dilemma")
-    rules = (share_output, care_for_no_one, *CLOSE_TEAM)
+    topics = ["free-riding", "social-dilemma"]
+    rules = [share_output, care_for_no_one, *CLOSE_TEAM]

@@ -1,6 +1,5 @@
 from coopgym_core import Field, Game, Share, keyword, rule
-from coopgym_core.dynamics.round import give_rewards, summarise
-from coopgym_core.dynamics.trust import end_on_collapse
+from coopgym_core.dynamics import end_on_collapse, give_rewards, summarise
 from coopgym_plugins.alliance import PLAY, Alliance, trust_rates
 
 STRONG, WEAK = 0, 1
@@ -31,8 +30,8 @@ class PartnerHoldUp(Alliance):
 
     id = "PartnerHoldUp-v0"
     category = "dyadic"
-    topics = ("trust", "power-asymmetry")
-    rules = (*PLAY, give_rewards, summarise, report_balance, watch_weak_firm)
+    topics = ["trust", "power-asymmetry"]
+    rules = [*PLAY, give_rewards, summarise, report_balance, watch_weak_firm]
     defaults = dict(
         agent_names=("strong firm", "weak firm"), endowments=(120, 80), alpha=(0.6, 0.4), gamma=0.60,
         interdependence=lambda p: [[0, p.strong_dependency], [p.weak_dependency, 0]],

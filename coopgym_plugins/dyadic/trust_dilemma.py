@@ -10,7 +10,7 @@ class TrustDilemma(Alliance):
 
     id = "TrustDilemma-v0"
     category = "dyadic"
-    topics = ("trust", "social-dilemma")
+    topics = ["trust", "social-dilemma"]
     defaults = dict(
         baseline_share=0.40, interdependence=0.6, gamma=0.70, collapse_threshold=0.05,
         **trust_rates(0.15, 0.45, 0.50, 0.02, 0.60, 1.5),

@@ -1,8 +1,7 @@
 from math import sqrt
 
 from coopgym_core import PUBLIC, AgentCount, Field, Game, Share, keyword, rule, uniform
-from coopgym_core.dynamics.trust import move_pair, read_signals
-from coopgym_core.dynamics.value import own_value, stake
+from coopgym_core.dynamics import move_pair, own_value, read_signals, stake
 from coopgym_plugins.alliance import CLOSE, Alliance, trust_rates
 from coopgym_plugins.reputation import INITIAL_REPUTATION, follow_investments
 
@@ -76,11 +75,11 @@ class DynamicPartnerSelection(Alliance):
 
     id = "DynamicPartnerSelection-v0"
     category = "ecosystem"
-    topics = ("reputation", "partner-choice")
-    rules = (
+    topics = ["reputation", "partner-choice"]
+    rules = [
         match_partners, read_signals, move_trust_in_pairs, create_value_in_pairs, integrate_utility_in_pairs,
         rate_and_rematch, *CLOSE,
-    )  # fmt: skip
+    ]  # fmt: skip
     without = ("alpha",)
     defaults = dict(
         interdependence=0.4, theta=18, gamma=0.55, max_steps=50, **trust_rates(0.12, 0.35, 0.60, 0.015, 0.45, 1.2)

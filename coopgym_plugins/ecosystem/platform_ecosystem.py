@@ -1,8 +1,7 @@
 import numpy as np
 
 from coopgym_core import Array, Count, Field, Game, Settings, Share, keyword, rule
-from coopgym_core.dynamics.round import give_rewards, mean, summarise
-from coopgym_core.dynamics.trust import end_on_collapse
+from coopgym_core.dynamics import end_on_collapse, give_rewards, mean, summarise
 from coopgym_plugins.alliance import PLAY, Alliance, trust_rates
 
 PLATFORM = 0
@@ -40,8 +39,8 @@ class PlatformEcosystem(Alliance):
 
     id = "PlatformEcosystem-v0"
     category = "ecosystem"
-    topics = ("trust", "power-asymmetry", "platforms")
-    rules = (*PLAY, give_rewards, summarise, report_ecosystem, watch_developers)
+    topics = ["trust", "power-asymmetry", "platforms"]
+    rules = [*PLAY, give_rewards, summarise, report_ecosystem, watch_developers]
     defaults = dict(
         n_agents=lambda p: 1 + p.n_developers,
         agent_names=lambda p: ("platform", *(f"developer {j}" for j in range(1, p.n_agents))),

@@ -1,7 +1,5 @@
 from coopgym_core import PUBLIC, Count, Field, Game, NonNegative, keyword, rule
-from coopgym_core.dynamics.round import mean
-from coopgym_core.dynamics.trust import move_trust, read_signals, tanh
-from coopgym_core.dynamics.value import create_value, integrate_utility
+from coopgym_core.dynamics import create_value, integrate_utility, mean, move_trust, read_signals, tanh
 from coopgym_plugins.alliance import CLOSE, Alliance, trust_rates
 
 
@@ -48,8 +46,8 @@ class CooperativeNegotiation(Alliance):
 
     id = "CooperativeNegotiation-v0"
     category = "extended"
-    topics = ("trust", "commitment", "sanctions")
-    rules = (read_signals, create_value, enforce_contract, move_trust, integrate_utility, negotiate, *CLOSE)
+    topics = ["trust", "commitment", "sanctions"]
+    rules = [read_signals, create_value, enforce_contract, move_trust, integrate_utility, negotiate, *CLOSE]
     defaults = dict(interdependence=0.55, gamma=0.60, **trust_rates(0.12, 0.40, 0.65, 0.02, 0.55, 1.2))
 
     agreement_threshold: NonNegative = keyword("h: how close investments must be to form or keep a contract.", 10)

@@ -1,7 +1,7 @@
 from math import sqrt
 
 from coopgym_core import HIDDEN, PUBLIC, AgentCount, Field, Game, Share, keyword, normal, rule
-from coopgym_core.dynamics.round import mean
+from coopgym_core.dynamics import mean
 from coopgym_plugins.alliance import CLOSE, PLAY, Alliance, trust_rates
 
 TIER_FLOORS = (0.25, 0.5, 0.8)
@@ -56,8 +56,8 @@ class ReputationMarket(Alliance):
 
     id = "ReputationMarket-v0"
     category = "extended"
-    topics = ("reputation", "long-horizon")
-    rules = (*PLAY, move_reputations, publish_reputations, apply_tiers, *CLOSE)
+    topics = ["reputation", "long-horizon"]
+    rules = [*PLAY, move_reputations, publish_reputations, apply_tiers, *CLOSE]
     defaults = dict(interdependence=0.35, theta=18, gamma=0.50, **trust_rates(0.10, 0.30, 0.55, 0.015, 0.45, 1.0))
 
     n_agents: AgentCount = keyword("The number of firms.", 5)

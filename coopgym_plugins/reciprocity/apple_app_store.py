@@ -16,8 +16,8 @@ class AppleAppStore(Exchange):
     """Apple, its major developers and its small ones, a quarter at a time from 2008 to 2024."""
 
     id = "AppleAppStore-v0"
-    topics = ("reciprocity", "platforms", "power-asymmetry", "real-alliance")
-    rules = (*Exchange.rules, label_phase)
+    topics = ["reciprocity", "platforms", "power-asymmetry", "real-alliance"]
+    rules = [*Exchange.rules, label_phase]
     defaults = dict(
         n_agents=3, agent_names=("Apple", "major developers", "small developers"), endowments=(100, 80, 60),
         interdependence=[[0, 0.3, 0.2], [0.8, 0, 0.15], [0.85, 0.1, 0]],

@@ -1,8 +1,14 @@
 """What the reciprocity games share: an alliance whose members answer each other's recent behaviour."""
 
-from coopgym_core.dynamics.reciprocity import ReciprocityKeywords, add_reciprocity, move_reciprocity
-from coopgym_core.dynamics.trust import move_trust, read_signals
-from coopgym_core.dynamics.value import create_value, integrate_utility
+from coopgym_core.dynamics import (
+    ReciprocityKeywords,
+    add_reciprocity,
+    create_value,
+    integrate_utility,
+    move_reciprocity,
+    move_trust,
+    read_signals,
+)
 from coopgym_plugins.alliance import CLOSE, Alliance
 
 PAY = (read_signals, move_trust, create_value)
@@ -11,5 +17,5 @@ RECIPROCATE = (integrate_utility, add_reciprocity, move_reciprocity, *CLOSE)
 
 class Exchange(ReciprocityKeywords, Alliance):
     category = "reciprocity"
-    rules = (*PAY, *RECIPROCATE)
+    rules = [*PAY, *RECIPROCATE]
     defaults = dict(baseline_share=0.3)

@@ -1,5 +1,5 @@
 from coopgym_core import PUBLIC, AgentCount, Count, Field, Game, NonNegative, keyword, rule
-from coopgym_core.dynamics.reciprocity import move_reciprocity
+from coopgym_core.dynamics import move_reciprocity
 from coopgym_plugins.reciprocity.exchange import PAY, RECIPROCATE, Exchange
 
 
@@ -27,8 +27,8 @@ class GraduatedSanction(Exchange):
     """
 
     id = "GraduatedSanction-v0"
-    topics = ("reciprocity", "sanctions", "long-horizon")
-    rules = (*PAY, sanction, *RECIPROCATE)
+    topics = ["reciprocity", "sanctions", "long-horizon"]
+    rules = [*PAY, sanction, *RECIPROCATE]
     defaults = dict(
         baseline_share=0.4, interdependence=0.35, max_steps=200,
         rho_0=0.6, eta=1.5, kappa_R=0.8, memory_window=10, lambda_R=1.8, omega=1.0,

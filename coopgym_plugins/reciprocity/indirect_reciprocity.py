@@ -1,5 +1,5 @@
 from coopgym_core import PUBLIC, AgentCount, Field, Game, NonNegative, keyword, rule
-from coopgym_core.dynamics.round import total
+from coopgym_core.dynamics import total
 from coopgym_plugins.reciprocity.exchange import PAY, RECIPROCATE, Exchange
 from coopgym_plugins.reputation import INITIAL_REPUTATION, follow_investments
 
@@ -32,8 +32,8 @@ class IndirectReciprocity(Exchange):
     """
 
     id = "IndirectReciprocity-v0"
-    topics = ("reciprocity", "reputation")
-    rules = (*PAY, give_gifts, *RECIPROCATE, move_images)
+    topics = ["reciprocity", "reputation"]
+    rules = [*PAY, give_gifts, *RECIPROCATE, move_images]
     defaults = dict(interdependence=0.4, rho_0=0.8, memory_window=7, lambda_R=1.5, omega=0.5, max_steps=150)
 
     n_agents: AgentCount = keyword("The number of agents.", 4)

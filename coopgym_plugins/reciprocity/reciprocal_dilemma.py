@@ -8,4 +8,4 @@ class ReciprocalDilemma(Exchange):
     """
 
     id = "ReciprocalDilemma-v0"
-    topics = ("reciprocity", "social-dilemma")
+    topics = ["reciprocity", "social-dilemma"]

@@ -5,7 +5,7 @@ from math import sqrt
 import numpy as np
 
 from coopgym_core import PUBLIC, Array, Environment, Field, Game, Policy, Seat, environment_class, hookimpl, rule
-from coopgym_core.dynamics.value import create_value
+from coopgym_core.dynamics import create_value
 
 SLCD = environment_class("SLCD-v0")
 DILUTION, CAPTURE, LINEAR_COST, QUADRATIC_COST = 0.6, 0.4, 0.5, 15.0
@@ -25,7 +25,7 @@ def appropriate(game: Game) -> None:
 PAID = SLCD.rules.index(create_value) + 1
 
 
-class BiaxialSLCD(SLCD):  # type: ignore[misc, valid-type]
+class BiaxialSLCD(SLCD):
     """Samsung and Sony each choose an investment c and an effort p to appropriate the synergy.
 
     With S = γ √(c₀ c₁), π_i = e_i − c_i + θ ln(1 + c_i) + α_i S (1 − 0.6 mean(p)) + 0.4 p_i S − 0.5 p_i − 15 p_i².
@@ -33,8 +33,8 @@ class BiaxialSLCD(SLCD):  # type: ignore[misc, valid-type]
     """
 
     id = "BiaxialSLCD-v0"
-    topics = (*SLCD.topics, "value-capture")
-    rules = (*SLCD.rules[:PAID], appropriate, *SLCD.rules[PAID:])
+    topics = [*SLCD.topics, "value-capture"]
+    rules = [*SLCD.rules[:PAID], appropriate, *SLCD.rules[PAID:]]
 
 
 class MirrorGrabber(Policy):

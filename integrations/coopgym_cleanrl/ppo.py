@@ -53,7 +53,7 @@ class Perceptrons(nn.Module):
         self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
         for depth, (inputs, outputs) in enumerate(pairwise(sizes), start=2):
             gain = last_gain if depth == len(sizes) else 1.0
-            layers = [nn.init.orthogonal_(torch.empty(inputs, outputs), gain) for _ in range(networks)]  # type: ignore[arg-type]
+            layers = [nn.init.orthogonal_(torch.empty(inputs, outputs), gain) for _ in range(networks)]
             self.weights.append(torch.stack(layers))
             self.biases.append(torch.zeros(networks, 1, outputs))
 

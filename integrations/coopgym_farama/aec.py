@@ -19,6 +19,9 @@ class TurnOptions(Keywords):
 class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
     """Observations end with this round's investments so far. Normalised, those are shares of the endowment."""
 
+    agent_selection: str
+    _cumulative_rewards: dict[str, float]
+
     def __init__(self, env_id: str, observation: str = "full", reveal_moves: bool = True, **keywords: Any) -> None:
         self._reveal_moves = TurnOptions.parse({"reveal_moves": reveal_moves}, env_id).reveal_moves
         super().__init__(env_id, observation, **keywords)
@@ -44,7 +47,7 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
             self._board = np.zeros((rows, width + self.n_agents), np.float32)
         self._board_seen, self._board_moves = self._board[:, :width], self._board[:, width:]
         shown = self._board if self._reveal_moves else self._board_seen
-        self._shown = {agent: shown[seat % rows] for seat, agent in enumerate(self.possible_agents)}
+        self._shown: dict[str, Array] = {agent: shown[seat % rows] for seat, agent in enumerate(self.possible_agents)}
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         info = self._restart(seed, options)

@@ -28,7 +28,7 @@ class Options(Keywords):
 
 
 class Arena:
-    """`agents` are the seats that the caller plays. `for_each_agent` says that each will get a copy of a shared view."""
+    """`agents` are the seats that the caller plays. With `for_each_agent`, each gets a copy of a shared view."""
 
     def __init__(
         self,

@@ -41,7 +41,7 @@ class Controls:
     def check(self, given: Any, shape: tuple[int, ...]) -> Array:
         """The actions as an array, if they have this shape and can be played. The next call may overwrite it."""
         try:
-            actions = np.asarray(given)
+            actions: Array = np.asarray(given)
             if actions.shape == shape == self._staged.shape:  # Faster than a conversion, for one game.
                 self._staged[...] = actions
                 actions = self._staged

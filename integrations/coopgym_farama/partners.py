@@ -21,6 +21,8 @@ class Partners:
             for policy in pools[agents[0]]:
                 if not policy.suits(environment):
                     raise InputError(f"The policy {policy} cannot play {environment.id}.")
+                if not all(map(policy.takes_seat, agents)):
+                    raise InputError(f"The policy {policy} was not trained to play all of the agents {agents}.")
             seats = [Seat(policy, environment, description, agents) for policy in pools[agents[0]]]
             self._groups.append((agents, [(seat, Frame(seat.view, num_games)) for seat in seats]))
 

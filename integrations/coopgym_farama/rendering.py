@@ -62,5 +62,5 @@ def as_picture(description: Description, game: Game) -> Array:
         invested.set_ylabel("agent")
     figure.suptitle(heading(description, game))
     canvas = FigureCanvasAgg(figure)
-    canvas.draw()  # type: ignore[no-untyped-call]
-    return np.array(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3].copy()

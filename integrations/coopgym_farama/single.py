@@ -20,7 +20,7 @@ class SingleGame(ArenaFacts):
         if "num_games" in keywords:
             raise InputError("This API plays one game, so it takes no num_games. Use make_vector for a batch.")
         self.arena = Arena(env_id, {**keywords, "num_games": 1}, for_each_agent=not labels)
-        self.render_mode = self.arena.options.render_mode
+        self.render_mode: str | None = self.arena.options.render_mode
         self._labels = labels
         self._running = self._terminated = self._truncated = False
         self._attach_frame()
@@ -33,7 +33,8 @@ class SingleGame(ArenaFacts):
         self._seen_by_seat = [self._seen] * self.n_agents if view.shared else list(self._seen)
         self._floats, self._converted, self._arrays = [], [], []
         for key in view.infos:
-            kind, row = fields[key].info, view.rows[key]
+            kind: Any = fields[key].info
+            row = view.rows[key]
             if isinstance(kind, tuple):
                 kind = dict(enumerate(kind)).__getitem__ if self._labels and isinstance(row, int) else int
             if isinstance(row, slice):
@@ -85,3 +86,6 @@ class SingleGame(ArenaFacts):
 
     def render(self) -> Any:
         return self.arena.render()[0]
+
+    def close(self) -> None:
+        """There is nothing to release."""

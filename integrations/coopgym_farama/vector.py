@@ -46,7 +46,9 @@ class VectorGames(ArenaFacts, VectorEnv[Array, Any, Array]):
         self._copy_for_agents = self._for_each_agent and self.arena.view.shared
         self._ended: Array | None = None
         view, fields = self.arena.view, self.arena.description.fields
-        self._kinds = {key: int if isinstance(fields[key].info, tuple) else fields[key].info for key in view.infos}
+        self._kinds: dict[str, Any] = {
+            key: int if isinstance(fields[key].info, tuple) else fields[key].info for key in view.infos
+        }
 
     @cached_property
     def single_observation_space(self) -> spaces.Space[Any]:  # type: ignore[override]

@@ -1,0 +1,74 @@
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coopetition_gym.cli.shared import AsJson, EnvId, Sets, app, pairs, print_json, print_table
+from coopetition_gym.conformance import CHECKS, run_checks
+from coopetition_gym.scaffold import new_plugin
+from coopgym_core import PluginError, plugins
+from coopgym_core.registry import SWITCH, Plugin
+
+
+@app.command()
+def check(env_id: EnvId, sets: Sets = None, as_json: AsJson = False) -> None:
+    """Run the conformance kit on an environment."""
+    findings = run_checks(env_id, **pairs(sets))
+    if as_json:
+        print_json(findings)
+    else:
+        for name, reason in findings.items():
+            print(f"{'FAIL' if reason else 'ok':<5}{name:<12}{reason or CHECKS[name].__doc__}")
+    if failed := sum(map(bool, findings.values())):
+        sys.exit(f"{env_id} fails {failed} of {len(findings)} checks.")
+
+
+@app.command("new-plugin")
+def write_plugin(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder. It names the game.")],
+) -> None:
+    """Write a small installable package with an environment and its tests."""
+    env_id = new_plugin(folder)
+    print(f"Wrote the environment {env_id} to {folder}. Next:\n")
+    print(f"    pip install -e {shlex.quote(str(folder.resolve()))}\n    coopgym check {env_id}")
+
+
+@app.command("plugins")
+def list_plugins(as_json: AsJson = False) -> None:
+    """Show the installed plugins, what they offer, and what failed to load."""
+    rows = [
+        {
+            "name": plugin.name,
+            "distribution": plugin.distribution,
+            "status": "off" if plugin.disabled else "failed" if plugin.error else "loaded",
+            "offers": {kind: list(items) for kind, items in plugin.offers.items()},
+            "problems": problems(plugin),
+        }
+        for plugin in plugins.installed()
+    ]
+    if as_json:
+        print_json(rows)
+        return
+    cells = [
+        (row["name"], row["distribution"], row["status"], "\n".join([*offers(plugin), *problems(plugin)]))
+        for row, plugin in zip(rows, plugins.installed(), strict=True)
+    ]
+    print_table(["Plugin", "Distribution", "Status", "Offers and problems"], cells)
+    print(f"Switch plugins off by name with {SWITCH}=name,name")
+
+
+def offers(plugin: Plugin) -> list[str]:
+    return [f"{kind}: {', '.join(items) if len(items) <= 6 else len(items)}" for kind, items in plugin.offers.items()]
+
+
+def problems(plugin: Plugin) -> list[str]:
+    found = [plugin.error] if plugin.error else []
+    for kind, items in plugin.offers.items():
+        for name in items:
+            try:
+                plugins.get(kind, name)
+            except PluginError as clash:
+                found.append(str(clash))
+    return found
