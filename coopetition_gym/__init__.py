@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 # These bring in slow libraries, so they are imported on first use.
 _LAZY = {
     "run_script": "cli.script",
+    "check": "conformance",
+    "run": "analysis.trajectory",
+    "evaluate": "analysis.evaluation",
+    "tournament": "analysis.crossplay",
     "solve": "analysis.equilibria",
     "case_study": "cases",
 }

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from coopgym_core import InputError, Policy, environment_class, plugins, unknown
+from coopgym_core import Environment, InputError, Policy, environment_class, plugins, unknown
 
 PolicySource = str | os.PathLike[str] | Policy
 Pools = dict[int, list[Policy]]
@@ -34,14 +34,28 @@ def make_policy(source: PolicySource) -> Policy:
     return policy_class.parse(given, name)
 
 
+def scripted_policies(environment: Environment) -> list[Policy]:
+    """Every installed policy that can play here, with its default options."""
+    policies = [make_policy(name) for name in plugins.names("policy")]
+    return [policy for policy in policies if policy.suits(environment)]
+
+
+def lineup_of(sources: PolicySource | Sequence[PolicySource], n_agents: int) -> Pools:
+    """A policy for each agent in turn. The last one takes all the seats that remain."""
+    pools = [[policy] for policy in pool_of(sources)]
+    if len(pools) > n_agents:
+        raise InputError(f"There are {len(pools)} policies for {n_agents} agents.")
+    return {agent: pools[min(agent, len(pools) - 1)] for agent in range(n_agents)}
+
+
 def resolve_partners(partners: Any, env_id: str, keywords: Mapping[str, Any]) -> Pools:
     """Pools of policies by agent, from a dict by seat, or from one pool that takes every seat but the first."""
     model = environment_class(env_id)
     own = {name: value for name, value in keywords.items() if name in model.keywords()}
     names = model.configure(**own).settings().agent_names
     if not isinstance(partners, Mapping):
-        return dict.fromkeys(range(1, len(names)), _pool(partners))
-    pools = {find_agent(seat, names): _pool(pool) for seat, pool in partners.items()}
+        return dict.fromkeys(range(1, len(names)), pool_of(partners))
+    pools = {find_agent(seat, names): pool_of(pool) for seat, pool in partners.items()}
     if len(pools) < len(partners):
         raise InputError("partners names one seat twice.")
     return pools
@@ -58,8 +72,8 @@ def find_agent(seat: int | str, names: Sequence[str]) -> int:
     return spellings[seat] if isinstance(seat, str) else int(seat)
 
 
-def _pool(sources: Any) -> list[Policy]:
+def pool_of(sources: Any) -> list[Policy]:
     pool = [make_policy(source) for source in (sources if isinstance(sources, list | tuple) else [sources])]
     if not pool:
-        raise InputError("A pool of partners needs at least one policy.")
+        raise InputError("Name at least one policy.")
     return pool

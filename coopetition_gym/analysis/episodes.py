@@ -17,7 +17,10 @@ CHUNK_BYTES = 16 * 2**20
 
 @dataclass(frozen=True)
 class Plan:
-    """Investments fixed in advance for some agents, as [games, rounds, agents]. One round stands for all."""
+    """Investments fixed in advance for some agents, as [games, rounds, agents].
+
+    A single round stands for all. NaN leaves that round to the agent's policy.
+    """
 
     agents: Sequence[int]
     investments: Array
@@ -76,10 +79,13 @@ def rounds(
     for played in range(environment.settings().max_steps):
         actions = partners.act(games, seeds)
         if plan is not None:
-            actions[:, plan.agents, 0] = plan.investments[:, min(played, plan.investments.shape[1] - 1)]
+            planned = plan.investments[:, min(played, plan.investments.shape[1] - 1)]
+            actions[:, plan.agents, 0] = (
+                np.where(np.isnan(planned), actions[:, plan.agents, 0], planned) if pools else planned
+            )
         games.step(actions, frame)
         yield frame, alive
-        ended = frame.numbers[:2].any(axis=0)
+        ended = frame["terminated"] + frame["truncated"] > 0
         alive = alive & ~ended
         if not alive.any():
             return

@@ -1,9 +1,11 @@
 """What the commands share: their options, their tables and their way of failing."""
 
+import itertools
 import json
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -41,6 +43,16 @@ def pairs(items: Iterable[str] | None, flag: str = "--set") -> dict[str, Any]:
             text = text.replace("(", "[").replace(")", "]") if text[0] == "(" else f"[{text}]"
         parsed[key] = parse_yaml(text, f"{flag} {item}")
     return parsed
+
+
+def output_file(given: Path | None, default: str | None = None) -> Path | None:
+    """The file that was asked for, which must be new, or else a free name like the default."""
+    if given is not None and given.exists():
+        raise InputError(f"{given} already exists, and nothing is ever overwritten. Choose another file.")
+    if given is not None or default is None:
+        return given
+    numbered = (Path(default).with_stem(f"{Path(default).stem}-{copy}") for copy in itertools.count(2))
+    return next(path for path in itertools.chain([Path(default)], numbered) if not path.exists())
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What a trainer returns: its actors as plain arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from coopgym_core import Array
 
-ACTIVATIONS = {"tanh": np.tanh, "relu": lambda values: np.maximum(values, 0)}
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"tanh": np.tanh, "relu": lambda values: np.maximum(values, 0)}
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Networks:
         return cls(weights, [np.stack([bias for _, bias in layer]) for layer in layers], **architecture)
 
     def actions(self, inputs: Array, chosen: Sequence[int], axes: int) -> Array:
-        """Actions in [-1, 1] as [games, agents, axes], from inputs [games, agents, features] and each agent's network."""
+        """Actions in [-1, 1] as [games, agents, axes], from [games, agents, inputs] and each agent's network."""
         values = inputs.astype(np.float32).transpose(1, 0, 2)
         rows = [0] if len(self.weights[0]) == 1 else list(chosen)
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):

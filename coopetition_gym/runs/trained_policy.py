@@ -57,9 +57,8 @@ class TrainedPolicy(Policy):
         if self.observes() == "full" and seen.ndim == 1:
             seen = np.tile(seen, (len(self.agents), 1))
         if seen.shape[-2:] != shape or seen.ndim > 3:
-            raise InputError(
-                f"This policy needs observation={self.observes()!r}, as {list(shape)} for each game, not {list(seen.shape)}."
-            )
+            wanted = f"observation={self.observes()!r}, as {list(shape)} for each game"
+            raise InputError(f"This policy needs {wanted}, not {list(seen.shape)}.")
         batch = seen.reshape(-1, *shape)
         if self._past is None or len(self._past) != len(batch):
             self._past = np.zeros((len(batch), shape[0], self.networks.history, shape[1]))
@@ -74,6 +73,10 @@ class TrainedPolicy(Policy):
         theirs = Bounds.of(environment.describe(), self.observes())
         return all(getattr(theirs, name).shape == bound.shape for name, bound in vars(self.bounds).items())
 
+    def takes_seat(self, agent: int) -> bool:
+        """One network serves any seat, as its view starts with the observer."""
+        return agent in self.agents or len(self.networks.weights[0]) == 1
+
     def choose(self, seat: Seat) -> Array:
         past = seat.memory("past", self.networks.history, seat.observations.shape[-1])
         return self._decide(seat.observations, seat.view.agents.tolist(), past)
@@ -86,8 +89,6 @@ class TrainedPolicy(Policy):
         return {"full": n + 3 * n * n, "local": 6 * n + 3, "minimal": n + 1}[self.observes()]
 
     def _decide(self, seen: Array, agents: list[int], past: Array) -> Array:
-        if len(self.networks.weights[0]) > 1 and not set(agents) <= set(self.agents):
-            raise InputError(f"The policy {self} has networks for agents {list(self.agents)}, not for all of {agents}.")
         rows = [0] if self.observes() == "full" else agents
         scale, shift = normalizing(self.bounds.observation_low[rows], self.bounds.observation_high[rows])
         past[:, :, 1:] = past[:, :, :-1]

@@ -15,6 +15,7 @@ from coopetition_gym.analysis.episodes import episode_seeds, play
 from coopetition_gym.analysis.references import free_agents, reference_points, scaled
 from coopetition_gym.catalogue import describe
 from coopetition_gym.lineups import resolve_partners
+from coopetition_gym.plots import plot
 from coopetition_gym.runs.job import DivergedError, Job
 from coopetition_gym.runs.networks import Networks
 from coopetition_gym.runs.storage import StrPath, new_folder, write_json
@@ -55,7 +56,7 @@ def train(
     pools = {} if partners is None else resolve_partners(partners, environment.id, environment.given())
     learn = trainer.load()
     monitored = Adapter("Training", "coopetition_gym.runs.monitors:monitored", extra="viz").load()
-    plot_curve = Adapter("Training", "coopetition_gym.plots.learning_curve:plot_learning_curve", extra="viz").load()
+    plot_curve = plot("learning_curve:plot_learning_curve")
     folder = Path(out) if out is not None else _unused_folder(f"{environment.id}-{trainer.name}-{algo}-seed{seed}")
 
     with new_folder(folder, keep_if_it_has="policy.json") as draft:
@@ -102,9 +103,7 @@ def _as_policy(networks: Networks, environment: Environment, job: Job) -> Traine
 
 
 def _config(job: Job, trainer: Trainer) -> dict[str, Any]:
-    versions = {"python": platform.python_version()}
-    for package in RECORDED_PACKAGES:
-        versions |= {package: found.version for found in metadata.distributions(name=package)}
+    versions = {name: found.version for name in RECORDED_PACKAGES for found in metadata.distributions(name=name)}
     return {
         "env_id": job.env_id,
         "params": job.params,
@@ -116,7 +115,7 @@ def _config(job: Job, trainer: Trainer) -> dict[str, Any]:
         "steps": job.steps,
         "seed": job.seed,
         "created": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-        "versions": versions,
+        "versions": {"python": platform.python_version(), **versions},
     }
 
 

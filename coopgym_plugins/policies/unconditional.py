@@ -29,4 +29,4 @@ class Constant(Blind):
     share: Share = keyword("The share of the endowment.", 0.5)
 
     def choose(self, seat: Seat) -> Array:
-        return self.share * seat.view.description.per_axis("high")[seat.view.agents, 0]
+        return self.share * seat.endowments[:, 0]

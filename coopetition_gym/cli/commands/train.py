@@ -93,7 +93,6 @@ def print_result(result: dict[str, Any]) -> None:
     print_table(["Return over 100 episodes", "Mean", *(result["agents"][agent] for agent in learners[:shown])], rows)
     if result["gap_closed"] is not None:
         print(f"It closes {result['gap_closed']:.0%} of the gap from a constant 50% to the best common constant.")
-    print(
-        f"Mean investment {np.mean(np.take(result['mean_action'], learners)):.4g}, mean trust {result['mean_trust']:.2f}."
-    )
+    invested = np.take(result["mean_action"], learners).mean()
+    print(f"Mean investment {invested:.4g}, mean trust {result['mean_trust']:.2f}.")
     print(f"{result['steps']:,} steps at {result['steps_per_second']:,.0f} a second. The run is in {result['folder']}")

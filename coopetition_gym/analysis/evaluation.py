@@ -1,0 +1,66 @@
+"""Says what a policy's returns mean."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from coopetition_gym.analysis.crossplay import beside
+from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, episode_seeds, play
+from coopetition_gym.analysis.exploitability import exploitability
+from coopetition_gym.analysis.references import reference_points, scaled
+from coopetition_gym.analysis.statistics import equality, estimate
+from coopetition_gym.lineups import PolicySource, lineup_of, pool_of, scripted_policies
+from coopetition_gym.sources import Source, configure
+
+
+def evaluate(
+    env_id: Source,
+    policy: PolicySource | Sequence[PolicySource],
+    *,
+    episodes: int = EVALUATION_EPISODES,
+    first_seed: int = 0,
+    brief: bool = False,
+    **params: Any,
+) -> dict[str, Any]:
+    """Play the policy in every seat, beside each scripted partner, and against deviations.
+
+    Several policies are taken as runs from different training seeds: figures are their means, and the intervals
+    are across them. `brief` leaves out the partners and the deviations.
+    """
+    environment = configure(env_id, params)
+    policies, seeds, settings = pool_of(policy), episode_seeds(episodes, first_seed), environment.settings()
+    lineups = [lineup_of(each, settings.n_agents) for each in policies]
+    played = [play(environment, seeds, lineup) for lineup in lineups]
+    means = _averaged([each.means() for each in played])
+    references = reference_points(environment, seeds, {})
+    sample = played[0].returns.mean(axis=1) if len(played) == 1 else np.array([each.returns.mean() for each in played])
+    returns = estimate(sample)
+    result = {
+        "env_id": environment.id,
+        "params": environment.given(),
+        "policies": list(map(str, policies)),
+        "agents": list(settings.agent_names),
+        "episodes": episodes,
+        **means,
+        "fairness": equality(np.array(means["mean_payoff"])),
+        "references": references,
+        "score": scaled(float(sample.mean()), references, "random"),
+        "gap_closed": scaled(float(sample.mean()), references, "constant_50"),
+        "return_iqm": returns | {"across": "episodes" if len(played) == 1 else "runs"},
+        "score_iqm": {key: None if at is None else scaled(at, references, "random") for key, at in returns.items()},
+    }
+    if not brief:
+        scripted = scripted_policies(environment)
+        result["partners"] = {
+            str(partner): _averaged([beside(environment, seeds, each, partner) for each in policies])
+            for partner in scripted
+        }
+        searches = [exploitability(environment, seeds, lineup, scripted) for lineup in lineups]
+        by_run = [search["lower_bound"] for search in searches]
+        result["exploitability"] = searches[int(np.argmax(by_run))] | {"by_run": by_run}
+    return result
+
+
+def _averaged(results: list[dict[str, Any]]) -> dict[str, Any]:
+    return {key: np.mean([result[key] for result in results], axis=0).tolist() for key in results[0]}

@@ -1,0 +1,78 @@
+"""One episode, round by round."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coopetition_gym.analysis.episodes import episode_seeds, rounds
+from coopetition_gym.lineups import PolicySource, lineup_of
+from coopetition_gym.plots import plot
+from coopetition_gym.runs.storage import StrPath
+from coopetition_gym.sources import Source, configure
+from coopetition_gym.spreadsheets import write_csv
+from coopgym_core import Array, Description, View
+from coopgym_core.state import COMMON_FIELDS
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """`series` are [rounds + 1] or [rounds + 1, agents], and start with the state at reset."""
+
+    description: Description
+    policies: list[str]
+    seed: int
+    series: dict[str, Array]
+    own_state: list[str]
+    """The series that are particular to this environment."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "env_id": self.description.env_id,
+            "agents": list(self.description.agent_names),
+            "policies": self.policies,
+            "seed": self.seed,
+            "rounds": len(self.series["step"]) - 1,
+            "terminated": bool(self.series["terminated"][-1]),
+            "returns": self.series["rewards"].sum(axis=0).tolist(),
+            "series": {name: values.tolist() for name, values in self.series.items()},
+        }
+
+    def save_csv(self, path: StrPath) -> None:
+        """A row for each round and agent."""
+        names, fields = self.description.agent_names, self.description.fields
+        columns: dict[str, Sequence[Any]]
+        columns = {"agent": names * len(self.series["step"]), "policy": self.policies * len(self.series["step"])}
+        for name, values in self.series.items():
+            kind = fields[name].info if name in fields else None
+            cells = (values if values.ndim == 2 else values.repeat(len(names))).ravel().tolist()
+            if isinstance(kind, tuple):
+                cells = [kind[int(cell)] for cell in cells]
+            columns[name] = [int(cell) for cell in cells] if kind in (int, bool) else cells
+        columns = {"step": columns.pop("step"), **columns}
+        write_csv(Path(path), list(columns), zip(*columns.values(), strict=True))
+
+    def save_plot(self, path: StrPath) -> None:
+        plot("trajectory:plot_trajectory")(self, path)
+
+
+def run(env_id: Source, policy: PolicySource | Sequence[PolicySource], *, seed: int = 0, **params: Any) -> Trajectory:
+    """Play one episode. Policies are seated in order, and the last takes all the seats that remain."""
+    environment = configure(env_id, params)
+    description = environment.describe()
+    lineup, n, fields = lineup_of(policy, description.n_agents), description.n_agents, description.fields
+    common = {field.name for field in COMMON_FIELDS}
+    shown = [name for name, field in fields.items() if field.info or field.seen or field.action]
+    shown = [name for name in shown if fields[name].shape == (() if fields[name].per == "game" else (n,))]
+    names = list(dict.fromkeys(["actions", "rewards", "payoffs", *shown, "terminated", "truncated"]))
+    view = View(description, None, report=[*names, "trust", "damage"])
+    rows = []
+    for frame, _ in rounds(environment, view, episode_seeds(1, seed), lineup):
+        trusted, ceiling = ((pairs[0].sum(axis=0) - 1) / (n - 1) for pairs in (frame["trust"], 1 - frame["damage"]))
+        rows.append({name: frame[name][0].copy() for name in names} | {"trusted": trusted, "trusted_ceiling": ceiling})
+    series = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    series["payoffs"][0] = 0
+    policies = [str(pool[0]) for pool in lineup.values()]
+    return Trajectory(description, policies, seed, series, [name for name in shown if name not in common])
