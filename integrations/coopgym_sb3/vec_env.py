@@ -1,0 +1,129 @@
+"""A batch of games as a Stable-Baselines3 `VecEnv`."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+import coopetition_gym as cg
+from coopgym_core import Array, InputError, Keywords, keyword
+from coopgym_farama.arena import view_space
+
+
+class Options(Keywords):
+    joint: bool = keyword("Whether a row is a whole game, paid the sum of its rewards, and not one agent.", False)
+    step_infos: bool = keyword("Whether rows get their info at every step, and not only at the last.", False)
+
+
+class GamesVecEnv(VecEnv):
+    """Rows run game by game, and within a game agent by agent. `infos` has the latest infos as arrays by game."""
+
+    def __init__(self, env_id: str, num_games: int = 1, **keywords: Any) -> None:
+        if "autoreset" in keywords:
+            raise InputError("sb3 takes no autoreset: a VecEnv always restarts a game in the step that ends it.")
+        self.options = Options.parse({key: keywords.pop(key) for key in Options.keywords() if key in keywords}, "sb3")
+        self.games = cg.make_vector(env_id, num_games, **keywords)
+        self.rows_per_game = 1 if self.options.joint else self.games.n_agents
+        self.render_mode = self.games.render_mode  # The base constructor reads it.
+        self.infos: dict[str, Array] = {}
+        self._next_seed: Any = None
+        row_spaces = self._joint_spaces() if self.options.joint else self._agent_spaces(env_id)
+        super().__init__(self.games.num_games * self.rows_per_game, *row_spaces)
+
+    def _agent_spaces(self, env_id: str) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+        arena = self.games.arena
+        first, *others = ((view_space(arena.view, i), arena.controls.agent_space(i)) for i in range(self.rows_per_game))
+        if any(other != first for other in others):
+            raise InputError(
+                f"The agents of {env_id} have unequal bounds, so they cannot share a policy in the model's units. "
+                "Use normalize=True or joint=True."
+            )
+        return first
+
+    def _joint_spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+        seen, actions = view_space(self.games.arena.view), self.games.single_action_space
+        if isinstance(actions, spaces.MultiDiscrete):
+            return spaces.flatten_space(seen), spaces.MultiDiscrete(actions.nvec.ravel())
+        return spaces.flatten_space(seen), spaces.flatten_space(actions)
+
+    def seed(self, seed: Any = None) -> list[Any]:
+        """It applies at the next reset: one integer for the batch, or a list with one for each game."""
+        self._next_seed = seed
+        return list(np.repeat(np.array(seed, object), self.rows_per_game if np.ndim(seed) else self.num_envs))
+
+    def set_options(self, options: Any = None) -> None:
+        if options:
+            raise InputError(f"reset() takes no options, but got {options!r}.")
+
+    def reset(self) -> Array:
+        seed, self._next_seed = self._next_seed, None
+        observations, self.infos = self.games.reset(seed=seed)
+        del self.infos["final_obs"]
+        self.reset_infos = self._row_infos(np.ones(self.games.num_games, bool))
+        return self.as_rows(observations)
+
+    def step_async(self, actions: Array) -> None:
+        checked = self.games.arena.controls.check(actions, (self.num_envs, *(self.action_space.shape or ())))
+        self._actions = checked.reshape(self.games.num_games, *self.games.arena.controls.shape).copy()
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, truncated, self.infos = self.games.step(self._actions)
+        final_observations, ended = self.infos.pop("final_obs"), terminated | truncated
+        infos, dones = self._row_infos(ended | self.options.step_infos), ended.repeat(self.rows_per_game)
+        if ended.any():
+            finished = [infos[row] for row in dones.nonzero()[0].tolist()]
+            timed_out = (truncated & ~terminated)[ended].repeat(self.rows_per_game).tolist()
+            for info, last, late in zip(finished, self.as_rows(final_observations[ended]), timed_out, strict=True):
+                info["terminal_observation"], info["TimeLimit.truncated"] = last, late
+            if "true_returns" in self.infos:  # SB3 logs these as ep_rew_mean.
+                for info, earned in zip(
+                    finished, self._by_row(self.infos["true_returns"][ended]).tolist(), strict=True
+                ):
+                    info["episode"] = {"r": earned, "l": info["step"]}
+        return self.as_rows(observations), self._by_row(rewards).astype(np.float32), dones, infos
+
+    def as_rows(self, observations: Array) -> Array:
+        """From [games, agents, features]."""
+        if self.options.joint and self.games.arena.view.shared:
+            return observations[:, 0]
+        return observations.reshape(len(observations) * self.rows_per_game, -1)
+
+    def _by_row(self, payments: Array) -> Array:
+        rows: Array = payments.sum(axis=1) if self.options.joint else payments.ravel()
+        return rows
+
+    def _row_infos(self, chosen: Array) -> list[dict[str, Any]]:
+        """Only the chosen games' rows are filled, as filling a dict costs more than playing a round."""
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if chosen.any():
+            columns = [each[chosen].tolist() if each.ndim == 1 else each[chosen] for each in self.infos.values()]
+            for game, values in zip(chosen.nonzero()[0].tolist(), zip(*columns, strict=True), strict=True):
+                info = dict(zip(self.infos, values, strict=True))
+                for row in range(game * self.rows_per_game, (game + 1) * self.rows_per_game):
+                    infos[row] = info.copy()
+        return infos
+
+    def get_images(self) -> list[Any]:
+        return list(self.games.render())
+
+    def render(self, mode: str | None = None) -> Any:
+        return "\n\n".join(self.games.render()) if self.render_mode == "ansi" and not mode else super().render(mode)
+
+    def close(self) -> None:
+        self.games.close()
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self.games, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise InputError(f"{attr_name} cannot be set on a running batch. Pass it to adapt(), or use per_game.")
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        """The method is the batch's, so it is called once and acts on every game."""
+        if indices is not None:
+            raise InputError(f"{method_name}() acts on the whole batch, so it takes no indices.")
+        return [getattr(self.games, method_name)(*args, **kwargs)] * self.num_envs
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]

@@ -1,0 +1,90 @@
+"""Copies of a parallel environment under SuperSuit's vector classes, with seeds and final infos put right."""
+
+from functools import partial
+from multiprocessing.util import Finalize
+from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped]
+import numpy as np
+import supersuit
+from gymnasium import spaces
+from gymnasium.vector.utils import batch_space
+from pettingzoo import ParallelEnv
+from pettingzoo.utils import BaseParallelWrapper
+from supersuit.vector import MakeCPUAsyncConstructor
+
+from coopgym_core import Array, InputError, OrderError
+from coopgym_farama.seeding import first_episode_seeds
+
+Infos = list[dict[str, Any]]
+
+
+class Rows:
+    """A row for each agent of each game. A game restarts in the step that ends it."""
+
+    def __init__(self, env: ParallelEnv, num_games: int, num_cpus: int) -> None:
+        self.env, self.num_games, self.num_envs = env, num_games, num_games * len(env.possible_agents)
+        self.observation_space = env.observation_space(env.possible_agents[0])
+        self.action_space = env.action_space(env.possible_agents[0])
+        self.actions_space = batch_space(self.action_space, self.num_envs)
+        makers = [partial(_numbered_copy, cloudpickle.dumps(env), number) for number in range(num_games)]
+        self.vector = MakeCPUAsyncConstructor(min(num_cpus, num_games))(
+            makers, self.observation_space, self.action_space
+        )
+        self.close = Finalize(self, self.vector.close, exitpriority=0)  # Workers left open would block Python's exit.
+        self._started = False
+
+    def reset(self, seed: Any, options: Any = None) -> tuple[Array, Infos]:
+        """SuperSuit's own seeds (seed + process + game) overlap, so each game is handed its own."""
+        if options:
+            raise InputError(f"reset() takes no options, but got {options!r}.")
+        streams = first_episode_seeds(seed, self.num_games).tolist()
+        seeds = [None] * self.num_games if seed is None else list(seed) if np.ndim(seed) else streams
+        observations, infos = self.vector.reset(options={"seeds": seeds})
+        self._started = True
+        if isinstance(infos[0], list):  # Processes answer with a list of (row, info) each.
+            infos = [info for answer in infos for _, info in answer]
+        return observations, infos
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
+        if not self._started:
+            raise OrderError("Call reset() before step().")
+        observations, rewards, terminated, truncated, infos = self.vector.step(self._checked(np.asarray(actions)))
+        return observations, rewards, terminated.astype(bool), truncated.astype(bool), infos
+
+    def _checked(self, actions: Array) -> Array:
+        """Before any game moves: an error inside one would leave the others a round ahead, or end its process."""
+        if actions.shape != self.actions_space.shape:
+            raise InputError(f"Expected actions of shape {self.actions_space.shape}, but got shape {actions.shape}.")
+        if actions.dtype.kind not in "iuf" or not np.isfinite(actions.astype(np.float32)).all():
+            raise InputError("Actions must be finite numbers.")
+        if not isinstance(self.action_space, spaces.Box) and actions not in self.actions_space:
+            raise InputError(f"Each row's action must be in {self.action_space}.")
+        return actions
+
+
+class NumberedGame(BaseParallelWrapper):  # type: ignore[misc]
+    """One game of the batch, as SuperSuit's vector classes need it."""
+
+    def __init__(self, env: ParallelEnv, number: int) -> None:
+        super().__init__(env)
+        self.number = number
+
+    def reset(self, seed: None = None, options: dict[str, Any] | None = None) -> tuple[dict[str, Any], dict[str, Any]]:
+        if options is None:  # SuperSuit's own restart, whose infos would overwrite the final ones.
+            return self.env.reset()[0], {}
+        observations, infos = self.env.reset(seed=options["seeds"][self.number])
+        return observations, infos
+
+    def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        observations, rewards, terminated, truncated, infos = self.env.step(actions)
+        for seat, (agent, info) in enumerate(infos.items()):
+            if terminated[agent] or truncated[agent]:
+                info["TimeLimit.truncated"] = not terminated[agent]
+                if "true_returns" in info:  # SB3 logs these as ep_rew_mean.
+                    info["episode"] = {"r": float(info["true_returns"][seat]), "l": info["step"]}
+        return observations, rewards, terminated, truncated, infos
+
+
+def _numbered_copy(pickled_env: bytes, number: int) -> Any:
+    return supersuit.pettingzoo_env_to_vec_env_v1(NumberedGame(cloudpickle.loads(pickled_env), number))

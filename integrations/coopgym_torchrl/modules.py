@@ -1,0 +1,66 @@
+"""The actor and the critics, built from TorchRL's modules."""
+
+import torch
+from tensordict.nn import TensorDictModule
+from torch import Tensor, nn
+from torchrl.modules import MLP, IndependentNormal, MultiAgentMLP, ProbabilisticActor
+
+import coopetition_gym as cg
+from coopgym_torchrl.env import GamesEnv
+from coopgym_torchrl.specs import GROUP
+
+OBSERVATION, ACTION, VALUE = ((GROUP, name) for name in ("observation", "action", "state_value"))
+
+
+class NoisyMeans(nn.Module):
+    """Each agent's mean action in [-1, 1], and a deviation that the trainer sets."""
+
+    def __init__(self, env: GamesEnv, hidden: int, shared: bool, noise: float) -> None:
+        super().__init__()
+        self.noise = noise
+        self.perceptrons = per_agent(env, env.full_action_spec[ACTION].shape[-1], hidden, shared)
+        for parameter in self.layers()[-1]:
+            parameter.data *= 0.01  # Every agent starts at the middle of its range.
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        means = self.perceptrons(observations).tanh()
+        return means, torch.full_like(means, self.noise)
+
+    def layers(self) -> list[tuple[Tensor, Tensor]]:
+        return [(layer["weight"], layer["bias"]) for _, layer in sorted(self.perceptrons.params.items())]
+
+    def as_networks(self, observation: str) -> cg.Networks:
+        layers = [(weight.numpy(force=True), bias.numpy(force=True)) for weight, bias in self.layers()]
+        if self.perceptrons.share_params:
+            networks = [layers]
+        else:
+            networks = [[(weight[i], bias[i]) for weight, bias in layers] for i in range(self.perceptrons.n_agents)]
+        return cg.Networks.from_layers(networks, output="tanh", observation=observation)
+
+
+def make_actor(means: NoisyMeans) -> ProbabilisticActor:
+    parameters = [(GROUP, "loc"), (GROUP, "scale")]
+    return ProbabilisticActor(
+        TensorDictModule(means, [OBSERVATION], parameters),
+        in_keys=parameters,
+        out_keys=[ACTION],
+        distribution_class=IndependentNormal,
+        return_log_prob=True,
+    )
+
+
+def make_critic(env: GamesEnv, hidden: int, shared: bool, centralised: bool) -> TensorDictModule:
+    """A centralised critic sees the state, and has an output for each agent."""
+    if not centralised:
+        return TensorDictModule(per_agent(env, 1, hidden, shared), [OBSERVATION], [VALUE])
+    inputs = env.observation_spec["state"].shape[-1]
+    return TensorDictModule(
+        MLP(inputs, (env.n_agents, 1), num_cells=[hidden] * 2, device=env.device), ["state"], [VALUE]
+    )
+
+
+def per_agent(env: GamesEnv, outputs: int, hidden: int, shared: bool) -> MultiAgentMLP:
+    inputs = env.observation_spec[OBSERVATION].shape[-1]
+    return MultiAgentMLP(
+        inputs, outputs, env.n_agents, centralized=False, share_params=shared, num_cells=[hidden] * 2, device=env.device
+    )
