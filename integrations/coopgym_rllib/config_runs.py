@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 import zipfile
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -45,11 +46,13 @@ def _run_grid(trials: list[Trial], out: Path, progress: bool) -> list[dict[str, 
     trainable = tune.with_resources(
         tune.with_parameters(_run_trial, trials=trials), lambda config: resources(trials[config["number"]].config)
     )
-    with tempfile.TemporaryDirectory() as storage, progress_bar(progress) as bar:
+    # Tune prints where its temporary files are, even when told to be silent.
+    with tempfile.TemporaryDirectory() as storage, progress_bar(progress) as bar, redirect_stdout(io.StringIO()):
         collector = Collector(trials, folders, bar)
         grid = tune.Tuner(
             trainable,
             param_space={"number": tune.grid_search(list(range(len(trials))))},
+            tune_config=tune.TuneConfig(reuse_actors=True),
             run_config=tune.RunConfig(storage_path=storage, verbose=0, callbacks=[collector]),
         ).fit()
     saved = f"Finished runs are in {out}." if out.exists() else "No run was saved."
@@ -85,6 +88,9 @@ class Collector(tune.Callback):  # type: ignore[misc]
         self.folders, self.bar = folders, bar
         totals = [trial.stop.get(STEPS) for trial in trials]
         self.tasks = [bar.add_task(each.name, total=n, status="") for each, n in zip(folders, totals, strict=True)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # Tune saves its callbacks for a restore, which a temporary folder never gets.
 
     def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any) -> None:
         number = trial.config["number"]

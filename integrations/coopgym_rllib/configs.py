@@ -22,6 +22,10 @@ from coopgym_rllib.metrics import CoopetitionMetrics
 ALGORITHMS = {"PPO": PPOConfig, "DQN": DQNConfig}
 ALIASES = ("callbacks", "framework", "lambda", "model_config", "multiagent", "train_batch_size_per_learner")
 MULTIAGENT = ("policies", "policy_mapping_fn", "policies_to_train", "count_steps_by")
+SMALLEST = {
+    "num_env_runners": 0, "num_learners": 0, "num_envs_per_env_runner": 1, "num_epochs": 1, "minibatch_size": 1,
+    "train_batch_size": 1, "train_batch_size_per_learner": 1,
+}  # fmt: skip
 # The new API stack never reads these.
 OLD_STACK = (
     "model", "optimizer", "exploration_config", "observation_filter", "hiddens", "noisy", "num_gpus",
@@ -39,7 +43,7 @@ def algorithm_config(run: str, env_id: str, settings: Mapping[str, Any]) -> Algo
     env = CoopetitionEnv({**settings["env_config"], "env_id": env_id})
     settings["multiagent"] = policies.per_agent(env.agents) | settings.get("multiagent", {})
     if run == "DQN":
-        buffer = {"type": "MultiAgentPrioritizedEpisodeReplayBuffer"}
+        buffer = config.replay_buffer_config | {"type": "MultiAgentPrioritizedEpisodeReplayBuffer"}
         settings["replay_buffer_config"] = buffer | settings.get("replay_buffer_config", {})
     try:
         config.rl_module(model_config=settings.pop("model_config", {}))
@@ -72,6 +76,8 @@ def _check_settings(settings: Any, defaults: AlgorithmConfig, place: str) -> Non
             raise InputError(f"{place}.{key} belongs to RLlib's old API stack, which is not used here.{advice}")
         if isinstance(usual.get(key), int | float) and isinstance(value, str) and value != "auto":
             raise InputError(f"{place}.{key} must be a value like {usual[key]!r}, not the text {value!r}.")
+        if key in SMALLEST and value is not None and (type(value) is not int or value < SMALLEST[key]):
+            raise InputError(f"{place}.{key} must be a whole number of at least {SMALLEST[key]}, not {value!r}.")
     model_keys = [field.name for field in dataclasses.fields(DefaultModelConfig)]
     refuse_unknown(settings.get("model_config", {}), model_keys, f"{place}.model_config")
     refuse_unknown(settings.get("multiagent", {}), MULTIAGENT, f"{place}.multiagent")
@@ -90,6 +96,8 @@ def _check_fit(config: AlgorithmConfig, env: CoopetitionEnv) -> None:
         raise InputError("A run's policy is a plain perceptron, so it can have neither use_lstm nor num_atoms.")
     if isinstance(config, DQNConfig) and not isinstance(env.action_spaces[env.agents[0]], spaces.Discrete):
         raise InputError("RLlib's DQN needs a game with one action axis, and `discrete: 11` or the like in env_config.")
+    if not callable(config.policy_mapping_fn):
+        raise InputError("policy_mapping_fn names a class, as in {type: coopgym_rllib.policies.Shared}.")
     mapped = {config.policy_mapping_fn(agent, None) for agent in env.agents}
     if mapped != set(config.policies):
         raise InputError(f"The agents are mapped to {sorted(mapped)}, but the policies are {sorted(config.policies)}.")

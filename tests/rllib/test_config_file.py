@@ -1,0 +1,87 @@
+"""Reading and refusing config files. Nothing here starts Ray."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+import coopetition_gym as cg
+from coopgym_rllib.config_file import read_trials
+from coopgym_rllib.metrics import CoopetitionMetrics
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "rllib"
+SMALLEST = {"env": "coopgym_rllib:rllib/TrustDilemma-v0", "run": "PPO", "stop": {"training_iteration": 1}}
+SHARED = {"type": "coopgym_rllib.policies.Shared"}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def trials(changes, **flags):
+        (tmp_path / "file.yaml").write_text(yaml.safe_dump(SMALLEST | changes))
+        return read_trials(tmp_path / "file.yaml", **flags)
+
+    return trials
+
+
+def test_the_smallest_file_gets_our_defaults(read):
+    (trial,) = read({})
+    assert list(trial.config.policies) == ["agent_0", "agent_1"]
+    assert CoopetitionMetrics in trial.config.callbacks_class
+    assert trial.config.env_config == {"bootstrap": False}
+
+
+def test_settings_and_flags_reach_the_algorithm(read):
+    settings = {"lambda": 0.3, "seed": 4, "train_batch_size_per_learner": 300, "model_config": {"fcnet_hiddens": [7]}}
+    (trial,) = read({"config": settings}, steps=50, seed=9)
+    config = trial.config
+    assert (config.lambda_, config.total_train_batch_size, config.model_config["fcnet_hiddens"]) == (0.3, 300, [7])
+    assert (config.seed, trial.stop) == (9, {"num_env_steps_sampled_lifetime": 50})
+    assert read({"config": settings})[0].config.seed == 4
+
+
+def test_a_grid_has_a_trial_for_each_combination(read):
+    grid = {"lr": {"grid_search": [0.1, 0.2]}, "env_config": {"max_steps": {"grid_search": [5, 6]}}}
+    points = {(trial.config.lr, trial.config.env_config["max_steps"]) for trial in read({"config": grid})}
+    assert points == {(0.1, 5), (0.1, 6), (0.2, 5), (0.2, 6)}
+
+
+def test_the_example_grid_covers_the_reward_types():
+    kinds = [trial.config.env_config["reward_type"] for trial in read_trials(EXAMPLES / "reward_type_grid.yaml")]
+    assert kinds == ["private", "integrated", "cooperative"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"confg": {}}, "Did you mean 'config'"),
+        ({"run": "PP0"}, "Did you mean 'PPO'"),
+        ({"env": "coopgym_rllib:rllib/TrustDilema-v0"}, "Did you mean 'TrustDilemma-v0'"),
+        ({"env": None}, "needs `env"),
+        ({"stop": {"training_iterations": 1}}, "Did you mean 'training_iteration'"),
+        ({"stop": {"training_iteration": "many"}}, "must be a number"),
+        ({"stop": {"env_runners/episode_return_mean": 5}}, "might never end"),
+        ({"config": {"gama": 0.9}}, "Did you mean 'gamma'"),
+        ({"config": {"sgd_minibatch_size": 5}}, "Did you mean 'minibatch_size'"),
+        ({"config": {"model": {}}}, "Use model_config"),
+        ({"config": {"lr": "fast"}}, "config.lr must be"),
+        ({"config": {"seed": -1}}, "seed"),
+        ({"config": {"num_env_runners": -1}}, "num_env_runners"),
+        ({"config": {"entropy_coeff": -1.0}}, "RLlib refuses"),
+        ({"config": {"callbacks": "no.such.Class"}}, "RLlib refuses"),
+        ({"config": {"lr": {"grid_search": []}}}, "list of values"),
+        ({"config": {"model_config": {"fcnet_hidden": [8]}}}, "Did you mean 'fcnet_hiddens'"),
+        ({"config": {"model_config": {"use_lstm": True}}}, "use_lstm"),
+        ({"config": {"evaluation_config": {"explor": False}}}, "Did you mean 'explore'"),
+        ({"config": {"multiagent": {"policy": ["a"]}}}, "Did you mean 'policies'"),
+        ({"config": {"multiagent": {"policy_mapping_fn": SHARED}}}, r"mapped to \['shared'\]"),
+        ({"config": {"multiagent": {"policy_mapping_fn": "shared"}}}, "policy_mapping_fn"),
+        ({"config": {"env_config": {"reward_typ": "private"}}}, "Did you mean 'reward_type'"),
+        ({"config": {"env_config": {"normalize": False}}}, "normalize"),
+        ({"config": {"env_config": {"env_id": "SLCD-v0"}}}, "no env_id"),
+        ({"run": "DQN"}, "discrete"),
+        ({"run": "DQN", "config": {"replay_buffer_config": {"capacty": 5}}}, "Did you mean 'capacity'"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(read, changes, cause):
+    with pytest.raises(cg.InputError, match=f"file.yaml: .*{cause}"):
+        read(changes)

@@ -1,0 +1,100 @@
+"""Starting, reusing, joining and stopping Ray."""
+
+import json
+import socket
+import sys
+
+import pytest
+
+import coopetition_gym as cg
+from coopetition_gym.ray_cluster import ray_cluster
+
+# Every Python process of the test notes the hosts that it asks for, and is stopped before it reaches a foreign one.
+WATCH = """
+import os, sys
+
+def watch(event, arguments):
+    if event == "socket.getaddrinfo" or event == "socket.connect" and isinstance(arguments[1], tuple):
+        host = arguments[0] if event == "socket.getaddrinfo" else arguments[1][0]
+        with open(os.environ["HOSTS"], "a") as hosts:
+            print(host, file=hosts)
+        if host not in ("127.0.0.1", "localhost"):
+            raise OSError(host)
+
+sys.addaudithook(watch)
+"""
+INTERRUPTED = """
+    import json, os, signal, socket, time
+    for name in [name for name in os.environ if name.startswith("RAY_")]:
+        del os.environ[name]
+    import ray, psutil
+    from coopetition_gym import InputError
+    from coopetition_gym.ray_cluster import ray_cluster
+
+    @ray.remote
+    def surroundings():
+        socket.getaddrinfo("127.0.0.1", None)
+        return [os.environ["HOME"], os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"], ray.util.get_node_ip_address()]
+
+    seen = {}
+    try:
+        with ray_cluster(num_cpus=1):
+            with ray_cluster():
+                pass
+            seen["reused"] = ray.is_initialized()
+            seen["worker"] = ray.get(surroundings.remote())
+            try:
+                with ray_cluster(os.environ["SILENT"]):
+                    pass
+            except InputError as error:
+                seen["refusal"] = str(error)
+            processes = psutil.Process().children(recursive=True)
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            signal.raise_signal(signal.SIGINT)
+            time.sleep(60)
+    except KeyboardInterrupt:
+        seen["after"] = [ray.is_initialized(), os.environ["HOME"], "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER" in os.environ]
+        left = psutil.wait_procs(processes, timeout=3)[1]
+        seen["processes"] = [len(processes), [each.name() for each in left if each.status() != "zombie"]]
+        print(json.dumps(seen))
+"""
+
+
+@pytest.fixture
+def silent_address():
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{ours.getsockname()[1]}"
+
+
+def test_a_private_ray_stays_on_loopback_and_ends_on_ctrl_c(python, tmp_path, silent_address):
+    home, hosts = tmp_path / "home", tmp_path / "hosts"
+    home.mkdir()
+    (tmp_path / "sitecustomize.py").write_text(WATCH)
+    seen = json.loads(python(INTERRUPTED, HOME=home, HOSTS=hosts, SILENT=silent_address).stdout)
+    assert set(hosts.read_text().split()) - {"localhost"} == {"127.0.0.1"}
+    assert seen["worker"] == [str(home), "0", "127.0.0.1"]
+    assert not list(home.iterdir())
+    assert seen["reused"]
+    assert "already connected" in seen["refusal"]
+    assert seen["after"] == [False, str(home), False]
+    started, left = seen["processes"]
+    assert started > 2
+    assert left == []
+
+
+def test_bad_addresses_are_refused(silent_address):
+    for arguments, cause in [
+        ([silent_address], f"No Ray cluster answers at {silent_address}"),
+        ([silent_address, 2], "not both"),
+        (["127.0.0.1"], "HOST:PORT"),
+        (["127.0.0.1:x"], "HOST:PORT"),
+    ]:
+        with pytest.raises(cg.InputError, match=cause), ray_cluster(*arguments):
+            pass
+
+
+def test_a_missing_ray_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(cg.PluginError, match=r"\[rllib\]"), ray_cluster():
+        pass
