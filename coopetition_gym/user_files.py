@@ -63,8 +63,11 @@ def parse_yaml(text: str, origin: str) -> Any:
         _refuse_unbounded(text, origin)
         return yaml.load(text, Loader)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{origin}{line}: {error.problem}.") from None
+        if error.problem_mark is None:
+            raise InputError(f"{origin}: {error.problem}.") from None
+        line = error.problem_mark.line
+        excerpt = "".join(text.splitlines()[line : line + 1])[:60]  # Its repr shows tabs and no-break spaces.
+        raise InputError(f"{origin}, line {line + 1}: {error.problem}, in {excerpt!r}.") from None
     except InputError:
         raise
     except (yaml.YAMLError, ValueError) as error:

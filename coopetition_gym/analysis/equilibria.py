@@ -8,7 +8,7 @@ import pydantic
 from coopetition_gym.analysis.episodes import episode_seeds
 from coopetition_gym.analysis.solver import concepts
 from coopetition_gym.analysis.solver.games import NormalForm, constant_episode, first_round
-from coopetition_gym.analysis.solver.responses import largest_gain
+from coopetition_gym.analysis.solver.responses import gains
 from coopetition_gym.analysis.solver.search import QUICK, THOROUGH
 from coopetition_gym.lineups import find_agent
 from coopetition_gym.sources import Source, configure
@@ -83,7 +83,7 @@ class Opening:
     def social_optimum(self) -> Report:
         game = self._games["payoffs"]
         profile, converged = concepts.optimum(game, concepts.best_common_share(game, THOROUGH), THOROUGH)
-        temptation = largest_gain(game, profile, list(range(len(profile))))
+        temptation = float(gains(game, profile, list(range(len(profile)))).max())
         return self._verdict(concepts.Solution(profile, temptation, converged)) | {"note": _optimum_note(converged)}
 
     def _verdict(self, solution: concepts.Solution) -> Report:

@@ -47,10 +47,9 @@ def _renault_nissan(result: Result) -> Figure:
     actions.axhline(result["baseline"], color="0.3", linestyle=":", label="baseline")
     actions.set(ylabel="investment per round", ylim=(0, 8))
     trust.plot(series["trust"], color=MODEL, linewidth=2, label="Renault's trust in Nissan")
-    trust.plot(1 - np.array(series["damage"]), "--", color="0.3", label="its ceiling: 1 − reputation damage")
-    trust.plot(
-        edges[1:], _column(result, "authors_trust"), "ko", clip_on=False, label="the authors' script: no ceiling"
-    )
+    ceiling = 1 - np.array([series["damage"][0], *series["damage"][:-1]])
+    trust.plot(ceiling, "--", color="0.3", label="its ceiling: 1 − the damage before the round")
+    trust.plot(edges[1:], _column(result, "authors_trust"), "ko", clip_on=False, label="the authors' script, unclipped")
     trust.set(xlabel="rounds played", ylabel="trust, 0 to 1", ylim=(0, 1.05))
     for panel in (actions, trust):
         _shade_phases(panel, edges)

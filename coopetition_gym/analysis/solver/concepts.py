@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from coopetition_gym.analysis.solver.games import Group, NormalForm
-from coopetition_gym.analysis.solver.responses import largest_gain, settle
+from coopetition_gym.analysis.solver.responses import gains, least_regret, settle
 from coopetition_gym.analysis.solver.search import QUICK, ROUGH, THOROUGH, Effort, improves, maximise
 from coopgym_core import Array
 
 TOLERANCE = 1e-7
 """A gain below this share of the largest value counts as none."""
-SWEEPS, SHORT_SWEEPS, MOST_PASSES = 60, 8, 30
+SWEEPS, SHORT_SWEEPS, MOST_PASSES, FEW_GROUPS = 60, 8, 30, 4
 HEAVY_ROUND, OPTIMUM_BUDGET = 200_000, 40_000_000
 """Limits on a game's cost times its number of groups. Past them, searches are rougher or shorter."""
 
@@ -31,6 +31,8 @@ def equilibria(game: NormalForm) -> list[Solution]:
         sweeps = SHORT_SWEEPS if found[0].converged else SWEEPS
         tilted = _tilted(found[0].profile, game.groups)
         found += _checked(game, settle(game, tilted[None], game.individuals, THOROUGH, sweeps), found)
+    if not any(each.converged for each in found) and len(game.groups) <= FEW_GROUPS:
+        found += _checked(game, least_regret(game, game.cliffs)[None], [])
     return [each for each in found if each.converged] or [min(found, key=lambda each: each.largest_gain)]
 
 
@@ -45,7 +47,7 @@ def _checked(game: NormalForm, profiles: Array, known: list[Solution]) -> list[S
 
 
 def _check(game: NormalForm, profile: Array, agents: list[int]) -> Solution:
-    gain = largest_gain(game, profile, agents)
+    gain = float(gains(game, profile, agents).max())
     return Solution(profile, gain, bool(gain <= TOLERANCE * abs(game.values(profile)).max()))
 
 
@@ -75,7 +77,10 @@ def stackelberg(game: NormalForm, leader: int, equilibrium: Array) -> Solution:
         return game.values(answered(commitments[0], inner, SHORT_SWEEPS))[None, :, leader]
 
     commitment, _ = maximise(leaders_value, equilibrium[[leader]], game.cliffs[[leader]], outer)
-    return _check(game, answered(commitment, THOROUGH, SWEEPS)[0], followers)
+    # The followers' answers carry rounding noise, which must not lure the leader a hair away from a bound.
+    tidy, found = answered(np.concatenate([commitment.round(6), commitment]), THOROUGH, SWEEPS)
+    worth = game.values(np.array([found, tidy]))[:, leader]
+    return _check(game, found if improves(worth[0], worth[1], by=TOLERANCE) else tidy, followers)
 
 
 def is_symmetric(game: NormalForm, profile: Array) -> bool:
@@ -90,7 +95,8 @@ def _acting_alike(game: NormalForm, profile: Array) -> list[Group]:
 def best_common_share(game: NormalForm, effort: Effort) -> Array:
     """The profile with the largest total among those in which every agent plays the same shares."""
     everyone = list(range(len(game.low)))
-    return _best_moves(game, np.tile(game.cliffs[0], (len(everyone), 1)), [everyone], effort)[0]
+    profile: Array = _best_moves(game, np.tile(game.cliffs[0], (len(everyone), 1)), [everyone], effort)[0]
+    return profile
 
 
 def optimum(game: NormalForm, start: Array, effort: Effort) -> tuple[Array, bool]:

@@ -58,8 +58,10 @@ class NormalForm:
             others = [other for other in others if _are_equal(when_level[other], when_level[first])]
             swaps = np.tile(np.arange(len(self.low)), (len(others), 1))
             swaps[:, first], swaps[range(len(others)), others] = others, first
-            alike = _are_equal(self.values(probes[:, swaps]), expected[:, swaps]).all(axis=(0, 2)) if others else []
-            groups.append([first, *(other for other, same in zip(others, alike, strict=True) if same)])
+            if others:
+                alike = _are_equal(self.values(probes[:, swaps]), expected[:, swaps]).all(axis=(0, 2))
+                others = np.extract(alike, others).tolist()
+            groups.append([first, *others])
             waiting = [agent for agent in waiting if agent not in groups[-1]]
         return groups
 

@@ -1,13 +1,17 @@
 """Best responses, and the profiles at which they come to rest."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from scipy.optimize import Bounds, minimize
 from scipy.optimize.elementwise import find_root
 
 from coopetition_gym.analysis.solver.games import Group, NormalForm
 from coopetition_gym.analysis.solver.search import THOROUGH, Effort, maximise
 from coopgym_core import Array
+
+MOST_REGRETS = 150
 
 
 def best_responses(game: NormalForm, profiles: Array, agents: Array, effort: Effort) -> tuple[Array, Array]:
@@ -23,10 +27,31 @@ def best_responses(game: NormalForm, profiles: Array, agents: Array, effort: Eff
     return maximise(own_value, profiles[rows, agents], game.cliffs[agents], effort)
 
 
-def largest_gain(game: NormalForm, profile: Array, agents: Sequence[int]) -> float:
-    """The most that one of these agents gains by deviating alone."""
+def gains(game: NormalForm, profile: Array, agents: Sequence[int]) -> Array:
+    """The most that each of these agents gains by deviating alone."""
     _, best = best_responses(game, np.tile(profile, (len(agents), 1, 1)), np.array(agents), THOROUGH)
-    return float((best - game.values(profile)[agents]).max())
+    gained: Array = best - game.values(profile)[agents]
+    return gained
+
+
+def least_regret(game: NormalForm, start: Array) -> Array:
+    """Minimises the sum of those gains. This finds an equilibrium that best responses run away from."""
+    firsts = [group[0] for group in game.groups]
+
+    def spread(shares: Array) -> Array:
+        profile = np.empty_like(start)
+        for group, action in zip(game.groups, shares.reshape(len(firsts), -1), strict=True):
+            profile[group] = action
+        return profile
+
+    def regret(shares: Array) -> float:
+        return float(gains(game, spread(shares), firsts).sum())
+
+    guess = start[firsts].ravel()
+    simplex = np.vstack([guess, guess + np.diag(np.where(guess < 0.5, 0.2, -0.2))])
+    options: Any = {"initial_simplex": simplex, "xatol": 1e-8, "maxfev": MOST_REGRETS}
+    found = minimize(regret, guess, method="Nelder-Mead", bounds=Bounds(0, 1), options=options)
+    return spread(found.x)
 
 
 def settle(game: NormalForm, starts: Array, groups: Sequence[Group], effort: Effort, sweeps: int) -> Array:
@@ -54,13 +79,13 @@ def _common_response(game: NormalForm, profiles: Array, group: Group, effort: Ef
         move: Array = best_responses(game, shared, np.full(len(rows), group[0]), effort)[0] - actions
         return move
 
-    def pull(fraction: Array, rows: Array) -> Array:
+    def pull(fraction: Array, rows: Array) -> Any:
         """How hard a member pulls onwards, once all have made this fraction of the move."""
         if not fraction.any():
-            return (move[rows] ** 2).sum(axis=1)  # type: ignore[no-any-return]
+            return (move[rows] ** 2).sum(axis=1)
         actions = start[rows] + fraction[:, None] * move[rows]
         further = move_from(actions, rows)
-        return (further * move[rows] * ~effort.is_negligible(further, actions)).sum(axis=1)  # type: ignore[no-any-return]
+        return (further * move[rows] * ~effort.is_negligible(further, actions)).sum(axis=1)
 
     start, fractions = profiles[:, group[0]], np.ones(len(profiles))
     move = move_from(start, np.arange(len(profiles)))

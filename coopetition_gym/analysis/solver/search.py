@@ -41,8 +41,8 @@ class Effort:
 
 
 THOROUGH = Effort(steps=24, peaks=3, zooms=10, probes=4, least_gain=1e-14)
-QUICK = Effort(steps=10, peaks=2, zooms=4, probes=6, least_gain=1e-6)
-ROUGH = Effort(steps=6, peaks=1, zooms=6, probes=2, least_gain=1e-6)
+QUICK = Effort(steps=10, peaks=2, zooms=3, probes=8, least_gain=1e-4)
+ROUGH = Effort(steps=6, peaks=1, zooms=6, probes=2, least_gain=1e-4)
 
 
 def improves(value: Array, other: Array, by: float = ROUNDING) -> Array:
