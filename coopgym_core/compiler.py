@@ -1,5 +1,6 @@
 """Compiles a kernel and its rules with Numba, and caches the result under a digest of their code."""
 
+import dis
 import hashlib
 import pickle
 import re
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from coopgym_core.errors import unknown
 from coopgym_core.rules import Rule
 from coopgym_core.tracing import copy_with, fingerprint
 
@@ -61,7 +63,7 @@ def _compile(kernel: Kernel, example: tuple[Any, ...], rules: Sequence[Rule]) ->
 
     try:
         return _load_or_build(lambda: copy_with(jit, kernel, {}), signature)
-    except (numba.errors.NumbaError, numba.errors.UnsupportedBytecodeError):
+    except Exception:
         for rule in rules:
             _explain(rule, copy_with(jit, rule, {}), signature[0].dtype)
         raise
@@ -91,4 +93,8 @@ def _explain(rule: Rule, dispatcher: Any, record_type: Any) -> None:
         code = rule.py_func.__code__
         found = re.search(r'File "(.+?)", line (\d+)', text)
         file, line = found.groups() if found else (code.co_filename, code.co_firstlineno)
-        raise CompileError(f"the rule {code.co_name} does not compile ({file}, line {line}): {cause}.") from None
+        if isinstance(error, KeyError):  # Numba gives no place for a misspelt field.
+            cause = str(unknown("field", error.args[0], record_type.fields)).rstrip(".")
+            uses = (step.positions for step in dis.get_instructions(code) if step.argval == error.args[0])
+            line = next((place.lineno for place in uses if place), line)
+        raise CompileError(f"the rule {code.co_name} does not compile ({file}, line {line}): {cause}") from None

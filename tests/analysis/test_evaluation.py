@@ -1,0 +1,106 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from playing import batch_returns, episode
+
+import coopetition_gym as cg
+from coopetition_gym.analysis.episodes import episode_seeds
+from coopetition_gym.analysis.exploitability import exploitability
+from coopetition_gym.analysis.statistics import equality, estimate
+from coopetition_gym.lineups import lineup_of
+from coopetition_gym.sources import configure
+
+
+def test_evaluation_plays_seeds_0_to_99():
+    result = cg.evaluate("SynergySearch-v0", "constant:0.6", brief=True)
+    returns = batch_returns("SynergySearch-v0", [[60, 60]] * 100, range(100))
+    assert result["mean_return"] == pytest.approx(returns.mean(axis=0))
+    assert result["mean_action"] == pytest.approx([60, 60])
+    assert result["return_iqm"]["low"] < np.sort(returns[:, 0])[25:75].mean() < result["return_iqm"]["high"]
+    assert result["return_iqm"]["iqm"] == pytest.approx(np.sort(returns[:, 0])[25:75].mean())
+
+
+def test_episodes_that_collapse_are_counted_to_their_end():
+    result = cg.evaluate("TrustDilemma-v0", "constant:0.1", brief=True)
+    returns, infos = episode("TrustDilemma-v0", [10, 10])
+    assert (result["mean_length"], result["termination_rate"]) == (len(infos) - 1, 1)
+    assert result["mean_return"] == pytest.approx(returns)
+    assert result["mean_trust"] == pytest.approx(np.mean([info["mean_trust"] for info in infos[1:]]))
+
+
+def test_the_score_runs_from_random_play_to_the_best_constant():
+    scores = [cg.evaluate("TeamProduction-v0", policy, brief=True)["score"] for policy in ("random", "constant:1")]
+    assert scores == pytest.approx([0, 1])
+
+
+def test_payoffs_are_comparable_across_reward_types():
+    private, cooperative = (
+        cg.evaluate("SLCD-v0", "constant", brief=True, reward_type=t) for t in ("private", "cooperative")
+    )
+    assert private["mean_return"] == pytest.approx(cooperative["mean_payoff"])
+
+
+def test_several_runs_are_compared_across_runs():
+    shares = ("constant:0.4", "constant:0.5", "constant:0.6", "constant:0.9")
+    each = [np.mean(cg.evaluate("SLCD-v0", policy, brief=True, episodes=1)["mean_return"]) for policy in shares]
+    found = cg.evaluate("SLCD-v0", shares, brief=True, episodes=1)["return_iqm"]
+    assert (found["across"], found["iqm"]) == ("runs", pytest.approx(np.mean(each[1:3])))
+    assert min(each) <= found["low"] < found["iqm"] < found["high"] <= max(each)
+
+
+def test_statistics():
+    assert estimate([5]) == {"iqm": 5, "low": None, "high": None}
+    assert estimate([0, 0], [4, 4]) == {"iqm": 2, "low": 2, "high": 2}
+    assert [equality(np.array(amounts)) for amounts in ([3, 3], [0, 8], [-1, 2])] == [1, 0.5, None]
+
+
+@pytest.mark.parametrize(
+    ("env_id", "share", "params", "at_least", "best_constant"),
+    [
+        ("TrustDilemma-v0", 0.42, {}, 0.0075 * 23_400, 28),
+        ("PublicGoods-v0", 1, {"reward_type": "private", "punishment": 0}, 3000, 0),
+        ("PublicGoods-v0", 1, {"reward_type": "private"}, 1000, 0),
+        ("CoalitionFormation-v0", 1, {"reward_type": "private", "exit_threshold": 0}, 32_797 - 29_761 - 1, 0),
+        ("IndirectReciprocity-v0", 0.6, {"reward_type": "private", "gift_multiplier": 0}, 1000, 20),
+        ("GraduatedSanction-v0", 0.42, {"reward_type": "private"}, 3, 40),
+    ],
+)
+def test_exploitability_finds_the_known_gains(env_id, share, params, at_least, best_constant):
+    environment = configure(env_id, params)
+    lineup = lineup_of(f"constant:{share}", environment.settings().n_agents)
+    found = exploitability(environment, episode_seeds(1), lineup, [])
+    assert found["lower_bound"] >= at_least - 1e-6
+    assert found["by_agent"][0]["best_constant"] == pytest.approx(best_constant, abs=1)
+
+
+def test_an_equilibrium_cannot_be_exploited():
+    found = cg.evaluate("PublicGoods-v0", "constant:1", episodes=1, reward_type="private", punishment=1)
+    assert found["exploitability"]["lower_bound"] == 0
+    assert found["partners"]["constant"]["return"] < found["mean_return"][0]
+
+
+def test_the_tournament_table(coopgym, tmp_path):
+    arguments = ("tournament", "TrustDilemma-v0", "--policy", "constant:0.3", "--policy", "constant:0.6")
+    result = json.loads(coopgym(*arguments, "--json"))
+    assert result["returns"][0][1] == pytest.approx(episode("TrustDilemma-v0", [30, 60])[0][0])
+    assert result["returns"][1][0] == pytest.approx(episode("TrustDilemma-v0", [30, 60])[0][1])
+    coopgym(*arguments), coopgym(*arguments)
+    assert len(list(tmp_path.glob("*.png"))) == 2
+
+
+def test_run_saves_a_plot_and_a_csv_in_which_names_stay_text(coopgym, tmp_path):
+    names = "agent_names=['=1+1', '$\\oops{$ [red]']"
+    arguments = ("run", "SLCD-v0", "--policy", "constant:0.2", "--policy", "tit-for-tat", "--set", names)
+    assert "[red]" in coopgym(*arguments, "--csv", "e.csv", "--plot", "e.png")
+    rows = list(csv.DictReader((tmp_path / "e.csv").read_text().splitlines()))
+    assert (len(rows), rows[0]["agent"], rows[5]["step"], float(rows[5]["actions"])) == (202, "'=1+1", "2", 20)
+    assert (tmp_path / "e.png").read_bytes().startswith(b"\x89PNG")
+    assert "already exists" in coopgym(*arguments, "--csv", "e.csv", fails=True)
+
+
+def test_evaluate_prints_tables_or_json(coopgym):
+    arguments = ("evaluate", "BiaxialSLCD-v0", "--policy", "mirror-grabber", "--episodes", 2, "--set", "max_steps=10")
+    assert "a lower bound" in coopgym(*arguments)
+    assert "tit-for-tat" in json.loads(coopgym(*arguments, "--json"))["partners"]

@@ -1,0 +1,58 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from hypothesis import settings
+
+from coopetition_gym.cli import main
+from coopgym_core import plugins
+from coopgym_core.registry import Plugin
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=20)
+settings.load_profile("seeded")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # The tests run side by side.
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs a program in a fresh process, in the test's folder, which is also on its path."""
+
+    def run(program, check=True, **variables):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)} | {key: str(value) for key, value in variables.items()}
+        command = [sys.executable, "-c", textwrap.dedent(program)]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def coopgym(tmp_path, monkeypatch, capsys):
+    """Runs the command here, in the test's folder. Returns what it printed, or its message if it is to fail."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, fails=False):
+        with pytest.raises(SystemExit) as ending:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert bool(ending.value.code) == fails, (ending.value.code, printed.err)
+        return f"{ending.value.code}{printed.err}" if fails else printed.out
+
+    return run
+
+
+@pytest.fixture
+def register():
+    """Offers an environment for the length of a test."""
+    plugin = Plugin("under-test", "tests 0", {"environment": {}})
+
+    def add(model):
+        plugin.offers["environment"][model.id] = model
+        return model.id
+
+    plugins.installed().append(plugin)
+    yield add
+    plugins.installed().remove(plugin)

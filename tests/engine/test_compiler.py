@@ -1,0 +1,127 @@
+"""The compiled code is never stale, and its cache survives what happens to caches."""
+
+import os
+import shutil
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playing import episode
+
+import coopetition_gym as cg
+import coopgym_core
+from coopgym_core import RuleEnvironment, dynamics, rule
+
+GAME = """
+import numpy as np
+import helpers
+from coopgym_core import Frame, RuleEnvironment, View, rule
+
+@rule()
+def pay(game):
+    game.rewards[0] = helpers.bonus() + {own}
+
+class Game(RuleEnvironment):
+    id, rules = "Game-v0", [pay]
+
+description = Game().describe()
+games, frame = Game().build(description, 1), Frame(View(description, None), 1)
+games.step(np.zeros((1, 2, 1)), frame)
+print(frame.rewards[0, 0])
+"""
+HELPERS = "RATE = {rate}\ndef inner():\n    return {inner} * RATE\ndef bonus():\n    return inner()\n"
+PLAY = """
+import coopetition_gym as cg
+env = cg.make({!r})
+env.reset(seed=0)
+print(sum(env.step(0.7 * env.endowments)[1].sum() for _ in range(5)))
+"""
+
+
+def expected(env_id):
+    return pytest.approx(episode(env_id, 0.7 * cg.make(env_id).endowments, max_steps=5)[0].sum())
+
+
+@pytest.fixture
+def cached(python, tmp_path):
+    return lambda program: float(python(program, NUMBA_CACHE_DIR=tmp_path / "cache", PYTHONDONTWRITEBYTECODE=1).stdout)
+
+
+def test_an_edit_of_a_rule_a_helper_or_a_constant_is_noticed(cached, tmp_path):
+    def paid(own=1, inner=10, rate=1):
+        (tmp_path / "helpers.py").write_text(HELPERS.format(inner=inner, rate=rate))
+        return cached(GAME.format(own=own))
+
+    assert paid() == 11
+    files = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
+    assert paid() == 11
+    assert files == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")} != {}
+    assert [paid(own=2), paid(inner=20), paid(rate=3)] == [12, 21, 31]
+
+
+def test_a_helper_that_is_redefined_in_a_running_process_is_noticed(register):
+    scope = {"__name__": "notebook"}
+    exec("def pay(game): game.rewards[0] = bonus()", scope)
+
+    class Notebook(RuleEnvironment):
+        id, rules = "Notebook-v0", [rule()(scope["pay"])]
+
+    for amount in (1, 2):
+        exec(f"def bonus(): return {amount}", scope)
+        assert episode(register(Notebook), [0, 0], max_steps=1)[0][0] == amount
+
+
+def test_a_rule_may_allocate_arrays(register):
+    @rule()
+    def pay_by_rank(game):
+        game.rewards[:] = np.argsort(np.argsort(game.actions * 2))
+
+    class Ranked(RuleEnvironment):
+        id, rules = "Ranked-v0", [pay_by_rank]
+
+    assert episode(register(Ranked), [9, 3], max_steps=4)[0].tolist() == [4, 0]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_truncated_cache_file_is_rebuilt(cached, tmp_path, suffix):
+    (tmp_path / "helpers.py").write_text(HELPERS.format(inner=10, rate=1))
+    cached(GAME.format(own=1))
+    sizes = {path: path.stat().st_size for path in tmp_path.rglob(f"*.{suffix}")}
+    for path, size in sizes.items():
+        os.truncate(path, size // 2)
+    assert cached(GAME.format(own=1)) == 11
+    assert sizes
+    assert all(path.stat().st_size > 0.9 * size for path, size in sizes.items())
+
+
+def test_eight_cold_processes_share_a_cache(cached):
+    ids = cg.list_environments(agents=2)[:7]
+    ids.append(ids[0])
+    for _ in ("cold", "warm"):
+        with ThreadPoolExecutor(8) as pool:
+            assert list(pool.map(cached, map(PLAY.format, ids))) == list(map(expected, ids))
+
+
+def test_it_runs_where_no_cache_can_be_written(python, tmp_path):
+    copy = shutil.copytree(Path(coopgym_core.__file__).parent, tmp_path / "coopgym_core")
+    shutil.rmtree(copy / "__pycache__", ignore_errors=True)
+    (copy / "__pycache__").touch(stat.S_IRUSR)  # A file in the folder's place stops even root.
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], copy / "__pycache__" / "none")
+    assert float(python(PLAY.format("SLCD-v0"), **nowhere).stdout) == expected("SLCD-v0")
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_every_environment_plays_the_same_uncompiled(python):
+    ids = [env_id for env_id in cg.list_environments() if len(cg.describe(env_id)["actions"]) == 1]
+    done = python("".join(map(PLAY.format, ids)), NUMBA_DISABLE_JIT=1, PYTHONWARNINGS="error::RuntimeWarning")
+    assert list(map(float, done.stdout.split())) == list(map(expected, ids))
+
+
+def test_the_fast_tanh_is_accurate():
+    points = np.concatenate([np.linspace(-25, 25, 20_001), [1e-300, -1e-12, 1e18]])
+    values = np.array([dynamics.tanh(x) for x in points])
+    assert np.abs(values - np.tanh(points)).max() < 2e-14
+    assert (np.sign(values) == np.sign(points)).all()
+    assert np.abs(values).max() == 1

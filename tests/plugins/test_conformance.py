@@ -1,0 +1,79 @@
+"""The kit passes a plain NumPy environment, and catches and explains broken ones."""
+
+import numpy as np
+import pytest
+from plugins.numpy_game import Lottery, LotteryGames
+
+import coopetition_gym as cg
+from coopetition_gym.conformance import ConformanceError, run_checks
+from coopgym_core import keyword
+
+
+class IgnoresSeed(LotteryGames):
+    def draw(self, seeds):
+        return np.random.default_rng().random(len(seeds))
+
+
+class Leaks(LotteryGames):
+    def reset(self, mask, seeds, frame):
+        earlier = self.records["actions"].copy()
+        self.records[mask] = self.initial[mask]
+        self.records["actions"] = earlier
+        frame.fill(self.records, mask)
+
+
+class LeavesBounds(LotteryGames):
+    def pay(self, games):
+        games["luck"] += 0.02
+        return super().pay(games)
+
+
+class GivesNaN(LotteryGames):
+    def pay(self, games):
+        with np.errstate(invalid="ignore"):
+            return super().pay(games) + games["actions"] / games["actions"].sum(axis=1, keepdims=True)
+
+
+class SharesBetweenGames(LotteryGames):
+    def pay(self, games):
+        return super().pay(games) + games["actions"].mean()
+
+
+class Broken(Lottery):
+    id = "Broken-v0"
+
+    def build(self, description, num_games):
+        return Broken.games(description, num_games)
+
+
+class Idle(Lottery):
+    id = "Idle-v0"
+    charisma: float = keyword("It does nothing.", 0.5)
+
+
+def test_a_plain_numpy_environment_passes_and_can_be_analysed(register):
+    cg.check(register(Lottery))
+    assert cg.evaluate("Lottery-v0", "constant:1", episodes=10)["exploitability"]["lower_bound"] >= 0
+    assert cg.evaluate("Lottery-v0", "constant:1", brief=True)["score"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("games", "check", "explanation"),
+    [
+        (IgnoresSeed, "seeding", "It ignores its seed"),
+        (Leaks, "reset", "State leaks across resets"),
+        (LeavesBounds, "bounds", "luck is 1.0"),
+        (GivesNaN, "finite", "rewards is nan in round"),
+        (SharesBetweenGames, "batch", "Games must share nothing"),
+    ],
+)
+def test_a_broken_environment_is_caught(register, games, check, explanation):
+    Broken.games = games
+    assert explanation in run_checks(register(Broken))[check]
+
+
+def test_a_keyword_that_does_nothing_is_caught(register, coopgym):
+    with pytest.raises(ConformanceError, match=r"fails 1 of \d+ checks.\nkeywords: .* for charisma changed"):
+        cg.check(register(Idle))
+    assert "fails 1 of" in coopgym("check", "Idle-v0", fails=True)
+    assert "FAIL" not in coopgym("check", register(Lottery))
