@@ -52,12 +52,12 @@ def loopback_only() -> Iterator[str]:
     Ray asks cloud metadata servers where it runs, even with usage statistics off, unless HOME has a cluster config.
     """
     _provide_token()
-    variables = {
+    settings = {
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "",  # Some nodes would report that reporting is off.
         "PYTHONUSERBASE": site.getuserbase(),
     }
-    with tempfile.TemporaryDirectory(prefix="coopgym-ray-") as home, _environment(**variables), _on_loopback():
+    with tempfile.TemporaryDirectory(prefix="coopgym-ray-") as home, variables(**settings), _on_loopback():
         Path(home, "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
         yield home
 
@@ -73,7 +73,7 @@ def _provide_token() -> None:
 
 def _start(ray: Any, home: str, num_cpus: int | None) -> None:
     workers = {"env_vars": {"HOME": str(Path.home())}}
-    with _environment(HOME=home, USERPROFILE=home):
+    with variables(HOME=home, USERPROFILE=home):
         ray.init("local", num_cpus=num_cpus, include_dashboard=False, runtime_env=workers, logging_level=logging.ERROR)
 
 
@@ -109,16 +109,17 @@ def _on_loopback() -> Iterator[None]:
 
     before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
     try:
-        with _environment(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"):
+        with variables(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"):
             yield
     finally:
         ray_constants.ENABLE_RAY_CLUSTER = before
 
 
 @contextmanager
-def _environment(**variables: str) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in variables}
-    os.environ.update(variables)
+def variables(**values: str) -> Iterator[None]:
+    """Set environment variables for the length of a block."""
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
     try:
         yield
     finally:

@@ -42,6 +42,8 @@ def algorithm_config(run: str, env_id: str, settings: Mapping[str, Any]) -> Algo
     settings["env_config"] = {"bootstrap": False, **settings.get("env_config", {})}
     env = CoopetitionEnv({**settings["env_config"], "env_id": env_id})
     settings["multiagent"] = policies.per_agent(env.agents) | settings.get("multiagent", {})
+    if settings.get("seed", 0) >= 2**31:  # RLlib adds to it, and NumPy takes only 32 bits.
+        raise InputError("With RLlib, the seed must be below 2**31.")
     if run == "DQN":
         buffer = config.replay_buffer_config | {"type": "MultiAgentPrioritizedEpisodeReplayBuffer"}
         settings["replay_buffer_config"] = buffer | settings.get("replay_buffer_config", {})

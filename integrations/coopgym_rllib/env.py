@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
-import coopetition_gym as cg
+from coopetition_gym.lineups import resolve_partners
+from coopetition_gym.sources import resolve
 from coopgym_core import Array, InputError
 from coopgym_farama.arena import RENDER_MODES
+from coopgym_rllib.quick_game import QuickGame
 from coopgym_rllib.streams import Stream, runner_context
 
 ByAgent = dict[str, Any]
@@ -35,7 +36,10 @@ class CoopetitionEnv(MultiAgentEnv):  # type: ignore[misc]
         self.bootstrap = keywords.pop("bootstrap", True)
         if not isinstance(self.bootstrap, bool):
             raise InputError(f"bootstrap is true or false, not {self.bootstrap!r}.")
-        self.game = cg.adapt("parallel", env_id, **keywords)
+        env_id, keywords = resolve(env_id, {"observation": "local", "normalize": True, **keywords})
+        if keywords.get("partners") is not None:
+            keywords["partners"] = resolve_partners(keywords["partners"], env_id, keywords)
+        self.game = QuickGame(env_id, **keywords)
         self.stream = None if context is None else Stream.next_in(context)
         self.possible_agents = self.game.possible_agents.copy()
         self.agents = self.possible_agents.copy()
@@ -45,8 +49,7 @@ class CoopetitionEnv(MultiAgentEnv):  # type: ignore[misc]
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
         self._rounds, self._trust, self._cooperation = 0, 0.0, 0.0
         self._returns = dict.fromkeys(self.agents, 0.0)
-        observations, infos = self.game.reset(self.stream.seed(seed, options) if self.stream else seed, options)
-        return observations, infos
+        return self.game.reset(self.stream.seed(seed, options) if self.stream else seed, options)
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         observations, rewards, terminated, truncated, infos = self.game.step(actions)
@@ -57,8 +60,9 @@ class CoopetitionEnv(MultiAgentEnv):  # type: ignore[misc]
         for agent, reward in rewards.items():
             self._returns[agent] += reward
         if terminated[first] or truncated[first]:
+            summary = self._summary(infos[first])
             for info in infos.values():
-                info["episode_summary"] = self._summary(info)
+                info["episode_summary"] = summary
             if not self.bootstrap:
                 terminated, truncated = dict.fromkeys(self.agents, True), dict.fromkeys(self.agents, False)
         terminated["__all__"], truncated["__all__"] = terminated[first], truncated[first]
@@ -68,7 +72,7 @@ class CoopetitionEnv(MultiAgentEnv):  # type: ignore[misc]
         returns = {agent: total / self.game.arena.reward_scale for agent, total in self._returns.items()}
         return {
             "true_return": returns,
-            "true_return_mean": float(np.mean(list(returns.values()))),
+            "true_return_mean": sum(returns.values()) / len(returns),
             "mean_trust": self._trust / self._rounds,
             "final_trust": last_info["mean_trust"],
             "cooperation_rate": self._cooperation / self._rounds,

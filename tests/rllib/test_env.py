@@ -77,6 +77,34 @@ def test_infos_are_fresh_and_a_summary_covers_one_episode():
     assert first["agent_0"]["episode_summary"] == second["agent_1"]["episode_summary"]
 
 
+@pytest.mark.parametrize("env_id", cg.list_environments())
+def test_the_quick_round_is_the_parallel_apis_to_the_bit(env_id):
+    ours, general = cg.adapt("rllib", env_id).game, cg.adapt("parallel", env_id)
+    chance, steps = np.random.default_rng(1), [[ours.reset(seed=2)], [general.reset(seed=2)]]
+    while general.agents and len(steps[0]) < 12:
+        draws = chance.uniform(0, 1.1, (len(general.agents), *general.action_space("agent_0").shape))
+        actions = dict(zip(general.agents, draws.astype(np.float32), strict=True))
+        for env, record in zip((ours, general), steps, strict=True):
+            record.append(env.step(actions))
+    np.testing.assert_equal(*steps)
+
+
+@pytest.mark.parametrize(
+    ("actions", "cause"),
+    [
+        ({"agent_0": np.zeros(1), "agent_1": np.full(1, np.nan)}, "finite"),
+        ({"agent_0": np.zeros(1), "agent_1": np.zeros(2)}, "shape"),
+        ({"agent_0": np.zeros(1)}, "agent_1 is missing"),
+        (dict.fromkeys(["agent_0", "agent_1", "agent_2"], np.zeros(1)), "agent_2"),
+    ],
+)
+def test_bad_actions_are_refused(actions, cause):
+    env = cg.adapt("rllib", "TrustDilemma-v0")
+    env.reset()
+    with pytest.raises(cg.InputError, match=cause):
+        env.step(actions)
+
+
 def test_env_config_arrives_as_keywords_or_as_one_context():
     config = {"max_steps": 4, "discrete": 5}
     by_id = gymnasium.make("coopgym_rllib:rllib/SLCD-v0", **config)

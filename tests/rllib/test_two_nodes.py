@@ -54,10 +54,10 @@ def test_training_on_remote_workers_goes_on_in_a_fresh_process(address, coopgym,
     flags = ["--with", "rllib", "--address", address, "--steps", 1, *(f"--option={option}" for option in options)]
     runs = [str(tmp_path / "unequal"), str(tmp_path / "early")]
     coopgym("train", "PartnerHoldUp-v0", *flags, "--out", runs[0])
-    coopgym("train", "CoalitionFormation-v0", *flags, "--out", runs[1])
+    coopgym("train", "CoalitionFormation-v0", *flags, "--set", "exit_threshold=0.6", "--out", runs[1])
     assert not ray.is_initialized()
 
-    lines = python(RESTORE.format(address=address, runs=runs)).stdout.splitlines()
+    lines = python(RESTORE.format(address=address, runs=runs), HOME=tmp_path).stdout.splitlines()
     length, true_return = map(float, lines[-1].split())
     assert length < cg.describe("CoalitionFormation-v0")["keywords"]["max_steps"]["value"]
     assert true_return > 0
