@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from stable_baselines3 import PPO
+
+import coopetition_gym as cg
+from adapter_checks import RUN_FILES, TINY, act_in_a_fresh_process, assert_acts_like, read, run_python
+from coopgym_sb3.centring import CentredGames
+
+RUNS = {
+    "unequal-bounds": ("PartnerHoldUp-v0", {}, None),
+    "early-end": ("CoalitionFormation-v0", {"bootstrap": True, "initial_noise": 2}, None),
+    "two-axes": ("BiaxialSLCD-v0", {"observation": "full"}, None),
+    "partners": ("PlatformEcosystem-v0", {"discount": 1, "observation": "minimal"}, "constant:0.6"),
+}
+
+
+def train(folder, env_id="TrustDilemma-v0", options=(), steps=256, **more):
+    cg.train(env_id, "sb3", options=TINY | {"learning_rate": 0.01} | dict(options), steps=steps, out=folder, **more)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    root = tmp_path_factory.mktemp("runs")
+    return {name: train(root / name, *run[:2], partners=run[2]) for name, run in RUNS.items()}
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_the_neutral_policy_acts_as_the_checkpoint_does(runs, name):
+    assert {path.name for path in runs[name].iterdir()} >= RUN_FILES
+    model = PPO.load(runs[name] / "sb3_model.zip")
+    assert_acts_like(runs[name], lambda seen: model.predict(seen.reshape(-1, seen.shape[-1]), deterministic=True)[0])
+
+
+def test_runs_act_within_bounds_in_a_fresh_process(runs):
+    act_in_a_fresh_process(runs.values())
+
+
+def test_checkpoints_restore_in_a_fresh_process(runs):
+    code = """
+import sys
+from stable_baselines3 import PPO
+import coopetition_gym as cg
+for env_id, folder in zip(["PartnerHoldUp-v0", "CoalitionFormation-v0"], sys.argv[1:]):
+    env = cg.adapt("sb3", env_id)
+    model = PPO.load(f"{folder}/sb3_model.zip", env)
+    assert 0.01 < abs(model.predict(env.reset(), deterministic=True)[0]).max() <= 1
+    model.learn(1)
+"""
+    run_python(code, runs["unequal-bounds"], runs["early-end"])
+
+
+def test_a_short_run_learns_and_reports_true_returns(tmp_path):
+    options, params = {"num_games": 64, "final_noise": 0.2}, {"reward_type": "cooperative", "max_steps": 8}
+    run = train(tmp_path, "TeamProduction-v0", options, steps=10_000, params=params)
+    result, last = read(run, "result.json"), read(run, "learning_curve.json")["rows"][-1]
+    assert result["gap_closed"] > 0.8
+    assert last["mean_return"] == pytest.approx(np.mean(result["mean_return"]), rel=0.05)
+
+
+def test_no_steps_give_the_untrained_policy(tmp_path):
+    result = read(train(tmp_path, steps=0), "result.json")
+    assert result["steps"] == 0
+    assert result["mean_action"] == pytest.approx([50, 50], abs=1)
+
+
+def test_the_seed_decides_the_run(tmp_path):
+    runs = [train(tmp_path / str(i), "SynergySearch-v0", steps=64, seed=seed) for i, seed in enumerate((1, 1, 2))]
+    first, again, other = (cg.load_policy(run).networks.weights[0] for run in runs)
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def centred(bootstrap, num_games):
+    venv = cg.adapt("sb3", "TrustDilemma-v0", num_games=num_games, max_steps=10)
+    games = CentredGames(venv, discount=0.9, bootstrap=bootstrap, warm_up_noise=0.1, seed=0)
+    games.reset()
+    return games
+
+
+def test_episodes_are_staggered():
+    games = centred(bootstrap=False, num_games=10)
+    assert [games.step(np.zeros((20, 1)))[2].sum() for _ in range(10)] == [2] * 10
+
+
+@pytest.mark.parametrize("bootstrap", [False, True])
+def test_centring_shifts_the_return_of_a_collapse_as_much_as_that_of_a_whole_episode(bootstrap):
+    shifts = {}
+    for level in (-1.0, 0.2):
+        games, shifts[level] = centred(bootstrap, num_games=1), 0.0
+        games.venv.reset()
+        for t in range(10):
+            usual = games.usual_reward[0]
+            _, rewards, dones, infos = games.step(np.full((2, 1), level))
+            paid = games.venv.infos["true_rewards"][0, 0] * games.venv.games.arena.reward_scale
+            shifts[level] += 0.9**t * (paid - rewards[0] * games.scale[0]) / usual
+            if dones[0]:
+                break
+        assert (t < 9) == (level < 0)
+        assert infos[0]["TimeLimit.truncated"] == (bootstrap and t == 9)
+    assert shifts[-1.0] == pytest.approx(shifts[0.2] + (0.9**10 / 0.1 if bootstrap else 0), 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"device": "cuda:99"}, "cannot be used"), ({"discont": 1}, "'discount'"), ({"minibatches": 65}, "minibatches")],
+)
+def test_bad_options_are_named_and_leave_no_folder(tmp_path, options, message):
+    with pytest.raises(cg.InputError, match=message):
+        train(tmp_path / "run", options=options)
+    assert not any(tmp_path.iterdir())
