@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from coopetition_gym.catalogue import describe, list_environments
 from coopetition_gym.factories import adapt, make, make_aec, make_parallel, make_vector
 from coopetition_gym.lineups import make_policy
+from coopetition_gym.runs.devices import check_device
 from coopetition_gym.runs.job import DivergedError, Job
 from coopetition_gym.runs.networks import Networks
 from coopetition_gym.runs.trained_policy import TrainedPolicy, load_policy
@@ -13,23 +14,34 @@ from coopetition_gym.runs.training import train
 from coopgym_core import CoopgymError, InputError, OrderError, PluginError, plugins
 
 if TYPE_CHECKING:
+    from coopetition_gym.analysis.crossplay import tournament
+    from coopetition_gym.analysis.equilibria import solve
+    from coopetition_gym.analysis.evaluation import evaluate
+    from coopetition_gym.analysis.trajectory import run
+    from coopetition_gym.cases import case_study
     from coopetition_gym.cli.script import run_script
+    from coopetition_gym.conformance import check
+    from coopetition_gym.studies import report
+    from coopetition_gym.studies.sweeping import sweep
 
 # These bring in slow libraries, so they are imported on first use.
 _LAZY = {
-    "run_script": "cli.script",
-    "check": "conformance",
-    "run": "analysis.trajectory",
-    "evaluate": "analysis.evaluation",
-    "tournament": "analysis.crossplay",
-    "solve": "analysis.equilibria",
     "case_study": "cases",
+    "check": "conformance",
+    "evaluate": "analysis.evaluation",
+    "report": "studies",
+    "run": "analysis.trajectory",
+    "run_script": "cli.script",
+    "solve": "analysis.equilibria",
+    "sweep": "studies.sweeping",
+    "tournament": "analysis.crossplay",
 }
 
 __all__ = [
     "CoopgymError", "DivergedError", "InputError", "Job", "Networks", "OrderError", "PluginError", "TrainedPolicy",
-    "adapt", "describe", "list_environments", "load_policy", "make", "make_aec", "make_parallel", "make_policy",
-    "make_vector", "run_script", "train",
+    "adapt", "case_study", "check", "check_device", "describe", "evaluate", "list_environments", "load_policy", "make",
+    "make_aec", "make_parallel", "make_policy", "make_vector", "report", "run", "run_script", "solve", "sweep",
+    "tournament", "train",
 ]  # fmt: skip
 
 

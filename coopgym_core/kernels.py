@@ -43,8 +43,12 @@ def read_games(
     rows: Array, chosen: Array,
     positions: Array, affine: Array, reported: Array, observations: Array, rewards: Array, numbers: Array,
 ) -> None:  # fmt: skip
-    for g in chosen:
-        read_block(rows, g, g + 1, positions, affine, reported, observations, rewards, numbers)
+    start, block = 0, max(1, BLOCK_BYTES // rows.strides[0])
+    for k in range(1, len(chosen) + 1):  # Neighbouring games are read as one block.
+        if k == len(chosen) or chosen[k] != chosen[k - 1] + 1 or k - start == block:
+            first, stop = chosen[start], chosen[k - 1] + 1
+            read_block(rows, first, stop, positions, affine, reported, observations, rewards, numbers)
+            start = k
 
 
 def read_block(

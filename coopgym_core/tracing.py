@@ -1,5 +1,6 @@
 """Follows a function to every helper and constant that it uses."""
 
+import hashlib
 import sys
 from collections.abc import Callable, Iterator
 from enum import EnumMeta
@@ -11,26 +12,35 @@ import numpy as np
 LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names} - {"__main__"}
 
 
-def fingerprint(value: Any, names: tuple[str, ...] = (), inside: tuple[Any, ...] = ()) -> str:
-    """Text that changes whenever compiling `value` could give other code."""
+def fingerprint(function: Any) -> str:
+    """A digest that changes whenever compiling `function` could give other code."""
+    return hashlib.sha256(repr(list(_contents(function, {}, ()))).encode()).hexdigest()
+
+
+def _contents(value: Any, seen: dict[Any, int], names: tuple[str, ...]) -> Iterator[Any]:
     value = _unwrap(value)
-    if any(value is outer for outer in inside):
-        return "recursion"
+    parts: list[Any] = []
     if isinstance(value, CodeType):
-        return repr((value.co_code, value.co_names, fingerprint(value.co_consts)))
-    if _is_own(value):
-        if isinstance(value, FunctionType):
-            names = tuple(_names(value.__code__))
-            cells = [cell.cell_contents for cell in value.__closure__ or ()]
-            parts = [value.__code__, value.__defaults__, *cells, *_used(value.__globals__, names).items()]
-        else:
+        yield value.co_code, value.co_names
+        parts = [value.co_consts]
+    elif _is_own(value):
+        key = value if isinstance(value, FunctionType) else (value, names)
+        first_time = key not in seen
+        yield "number", seen.setdefault(key, len(seen))
+        if first_time and isinstance(value, FunctionType):
+            names, cells = tuple(_names(value.__code__)), [cell.cell_contents for cell in value.__closure__ or ()]
+            parts = [value.__code__, value.__defaults__, cells, *_used(value.__globals__, names).items()]
+        elif first_time:
             parts = list(_used(vars(value), names).items())
-        return fingerprint(parts, names, (*inside, value))
-    if isinstance(value, tuple | list | EnumMeta):
-        return repr([getattr(value, "_fields", ""), *(fingerprint(item, names, inside) for item in value)])
-    if isinstance(value, np.ndarray):
-        return repr((value.dtype, value.shape, value.tobytes()))
-    return value.__name__ if isinstance(value, FunctionType | ModuleType) else repr(value)
+    elif isinstance(value, tuple | list | EnumMeta):
+        parts = list(value)
+        yield len(parts), getattr(value, "_fields", None)
+    elif isinstance(value, np.ndarray):
+        yield value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+    else:
+        yield value.__name__ if isinstance(value, FunctionType | ModuleType) else value
+    for part in parts:
+        yield from _contents(part, seen, names)
 
 
 def copy_with(

@@ -1,6 +1,8 @@
 """The `coopgym` command. Each module in `commands` adds to it."""
 
+import io
 import pkgutil
+import sys
 from importlib import import_module
 
 from coopetition_gym.cli import commands
@@ -8,6 +10,8 @@ from coopetition_gym.cli.shared import app, plain_errors
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal has Greek letters.
     for module in pkgutil.iter_modules(commands.__path__):
         import_module(f"{commands.__name__}.{module.name}")
     with plain_errors():

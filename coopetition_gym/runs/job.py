@@ -4,11 +4,13 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from coopetition_gym.factories import adapt
 from coopetition_gym.lineups import Pools
+from coopetition_gym.sources import configure
 from coopgym_core import CoopgymError, Keywords
 
 OptionsT = TypeVar("OptionsT", bound=Keywords)
@@ -37,11 +39,17 @@ class Job:
     listeners: list[Callable[[Row], None]] = field(default_factory=list)
     curve: list[Row] = field(default_factory=list)
     started: float = field(default_factory=time.perf_counter)
+    _configured: bool = False
+
+    @cached_property
+    def max_steps(self) -> int:
+        """The number of rounds in an episode."""
+        return int(configure(self.env_id, self.params).settings().max_steps)
 
     def configure(self, model: type[OptionsT]) -> OptionsT:
         """The user's options, checked against the trainer's model. The run records them with their defaults."""
         options = model.parse(self.options, self.algo)
-        self.options = options.model_dump(mode="json")
+        self.options, self._configured = options.model_dump(mode="json"), True
         return options
 
     def adapt(self, adapter: str, **options: Any) -> Any:
@@ -50,9 +58,21 @@ class Job:
 
     def start(self, default_steps: int) -> int:
         """Start the clock, and return the number of game steps to train for."""
+        if not self._configured:
+            self.configure(Keywords)
         self.steps = default_steps if self.steps is None else self.steps
         self.started = time.perf_counter()
         return self.steps
+
+    def later_rounds(self, played: Any, discount: float, bootstrap: bool) -> Any:
+        """What a reward of 1 in each round after `played` is worth.
+
+        A trainer that subtracts the usual reward from each round must charge a collapse for these rounds too.
+        """
+        left = self.max_steps - played
+        if discount == 1:
+            return left
+        return discount * (1 - (not bootstrap) * discount**left) / (1 - discount)
 
     def report(self, steps: int, **metrics: float | None) -> None:
         """`mean_return` is the learners' mean over the episodes that ended since the last report, or None."""

@@ -29,9 +29,12 @@ def write_file(path: Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def versioned_json(content: Mapping[str, Any]) -> str:
+    return json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2, allow_nan=False) + "\n"
+
+
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2, ensure_ascii=False, allow_nan=False)
-    write_file(path, text + "\n")
+    write_file(path, versioned_json(content))
 
 
 def read_json(path: Path, *required: str) -> dict[str, Any]:

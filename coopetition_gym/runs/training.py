@@ -2,8 +2,10 @@
 
 import itertools
 import platform
+import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +18,7 @@ from coopetition_gym.analysis.references import free_agents, reference_points, s
 from coopetition_gym.catalogue import describe
 from coopetition_gym.lineups import resolve_partners
 from coopetition_gym.plots import plot
-from coopetition_gym.runs.job import DivergedError, Job
+from coopetition_gym.runs.job import DivergedError, Job, OptionsT
 from coopetition_gym.runs.networks import Networks
 from coopetition_gym.runs.storage import StrPath, new_folder, write_json
 from coopetition_gym.runs.trained_policy import Bounds, TrainedPolicy, check_policy, save_policy
@@ -82,6 +84,23 @@ def choose_trainer(trainer: str | Trainer, algo: str | None) -> tuple[Trainer, s
     if algo is not None and algo not in chosen.algorithms:
         raise unknown(f"{chosen.name} algorithm", algo, chosen.algorithms)
     return chosen, algo or chosen.algorithms[0]
+
+
+def check_options(environment: Environment, trainer: str, algo: str, options: Mapping[str, Any], **_: Any) -> None:
+    """Raise what the trainer would raise about these options, without training."""
+
+    class Accepted(Exception):
+        pass
+
+    class DryRun(Job):
+        def configure(self, model: type[OptionsT]) -> OptionsT:
+            super().configure(model)
+            raise Accepted
+
+    agents = free_agents(environment, {})
+    with suppress(Accepted), tempfile.TemporaryDirectory() as folder:
+        job = DryRun(environment.id, environment.given(), {}, agents, algo, dict(options), 0, 0, Path(folder))
+        choose_trainer(trainer, algo)[0].load()(job)
 
 
 def _unused_folder(name: str) -> Path:

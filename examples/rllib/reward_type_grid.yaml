@@ -17,8 +17,8 @@ reward-type-grid:
     num_envs_per_env_runner: 20
     gamma: 0.9
     lambda: 0.5
-    lr: 0.001
-    train_batch_size_per_learner: 2000
+    lr: [[0, 0.002], [60000, 0.0002]]
+    train_batch_size_per_learner: 1000
     minibatch_size: 250
     num_epochs: 6
     use_kl_loss: false

@@ -77,7 +77,6 @@ class Games:
     def __init__(self, job: cg.Job, options: Options, num_games: int) -> None:
         self.env = job.adapt("vector", num_games=num_games, observation=options.observation, autoreset="off")
         self.device, self.history, self.centralised = options.device, options.history, job.algo == "mappo"
-        self.horizon = cg.describe(job.env_id, **job.params)["keywords"]["max_steps"]["value"]
         self.action_shape = (num_games, *self.env.single_action_space.shape)
         self.inputs = self.padded(self.env.reset(seed=job.seed)[0])
         self.finished: list[Any] = []
@@ -93,13 +92,13 @@ class Games:
         return self.tensor(self.env.state())[None] if self.centralised else self.inputs
 
     def step(self, actions: Tensor) -> tuple[Tensor, Any, Any, Any]:
-        """The rewards, then for each game whether it was terminated or truncated, and its rounds left."""
+        """The rewards, then for each game whether it was terminated or truncated, and its rounds played."""
         chosen = actions.transpose(0, 1).reshape(self.action_shape).cpu().numpy()
         observations, rewards, terminated, truncated, infos = self.env.step(chosen)
         newest = self.tensor(observations).transpose(0, 1)
         self.inputs = torch.cat([newest, self.inputs[..., : -newest.shape[-1]]], dim=-1)
         self.finished += infos["true_returns"][terminated | truncated].mean(axis=1).tolist()
-        return self.tensor(rewards).T, terminated, truncated, self.horizon - infos["step"]
+        return self.tensor(rewards).T, terminated, truncated, infos["step"]
 
     def restart(self, mask: Any) -> None:
         if mask.any():
@@ -109,7 +108,7 @@ class Games:
 
 def train(job: cg.Job) -> cg.Networks:
     options = job.configure(Options)
-    check_device(options.device)
+    cg.check_device(options.device)
     torch.manual_seed(job.seed)
     n_agents, rollout = len(job.agents), options.rollout_steps
     num_games = options.num_games or max(32, 1024 // n_agents)
@@ -147,7 +146,7 @@ def train(job: cg.Job) -> cg.Networks:
     iterations = -(-total_steps // (num_games * rollout))
 
     # Restart the games one after another, so that every rollout has rounds from all parts of an episode.
-    stagger = min(games.horizon, 1000)
+    stagger = min(job.max_steps, 1000)
     with torch.no_grad():
         for turn in range(stagger if iterations else 0):
             _, terminated, truncated, _ = games.step(choose(games.inputs, options.initial_noise)[0])
@@ -168,24 +167,25 @@ def train(job: cg.Job) -> cg.Networks:
             for _ in range(rollout):
                 seen, state = games.inputs, games.critic_inputs()
                 action, log_prob = choose(seen, noise)
-                reward, terminated, truncated, rounds_left = games.step(action)
+                reward, terminated, truncated, played = games.step(action)
                 goes_on = options.bootstrap and truncated.any()
                 after = (
                     value_of(games.critic_inputs()) * games.tensor(truncated & ~terminated) if goes_on else 0 * reward
                 )
-                flags = games.tensor(np.array([terminated | truncated, terminated, rounds_left]))
+                cut_off = terminated * job.later_rounds(played, options.discount, options.bootstrap)
+                flags = games.tensor(np.array([terminated | truncated, cut_off]))
                 rows.append((seen, state, action, log_prob, reward, after, flags))
                 games.restart(terminated | truncated)
             inputs, states, actions, log_probs, rewards, final_values, flags = (
                 torch.stack(column, dim=1) for column in zip(*rows, strict=True)
             )
-            ended, collapsed, left = flags
+            ended, cut_off = flags
 
             # A choice moves the return by about 1% of it. So the critic learns only what differs from the usual
             # reward, and a collapse is charged the usual reward of the rounds that it cuts off. No optimum moves.
             typical = rewards.mean((1, 2), keepdim=True)
             usual_reward = usual_reward.lerp(typical, 0.05) if iteration else typical
-            rewards = rewards - usual_reward * (1 + collapsed * discounted_rounds(left, options))
+            rewards = rewards - usual_reward * (1 + cut_off)
             if not iteration:
                 value_scale = rewards.std((1, 2), keepdim=True, correction=0).clamp(min=1e-3) * 3
 
@@ -240,21 +240,6 @@ def train(job: cg.Job) -> cg.Networks:
         observation=options.observation,
         history=options.history,
     )
-
-
-def discounted_rounds(left: Tensor, options: Options) -> Tensor:
-    """What a reward of 1 in each later round is worth."""
-    if options.discount == 1:
-        return left
-    tail = torch.zeros_like(left) if options.bootstrap else options.discount**left
-    return options.discount * (1 - tail) / (1 - options.discount)
-
-
-def check_device(device: str) -> None:
-    try:
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError) as error:
-        raise cg.InputError(f"The device {device!r} cannot be used: {str(error).splitlines()[0]}") from None
 
 
 if __name__ == "__main__":

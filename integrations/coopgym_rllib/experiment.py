@@ -27,7 +27,7 @@ CURVE = {
 
 
 def learn(job: cg.Job, config: AlgorithmConfig, stop: Mapping[str, float]) -> cg.Networks:
-    """Train until a result reaches its limit in `stop`, where the job's steps come first. Ray must be running."""
+    """Train until a result reaches its limit in `stop`. Ray must be running."""
     with _built(config) as algorithm:
         export(algorithm, job.agents)  # A model that cannot be saved is refused before any training.
         job.started = time.perf_counter()

@@ -21,7 +21,7 @@ class Options(Keywords):
     discount: Share = keyword("The discount of later rewards.", 0.9)
     num_env_runners: pydantic.NonNegativeInt = keyword("The remote workers that play. With 0, this process does.", 0)
     num_games: Count = keyword("The games that each runner plays at once.", 20)
-    learning_rate: Positive = keyword("Adam's step size.", 1e-3)
+    learning_rate: Positive = keyword("Adam's first step size. It falls evenly to a tenth.", 2e-3)
     hidden: Count = keyword("The width of both hidden layers.", 64)
 
     def env_config(self) -> dict[str, Any]:
@@ -30,7 +30,7 @@ class Options(Keywords):
 
 class PPOOptions(Options):
     gae_lambda: Share = keyword("λ of generalised advantage estimation.", 0.5)
-    batch_size: Count = keyword("The rounds played between updates, over all games.", 2000)
+    batch_size: Count = keyword("The rounds played between updates, over all games.", 1000)
     minibatch_size: Count = keyword("The rounds in each gradient step.", 250)
     epochs: Count = keyword("The passes over each batch.", 6)
 
@@ -64,12 +64,13 @@ def train(job: cg.Job) -> cg.Networks:
     options = job.configure(PPOOptions) if job.algo == "ippo" else job.configure(DQNOptions)
     partners = {f"agent_{seat}": pool for seat, pool in job.partners.items()}
     learners = [f"agent_{seat}" for seat in job.agents]
+    steps = AGENT_STEPS // len(learners) if job.steps is None else job.steps
     settings = {
         "env_config": {**job.params, **options.env_config(), "partners": partners or None},
         "multiagent": policies.shared() if options.share_parameters else policies.per_agent(learners),
         "seed": job.seed,
         "gamma": options.discount,
-        "lr": options.learning_rate,
+        "lr": [[0, options.learning_rate], [max(steps, 1), options.learning_rate / 10]],
         "num_env_runners": options.num_env_runners,
         "num_envs_per_env_runner": options.num_games,
         "model_config": {"fcnet_hiddens": [options.hidden] * 2, "vf_share_layers": False},
@@ -77,4 +78,4 @@ def train(job: cg.Job) -> cg.Networks:
     }
     config = algorithm_config("PPO" if job.algo == "ippo" else "DQN", job.env_id, settings)
     with cluster_for([config], options.address):
-        return learn(job, config, {STEPS: AGENT_STEPS // len(learners)})
+        return learn(job, config, {STEPS: steps})

@@ -3,7 +3,6 @@ import json
 
 import numpy as np
 import pytest
-from playing import batch_returns, episode
 
 import coopetition_gym as cg
 from coopetition_gym.analysis.episodes import episode_seeds
@@ -11,6 +10,7 @@ from coopetition_gym.analysis.exploitability import exploitability
 from coopetition_gym.analysis.statistics import equality, estimate
 from coopetition_gym.lineups import lineup_of
 from coopetition_gym.sources import configure
+from playing import batch_returns, episode
 
 
 def test_evaluation_plays_seeds_0_to_99():

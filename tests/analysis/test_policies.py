@@ -2,13 +2,13 @@ import copy
 
 import numpy as np
 import pytest
-from playing import EVERY_ID
 
 import coopetition_gym as cg
 from coopetition_gym.analysis.episodes import episode_seeds
 from coopetition_gym.lineups import scripted_policies
 from coopetition_gym.sources import configure
 from coopgym_core import Seat
+from playing import EVERY_ID
 
 OWN = [60, 10, 10, 60, 60, 10, 60, 60, 60, 60]
 

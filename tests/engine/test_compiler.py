@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from playing import episode
 
 import coopetition_gym as cg
 import coopgym_core
 from coopgym_core import RuleEnvironment, dynamics, rule
+from playing import episode
 
 GAME = """
 import numpy as np

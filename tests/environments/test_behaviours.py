@@ -4,9 +4,9 @@ import copy
 
 import numpy as np
 import pytest
-from playing import batch_returns, episode
 
 import coopetition_gym as cg
+from playing import batch_returns, episode
 
 AMOUNTS = np.arange(101.0)
 RECIPROCITY = cg.list_environments(category="reciprocity")

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from playing import EVERY_ID
 
 import coopetition_gym as cg
+from playing import EVERY_ID
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False) | st.floats(0, 150)
 RATES = ("lambda_plus", "lambda_minus", "mu_R", "delta_R", "initial_trust", "initial_reputation_damage")

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from plugins.numpy_game import Lottery, LotteryGames
 
 import coopetition_gym as cg
 from coopetition_gym.conformance import ConformanceError, run_checks
 from coopgym_core import keyword
+from plugins.numpy_game import Lottery, LotteryGames
 
 
 class IgnoresSeed(LotteryGames):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from playing import episode
 
 import coopetition_gym as cg
+from playing import episode
 
 
 def test_without_appropriation_it_is_slcd():

@@ -73,3 +73,13 @@ def test_each_trial_of_a_grid_ends_as_a_run_folder(address, coopgym, tmp_path):
     for result in results:
         assert cg.load_policy(result["folder"]).agents == (0, 1)
         assert Path(result["folder"], "learning_curve.png").exists()
+
+
+def test_a_failed_trial_is_named_and_the_others_are_kept(address, coopgym, tmp_path):
+    model = {"fcnet_activation": {"grid_search": ["tanh", "silu"]}}
+    settings = {"num_env_runners": 0, "train_batch_size_per_learner": 128, "num_epochs": 1, "model_config": model}
+    (tmp_path / "grid.yaml").write_text(yaml.safe_dump({"env": "SLCD-v0", "run": "PPO", "config": settings}))
+    message = coopgym("train", "--config", "grid.yaml", "--steps", 1, "--address", address, fails=True)
+    assert "The trial 1-fcnet_activation=silu failed" in message
+    assert "not SiLU. Finished runs are in" in message
+    assert [path.name for path in (tmp_path / "runs/grid").iterdir()] == ["0-fcnet_activation=tanh"]
