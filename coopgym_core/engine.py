@@ -14,6 +14,7 @@ from coopgym_core.protocol import Games
 from coopgym_core.registry import plugins
 from coopgym_core.rules import Rule, rule
 from coopgym_core.state import FLOAT, Array, Description, Field, Game, as_rows
+from coopgym_core.tracing import mentions
 from coopgym_core.views import WRONG_FRAME, Frame, View
 
 
@@ -32,6 +33,9 @@ class RuleEnvironment(Environment):
     @classmethod
     def declared_fields(cls) -> Sequence[Field]:
         return (*cls.fields, *(field for each in cls.rules for field in each.fields))
+
+    def uses_chance(self) -> bool:
+        return any(mentions(each, "random") for each in self.rules)
 
     def build(self, description: Description, num_games: int) -> Games:
         try:

@@ -45,6 +45,10 @@ class Environment(Keywords):
         """A batch of games, not yet reset."""
         raise PluginError(f"{self.id} has neither rules nor a build method.")
 
+    def uses_chance(self) -> bool:
+        """Whether the seed can change an episode. Where it cannot, one episode stands for many."""
+        return True
+
     def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
         """Conditions between keywords, each with what to say if it fails."""
         yield 2 <= p.n_agents <= MAX_AGENTS, f"the number of agents must be from 2 to {MAX_AGENTS:,}"

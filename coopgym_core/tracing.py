@@ -17,6 +17,11 @@ def fingerprint(function: Any) -> str:
     return hashlib.sha256(repr(list(_contents(function, {}, ()))).encode()).hexdigest()
 
 
+def mentions(function: Any, word: str) -> bool:
+    """Whether the word is part of a name or a string in the function or in its helpers."""
+    return word in repr(list(_contents(function, {}, ())))
+
+
 def _contents(value: Any, seen: dict[Any, int], names: tuple[str, ...]) -> Iterator[Any]:
     value = _unwrap(value)
     parts: list[Any] = []

@@ -17,6 +17,8 @@ def constant_returns(environment: Environment, seeds: Array, shares: Array, part
     """The mean return of each free agent, as [shares, agents], when they all invest that share."""
     agents = free_agents(environment, partners)
     plan = Plan(agents, shares[:, None, None] * environment.settings().endowments[agents])
+    if not partners and not environment.uses_chance():
+        seeds = seeds[:1]
     returns: Array = play_each(environment, seeds, partners, plan).returns.mean(axis=1)[:, agents]
     return returns
 

@@ -10,7 +10,7 @@ import numpy as np
 from coopetition_gym.analysis.episodes import episode_seeds, rounds
 from coopetition_gym.lineups import PolicySource, lineup_of
 from coopetition_gym.plots import plot
-from coopetition_gym.runs.storage import StrPath
+from coopetition_gym.runs.storage import StrPath, refuse_existing
 from coopetition_gym.sources import Source, configure
 from coopetition_gym.spreadsheets import write_csv
 from coopgym_core import Array, Description, View
@@ -42,6 +42,7 @@ class Trajectory:
 
     def save_csv(self, path: StrPath) -> None:
         """A row for each round and agent."""
+        refuse_existing(Path(path))
         names, fields = self.description.agent_names, self.description.fields
         columns: dict[str, Sequence[Any]]
         columns = {"agent": names * len(self.series["step"]), "policy": self.policies * len(self.series["step"])}

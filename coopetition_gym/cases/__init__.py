@@ -1,12 +1,11 @@
 """Replays the four case studies of Vik Pant and Eric Yu on the environments."""
 
-from pathlib import Path
 from typing import Any
 
 from coopetition_gym.cases import apache, apple, renault_nissan, slcd
 from coopetition_gym.plots import plot as load_plot
 from coopetition_gym.runs.storage import StrPath
-from coopgym_core import InputError, unknown
+from coopgym_core import unknown
 
 STUDIES = {"slcd": slcd.STUDY, "renault-nissan": renault_nissan.STUDY, "apache": apache.STUDY, "apple": apple.STUDY}
 
@@ -15,8 +14,6 @@ def case_study(name: str, *, plot: StrPath | None = None) -> dict[str, Any]:
     """A study's table, with its notes and its source, as JSON values. `plot` is a new file for its figure."""
     if name not in STUDIES:
         raise unknown("case study", name, STUDIES)
-    if plot is not None and Path(plot).exists():
-        raise InputError(f"{plot} already exists, and nothing is ever overwritten. Choose another file.")
     result = {"name": name, **STUDIES[name].report()}
     if plot is not None:
         load_plot("case_study:plot_case_study")(result, plot)

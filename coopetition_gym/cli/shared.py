@@ -1,6 +1,5 @@
 """What the commands share: their options, their tables and their way of failing."""
 
-import itertools
 import json
 import sys
 from collections.abc import Iterable, Iterator
@@ -13,6 +12,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from coopetition_gym.runs.storage import refuse_existing, unused_path
 from coopetition_gym.user_files import parse_yaml
 from coopgym_core import CoopgymError, InputError
 
@@ -47,12 +47,10 @@ def pairs(items: Iterable[str] | None, flag: str = "--set") -> dict[str, Any]:
 
 def output_file(given: Path | None, default: str | None = None) -> Path | None:
     """The file that was asked for, which must be new, or else a free name like the default."""
-    if given is not None and given.exists():
-        raise InputError(f"{given} already exists, and nothing is ever overwritten. Choose another file.")
-    if given is not None or default is None:
+    if given is not None:
+        refuse_existing(given)
         return given
-    numbered = (Path(default).with_stem(f"{Path(default).stem}-{copy}") for copy in itertools.count(2))
-    return next(path for path in itertools.chain([Path(default)], numbered) if not path.exists())
+    return None if default is None else unused_path(Path(), Path(default).stem, Path(default).suffix)
 
 
 @contextmanager

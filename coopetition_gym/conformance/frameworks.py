@@ -16,7 +16,8 @@ def apis(subject: Subject) -> None:
     trace, seed = subject.trace(), SEEDS[0]
     ended = np.flatnonzero(trace["terminated"][:, 0] | trace["truncated"][:, 0])
     actions = subject.actions()[: ended[0] if ended.size else None, 0]
-    joint, parallel, aec = (factory(subject.id, **subject.params) for factory in (make, make_parallel, make_aec))
+    joint, parallel = make(subject.id, **subject.params), make_parallel(subject.id, **subject.params)
+    aec = make_aec(subject.id, **subject.params)
     for env in (joint, parallel, aec):
         env.reset(seed=seed)
     paid: dict[str, list[list[float]]] = {"make": [], "make_parallel": [], "make_aec": []}

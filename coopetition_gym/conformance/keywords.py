@@ -60,14 +60,5 @@ def _neighbours(value: Any) -> list[Any]:
         return [np.char.add(array, "?")]
     tilt = np.linspace(1.5, 0.5, array.size).reshape(array.shape)
     reshared = array * tilt * array.sum() / ((array * tilt).sum() or 1)
-    return [
-        array / 2,
-        array + 1,
-        array * 2,
-        reshared,
-        array - 1,
-        (array + 1) / 2,
-        array * 0 + 0.95,
-        array * 0,
-        array * 10,
-    ]
+    near = [array / 2, array + 1, array * 2, reshared, array - 1]
+    return [*near, (array + 1) / 2, array * 0 + 0.95, array * 0, array * 10]

@@ -49,7 +49,8 @@ def record(games: Any, actions: Array, seeds: list[int] | None) -> Trace:
     rows = []
     if seeds is not None:
         observations, infos = games.reset(seed=seeds)
-        rows.append(_row(games, observations, np.zeros(actions.shape[1:3]), *np.zeros((2, len(seeds)), bool), infos))
+        going = np.zeros(len(seeds), bool)
+        rows.append(_row(games, observations, np.zeros(actions.shape[1:3]), going, going, infos))
     rows += [_row(games, *games.step(action)) for action in actions]
     return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
 
@@ -65,9 +66,8 @@ def difference(first: Trace, second: Trace) -> str | None:
     for name in first:
         if name not in second or first[name].shape != second[name].shape:
             return f"the shape of {name}"
-        close = np.isclose(
-            first[name], second[name], rtol=1e-6 if first[name].dtype == np.float32 else 1e-9, equal_nan=True
-        )
+        tolerance = 1e-6 if first[name].dtype == np.float32 else 1e-9
+        close = np.isclose(first[name], second[name], rtol=tolerance, equal_nan=True)
         if not close.all():
             at = tuple(np.argwhere(~close)[0])
             found.append((at[0], f"{name} in round {at[0]} ({first[name][at]:.6g} against {second[name][at]:.6g})"))

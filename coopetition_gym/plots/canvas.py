@@ -8,7 +8,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from coopetition_gym.runs.storage import StrPath, write_file
+from coopetition_gym.runs.storage import StrPath, refuse_existing, write_file
 from coopgym_core import unknown
 
 REFERENCE_LINES = {
@@ -39,4 +39,5 @@ def as_bytes(figure: Figure, kind: str) -> bytes:
 
 
 def save(figure: Figure, path: StrPath) -> None:
+    refuse_existing(Path(path))
     write_file(Path(path), as_bytes(figure, Path(path).suffix[1:].lower() or "png"))

@@ -64,16 +64,6 @@ class Job:
         self.started = time.perf_counter()
         return self.steps
 
-    def later_rounds(self, played: Any, discount: float, bootstrap: bool) -> Any:
-        """What a reward of 1 in each round after `played` is worth.
-
-        A trainer that subtracts the usual reward from each round must charge a collapse for these rounds too.
-        """
-        left = self.max_steps - played
-        if discount == 1:
-            return left
-        return discount * (1 - (not bootstrap) * discount**left) / (1 - discount)
-
     def report(self, steps: int, **metrics: float | None) -> None:
         """`mean_return` is the learners' mean over the episodes that ended since the last report, or None."""
         row = {name: float(value) for name, value in metrics.items() if value is not None}
@@ -83,3 +73,13 @@ class Job:
         self.curve.append({"steps": int(steps), "seconds": time.perf_counter() - self.started, **row})
         for listener in self.listeners:
             listener(self.curve[-1])
+
+
+def worth_of_rounds(left: Any, discount: float, bootstrap: bool) -> Any:
+    """What a reward of 1 in each of the `left` later rounds is worth. With `bootstrap`, the rounds never end.
+
+    A trainer that subtracts the usual reward from each round must charge a collapse for these rounds too.
+    """
+    if discount == 1:
+        return left
+    return discount * (1 - (not bootstrap) * discount**left) / (1 - discount)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.summary import scalar
@@ -20,6 +20,12 @@ def progress_bar(shown: bool) -> Progress:
     return Progress(*columns, console=Console(stderr=True), disable=not shown, refresh_per_second=4)
 
 
+def show_row(bar: Progress, task: TaskID, row: Row) -> None:
+    bar.update(task, completed=row["steps"])
+    if "mean_return" in row:
+        bar.update(task, status=f"return {row['mean_return']:,.0f}")
+
+
 @contextmanager
 def monitored(job: Job, progress: bool) -> Iterator[None]:
     (job.folder / "tensorboard").mkdir()
@@ -31,9 +37,8 @@ def monitored(job: Job, progress: bool) -> Iterator[None]:
             for name in row.keys() - {"steps"}:
                 log.write_event(Event(wall_time=time.time(), step=int(row["steps"]), summary=scalar(name, row[name])))
             log.flush()
-            bar.update(task, total=job.steps, completed=row["steps"])
-            if "mean_return" in row:
-                bar.update(task, status=f"return {row['mean_return']:,.0f}")
+            bar.update(task, total=job.steps)
+            show_row(bar, task, row)
 
         job.listeners.append(follow)
         yield

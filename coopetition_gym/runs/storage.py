@@ -1,5 +1,6 @@
 """Writes files and folders whole or not at all, and reads the versioned JSON that we store."""
 
+import itertools
 import json
 import os
 import secrets
@@ -13,6 +14,8 @@ from coopgym_core import InputError
 
 FORMAT_VERSION = 1
 StrPath = str | os.PathLike[str]
+Files = Mapping[str, bytes]
+"""The contents of a folder, by relative path."""
 
 
 def write_file(path: Path, content: str | bytes) -> None:
@@ -52,9 +55,17 @@ def read_json(path: Path, *required: str) -> dict[str, Any]:
         raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
 
 
-def refuse_existing(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists, and nothing is ever overwritten. Choose another folder.")
+def refuse_existing(path: Path) -> None:
+    """An empty folder may be filled."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} already exists, and nothing is ever overwritten. Choose another name.")
+
+
+def unused_path(parent: Path, name: str, suffix: str = "") -> Path:
+    """The name, or else the name with a number, that neither a file nor a draft has."""
+    candidates = (f"{name}-{copy}{suffix}" if copy > 1 else name + suffix for copy in itertools.count(1))
+    taken = {path.name.rsplit(".", 2)[0] if path.suffix == ".partial" else path.name for path in parent.glob("*")}
+    return parent / next(candidate for candidate in candidates if candidate not in taken)
 
 
 @contextmanager
@@ -76,3 +87,14 @@ def new_folder(folder: Path, keep_if_it_has: str | None = None) -> Iterator[Path
         else:
             shutil.rmtree(draft, ignore_errors=True)
         raise
+
+
+def read_files(folder: Path) -> Files:
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def write_files(folder: Path, files: Files) -> None:
+    with new_folder(folder) as draft:
+        for name, content in files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            write_file(draft / name, content)

@@ -1,6 +1,5 @@
 """Runs a trainer, evaluates what it learned, and writes the run folder."""
 
-import itertools
 import platform
 import tempfile
 import time
@@ -20,7 +19,7 @@ from coopetition_gym.lineups import resolve_partners
 from coopetition_gym.plots import plot
 from coopetition_gym.runs.job import DivergedError, Job, OptionsT
 from coopetition_gym.runs.networks import Networks
-from coopetition_gym.runs.storage import StrPath, new_folder, write_json
+from coopetition_gym.runs.storage import StrPath, new_folder, unused_path, write_json
 from coopetition_gym.runs.trained_policy import Bounds, TrainedPolicy, check_policy, save_policy
 from coopetition_gym.sources import Source, configure
 from coopgym_core import Adapter, Environment, InputError, Keywords, PluginError, Trainer, plugins, unknown
@@ -59,7 +58,8 @@ def train(
     learn = trainer.load()
     monitored = Adapter("Training", "coopetition_gym.runs.monitors:monitored", extra="viz").load()
     plot_curve = plot("learning_curve:plot_learning_curve")
-    folder = Path(out) if out is not None else _unused_folder(f"{environment.id}-{trainer.name}-{algo}-seed{seed}")
+    name = f"{environment.id}-{trainer.name}-{algo}-seed{seed}"
+    folder = unused_path(Path("runs"), name) if out is None else Path(out)
 
     with new_folder(folder, keep_if_it_has="policy.json") as draft:
         agents = free_agents(environment, pools)
@@ -101,13 +101,6 @@ def check_options(environment: Environment, trainer: str, algo: str, options: Ma
     with suppress(Accepted), tempfile.TemporaryDirectory() as folder:
         job = DryRun(environment.id, environment.given(), {}, agents, algo, dict(options), 0, 0, Path(folder))
         choose_trainer(trainer, algo)[0].load()(job)
-
-
-def _unused_folder(name: str) -> Path:
-    candidates = (Path("runs", name + (f"-{copy}" if copy > 1 else "")) for copy in itertools.count(1))
-    return next(
-        path for path in candidates if not path.exists() and not any(Path("runs").glob(f"{path.name}.*.partial"))
-    )
 
 
 def _as_policy(networks: Networks, environment: Environment, job: Job) -> TrainedPolicy:

@@ -2,14 +2,12 @@
 
 import json
 import shutil
-from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from coopetition_gym.runs.storage import new_folder, read_json, write_file, write_json
+from coopetition_gym.runs.storage import Files, new_folder, read_json, write_files, write_json
 from coopetition_gym.studies.study import Cell
-from coopetition_gym.studies.worker import failure_files
 from coopgym_core import InputError
 
 
@@ -55,15 +53,9 @@ class SweepFolder:
             return {"status": "pending"}
         return read_json(self.run_path(cell) / "outcome.json", "status")
 
-    def store_failure(self, cell: Cell, cause: str) -> None:
-        self.store(cell, failure_files("failed", cause))
-
-    def store(self, cell: Cell, files: Mapping[str, bytes]) -> None:
+    def store(self, cell: Cell, files: Files) -> None:
         """Only a failed run is ever replaced."""
         if self.outcome(cell)["status"] == "failed":
             shutil.rmtree(self.run_path(cell).rename(self.path / "runs" / f"{cell.name}.partial"))
         if not self.run_path(cell).exists():
-            with new_folder(self.run_path(cell)) as draft:
-                for name, content in files.items():
-                    (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                    write_file(draft / name, content)
+            write_files(self.run_path(cell), files)

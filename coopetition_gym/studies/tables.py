@@ -16,6 +16,7 @@ MEASURES = (
     "mean_return", "score", "versus_best_constant", "gap_closed", "mean_payoff", "mean_trust", "cooperation_rate",
     "mean_length", "held_out_return", "steps", "seconds",
 )  # fmt: skip
+RANKED = ("score", "versus_best_constant")
 RUN_COLUMNS = (*LABELS, "seed", "status", *MEASURES, "error", "run")
 
 
@@ -27,9 +28,8 @@ def run_row(folder: SweepFolder, cell: Cell) -> Row:
     if outcome["status"] == "finished":
         result = read_json(folder.run_path(cell) / "result.json", "mean_return", "learners", "references")
         row |= {name: result[name] for name in MEASURES if name in result}
-        row |= {
-            name: float(np.take(result[name], result["learners"]).mean()) for name in ("mean_return", "mean_payoff")
-        }
+        for name in ("mean_return", "mean_payoff"):
+            row[name] = float(np.take(result[name], result["learners"]).mean())
         best = float(np.mean(result["references"]["best_constant"]["mean_return"]))
 
         def versus_best(value: float) -> float:
@@ -74,20 +74,14 @@ def rankings(finished: list[Row]) -> list[Row]:
     tables = []
     for reward_type, runs in grouped(finished, "reward_type").items():
         by_player = {player: grouped(own, "game") for player, own in grouped(runs, "player").items()}
-        coverages = sorted(
-            {tuple(sorted(games)) for games in by_player.values()}, key=lambda games: (-len(games), games)
-        )
-        for games in coverages:
-            entries = [
-                {"player": player}
-                | {
-                    measure: estimates(map(own.__getitem__, games), measure)
-                    for measure in ("score", "versus_best_constant")
-                }
+        coverages = {tuple(sorted(games)) for games in by_player.values()}
+        for games in sorted(coverages, key=lambda games: (-len(games), games)):
+            entries: list[Row] = [
+                {"player": player, **{measure: estimates(map(own.__getitem__, games), measure) for measure in RANKED}}
                 for player, own in by_player.items()
                 if own.keys() >= set(games)
             ]
-            entries.sort(key=lambda entry: -(entry["score"]["iqm"] or 0))  # type: ignore[index]
+            entries.sort(key=lambda entry: -(entry["score"]["iqm"] or 0))
             tables.append({"reward_type": reward_type, "games": list(games), "entries": entries})
     return tables
 

@@ -1,6 +1,7 @@
 """Carries out one run of a study, wherever Ray puts it."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +11,7 @@ from coopetition_gym.analysis.episodes import episode_seeds
 from coopetition_gym.analysis.evaluation import evaluate
 from coopetition_gym.lineups import Pools, make_policy, resolve_partners
 from coopetition_gym.runs.job import DivergedError
-from coopetition_gym.runs.storage import versioned_json, write_json
+from coopetition_gym.runs.storage import Files, read_files, versioned_json, write_json
 from coopetition_gym.runs.trained_policy import load_policy
 from coopetition_gym.runs.training import train
 from coopetition_gym.sources import configure
@@ -31,21 +32,20 @@ class Assignment:
     def of(cls, cell: Cell) -> Self:
         partners = (cell.training or {}).get("partners")
         pools = None if partners is None else resolve_partners(partners, cell.env_id, cell.params)
-        return cls(
-            cell, make_policy(cell.policy) if cell.policy else None, pools, list(map(make_policy, cell.held_out))
-        )
+        policy = make_policy(cell.policy) if cell.policy else None
+        return cls(cell, policy, pools, list(map(make_policy, cell.held_out)))
 
-    def carry_out(self) -> tuple[str, dict[str, bytes]]:
-        """The status, and the files of the run's folder. `outcome.json` is always among them."""
+    def carry_out(self, send: Callable[[Files], None]) -> None:
+        """Send the files of the run's folder. `outcome.json` is always among them."""
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "run")
             try:
                 write_json(folder / "outcome.json", {"status": "finished", "held_out": self._play(folder)})
             except Exception as error:
                 status = "diverged" if isinstance(error, DivergedError) else "failed"
-                return status, failure_files(status, f"{type(error).__name__}: {error}")
-            files = (file for file in folder.rglob("*") if file.is_file())
-            return "finished", {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+                send(failure_files(status, f"{type(error).__name__}: {error}"))
+            else:
+                send(read_files(folder))
 
     def _play(self, folder: Path) -> dict[str, Any]:
         cell, policy = self.cell, self.policy
@@ -61,5 +61,5 @@ class Assignment:
         return {str(partner): beside(environment, episode_seeds(), policy, partner) for partner in self.held_out}
 
 
-def failure_files(status: str, cause: str) -> dict[str, bytes]:
+def failure_files(status: str, cause: str) -> Files:
     return {"outcome.json": versioned_json({"status": status, "error": cause}).encode()}

@@ -116,7 +116,8 @@ def train(job: cg.Job) -> cg.Networks:
 
         # The critics learn what differs from the usual reward, and a collapse is charged for what it cuts off.
         reward, stops = tensor(rewards).T, tensor(terminated if options.bootstrap else ended)[None]
-        cut_off = tensor(terminated * job.later_rounds(infos["step"], options.discount, options.bootstrap))[None]
+        later = cg.worth_of_rounds(job.max_steps - infos["step"], options.discount, options.bootstrap)
+        cut_off = tensor(terminated * later)[None]
         step = [seen, context, action, *next_inputs, reward, stops, cut_off]
         if not iteration:
             rounds = min(options.buffer_size // options.num_games, BUFFER_BYTES // sum(part.nbytes for part in step))

@@ -38,10 +38,10 @@ class Controls:
             return spaces.MultiDiscrete(np.full(low.shape, self.discrete))
         return box(low, high, self.normalize)
 
-    def check(self, given: Any, shape: tuple[int, ...]) -> Array:
+    def check(self, given: Any, shape: tuple[int, ...]) -> Any:
         """The actions as an array, if they have this shape and can be played. The next call may overwrite it."""
         try:
-            actions: Array = np.asarray(given)
+            actions: Any = np.asarray(given)
             if actions.shape == shape == self._staged.shape:  # Faster than a conversion, for one game.
                 self._staged[...] = actions
                 actions = self._staged
@@ -55,9 +55,7 @@ class Controls:
         if not surely_finite and not np.isfinite(actions).all():
             raise InputError(f"Actions must be finite, but they include {actions[~np.isfinite(actions)][0]}.")
         if self.discrete is not None and not (actions == actions.round().clip(0, self.discrete - 1)).all():
-            raise InputError(
-                f"With discrete={self.discrete}, an action is a whole number from 0 to {self.discrete - 1}."
-            )
+            raise InputError(f"With discrete={self.discrete}, an action is an integer from 0 to {self.discrete - 1}.")
         return actions
 
     def shares(self, actions: Array) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn, VecEnvWrapper
 
+from coopetition_gym import worth_of_rounds
 from coopgym_core import Array
 from coopgym_sb3.vec_env import GamesVecEnv
 
@@ -45,16 +46,9 @@ class CentredGames(VecEnvWrapper):
             info = infos[row]
             self.returns.append(info["episode"]["r"])
             if not info["TimeLimit.truncated"]:
-                rounds_charged[row] += self._discounted(self.horizon - info["step"])
+                rounds_charged[row] += worth_of_rounds(self.horizon - info["step"], self.discount, self.bootstrap)
             info["TimeLimit.truncated"] &= self.bootstrap
         rewards = paid.reshape(-1, self.venv.rows_per_game)
         centred = (rewards - self.usual_reward * rounds_charged.reshape(rewards.shape)) / self.scale
         self.usual_reward += TRACKING_RATE * (rewards.mean(axis=0) - self.usual_reward)
         return observations, centred.ravel().astype(np.float32), dones, infos
-
-    def _discounted(self, rounds_left: int) -> float:
-        """What a reward of 1 in each later round is worth."""
-        if self.discount == 1:
-            return rounds_left
-        tail = 0.0 if self.bootstrap else self.discount**rounds_left
-        return self.discount * (1 - tail) / (1 - self.discount)

@@ -37,7 +37,7 @@ class Options(Keywords):
 
 def train(job: cg.Job) -> cg.Networks:
     options = job.configure(Options)
-    check_device(options.device)
+    cg.check_device(options.device)
     num_games = options.num_games or max(32, 1024 // len(job.agents))
     venv = job.adapt("sb3", num_games=num_games, observation=options.observation)
     games = CentredGames(venv, options.discount, options.bootstrap, options.initial_noise, job.seed)
@@ -86,16 +86,6 @@ def make_model(games: CentredGames, options: Options, seed: int) -> PPO:
         seed=seed,
         device=options.device,
     )
-    model.policy.log_std.requires_grad_(
-        False
-    )  # Exploration follows a schedule: payoffs have cliffs beside their peaks.
+    model.policy.log_std.requires_grad_(False)  # Exploration follows a schedule: payoffs have cliffs by their peaks.
     model.set_logger(Logger(folder=None, output_formats=[]))
     return model
-
-
-def check_device(device: str) -> None:
-    """SB3 would fall back to the CPU without a word."""
-    try:
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise cg.InputError(f"The device {device!r} cannot be used: {str(error).splitlines()[0]}") from None

@@ -1,9 +1,9 @@
 """Prepares a rollout for PPO: centred rewards, and a horizon that is the true end."""
 
-import torch
 from tensordict import TensorDict
 from torch import Tensor
 
+from coopetition_gym import worth_of_rounds
 from coopgym_torchrl.specs import GROUP
 
 TRACKING_RATE = 0.05
@@ -27,15 +27,8 @@ class Centring:
             self.usual_reward, self.scale = typical, 3 * rewards.std((0, 1), correction=0).clamp(min=1e-3)
         self.usual_reward = self.usual_reward.lerp(typical, TRACKING_RATE)
         rounds_left = self.horizon - rollout["next", "info", "step"][..., None, None]
-        rounds_charged = 1 + after["terminated"] * self._discounted(rounds_left)
+        rounds_charged = 1 + after["terminated"] * worth_of_rounds(rounds_left, self.discount, self.bootstrap)
         after["reward"] = (rewards - self.usual_reward * rounds_charged) / self.scale
         if not self.bootstrap:
             after["terminated"] = after["done"].clone()
         return rollout
-
-    def _discounted(self, rounds_left: Tensor) -> Tensor:
-        """What a reward of 1 in each later round is worth."""
-        if self.discount == 1:
-            return rounds_left
-        tail = torch.zeros_like(rounds_left) if self.bootstrap else self.discount**rounds_left
-        return self.discount * (1 - tail) / (1 - self.discount)

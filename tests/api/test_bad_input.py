@@ -89,8 +89,8 @@ def batch_of_one(env_id):
         (cg.make_parallel, {"agent_0": 5, "agent_1": 6}, {"agent_0": 9, "agent_1": [1, 2]}, "agent_1: .*shape"),
         (cg.make_parallel, {"agent_0": 5, "agent_1": 6}, [5, 6], "dict by agent"),
         (cg.make_aec, 50, None, "agent_1: .*finite"),
-        (lambda env_id: cg.make(env_id, discrete=5), [4, 2], [5, 2], "whole number from 0 to 4"),
-        (lambda env_id: cg.make(env_id, discrete=5), [4, 2], [1.5, 2], "whole number from 0 to 4"),
+        (lambda env_id: cg.make(env_id, discrete=5), [4, 2], [5, 2], "an integer from 0 to 4"),
+        (lambda env_id: cg.make(env_id, discrete=5), [4, 2], [1.5, 2], "an integer from 0 to 4"),
     ],
 )
 def test_bad_actions_leave_the_state_as_it_was(factory, good, bad, message):

@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import typer
@@ -16,7 +16,7 @@ def solve(
     sets: Sets = None,
     leader: Annotated[str, typer.Option(metavar="AGENT", help="The Stackelberg leader: an index or a name.")] = "0",
     stackelberg_on: Annotated[
-        str, typer.Option(help="What leader and followers maximise: payoffs or utilities.")
+        Literal["payoffs", "utilities"], typer.Option(help="What the leader and the followers maximise.")
     ] = "payoffs",
     seed: Annotated[int, typer.Option(help="The seed of hidden draws.")] = 0,
     as_json: AsJson = False,

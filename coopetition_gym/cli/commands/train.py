@@ -49,9 +49,8 @@ def train(
         else:
             shorthands = [f"{name}={value!r}" for name, value in (("device", device), ("address", address)) if value]
             common |= {"params": pairs(sets), "options": pairs([*(options or ()), *shorthands], "--option")}
-            results = [
-                cg.train(env_id, trainer or "cleanrl", algo, partners=seating(partners), seed=seed or 0, **common)
-            ]
+            common |= {"partners": seating(partners), "seed": seed or 0}
+            results = [cg.train(env_id, trainer or "cleanrl", algo, **common)]
     if as_json:
         print_json(results if env_id is None else results[0])
     else:
@@ -80,11 +79,10 @@ def seating(items: list[str] | None) -> Any:
 
 def print_result(result: dict[str, Any]) -> None:
     references, learners = result["references"], result["learners"]
+    best = references["best_constant"]
     returns = {
         "trained policy": [result["mean_return"][agent] for agent in learners],
-        f"best common constant ({references['best_constant']['share']:.1%})": references["best_constant"][
-            "mean_return"
-        ],
+        f"best common constant ({best['share']:.1%})": best["mean_return"],
         "constant 50%": references["constant_50"]["mean_return"],
         "random play": references["random"]["mean_return"],
     }
