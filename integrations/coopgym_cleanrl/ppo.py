@@ -18,8 +18,10 @@ from torch import Tensor, nn
 import coopetition_gym as cg
 from coopgym_core import Count, Keywords, Positive, Share, keyword
 
-AGENT_STEPS = 10_000_000  # The default length of training, over all games and agents.
+AGENT_STEPS = 6_000_000  # The default length of training, over all games and agents.
 CHECKPOINTS = 8
+# Among many learners, each one's effect on its own reward is faint. These defaults then average more and explore more.
+CROWD, CROWD_OPTIONS = 8, {"share_parameters": True, "gae_lambda": 0.0, "final_noise": 0.1}
 
 
 class Options(Keywords):
@@ -31,18 +33,16 @@ class Options(Keywords):
     bootstrap: bool = keyword("Whether to value the game as going on after its last round.", False)
     discount: Share = keyword("The discount of later rewards.", 0.97)
     gae_lambda: Share = keyword("λ of generalised advantage estimation.", 0.8)
-    num_games: Count | None = keyword("The games played at once. By default, 1,024 agents' worth.", None)
+    num_games: Count | None = keyword("The games played at once. By default, 512 agents' worth.", None)
     rollout_steps: Count = keyword("The rounds that each game plays between updates.", 16)
     epochs: Count = keyword("The passes over each rollout.", 2)
     minibatches: Count = keyword("The updates in each pass.", 4)
     learning_rate: Positive = keyword("Adam's first step size. It falls evenly to 0.", 1e-3)
     clip: Positive = keyword("How far an update may move an action's probability ratio from 1.", 0.2)
     max_grad_norm: Positive = keyword("The largest norm of each network's gradient.", 0.5)
-    hidden: Count = keyword("The width of both hidden layers.", 64)
+    hidden: Count = keyword("The width of both hidden layers.", 32)
     initial_noise: Positive = keyword("The first deviation of exploration, on actions in [-1, 1].", 0.3)
-    final_noise: Positive = keyword(
-        "The last. It falls geometrically, as payoffs have cliffs beside their peaks.", 0.01
-    )
+    final_noise: Positive = keyword("The last. It falls geometrically: payoffs have cliffs by their peaks.", 0.01)
 
 
 class Perceptrons(nn.Module):
@@ -60,7 +60,7 @@ class Perceptrons(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         values = inputs.reshape(len(self.weights[0]), -1, inputs.shape[-1])
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            values = torch.baddbmm(bias, values.tanh() if depth else values, weight)
+            values = torch.baddbmm(bias, values.relu() if depth else values, weight)
         return values.reshape(*inputs.shape[:-1], -1)
 
     def clip_gradients(self, largest: float) -> None:
@@ -107,11 +107,13 @@ class Games:
 
 
 def train(job: cg.Job) -> cg.Networks:
+    if len(job.agents) >= CROWD:
+        job.options = CROWD_OPTIONS | job.options
     options = job.configure(Options)
     cg.check_device(options.device)
     torch.manual_seed(job.seed)
     n_agents, rollout = len(job.agents), options.rollout_steps
-    num_games = options.num_games or max(32, 1024 // n_agents)
+    num_games = options.num_games or max(32, 512 // n_agents)
     if options.minibatches > num_games * rollout:
         raise cg.InputError("minibatches cannot exceed num_games times rollout_steps.")
     games = Games(job, options, num_games)
@@ -168,11 +170,10 @@ def train(job: cg.Job) -> cg.Networks:
                 seen, state = games.inputs, games.critic_inputs()
                 action, log_prob = choose(seen, noise)
                 reward, terminated, truncated, played = games.step(action)
-                goes_on = options.bootstrap and truncated.any()
-                after = (
-                    value_of(games.critic_inputs()) * games.tensor(truncated & ~terminated) if goes_on else 0 * reward
-                )
-                cut_off = terminated * job.later_rounds(played, options.discount, options.bootstrap)
+                after = torch.zeros_like(reward)
+                if options.bootstrap and truncated.any():
+                    after = value_of(games.critic_inputs()) * games.tensor(truncated & ~terminated)
+                cut_off = terminated * cg.worth_of_rounds(job.max_steps - played, options.discount, options.bootstrap)
                 flags = games.tensor(np.array([terminated | truncated, cut_off]))
                 rows.append((seen, state, action, log_prob, reward, after, flags))
                 games.restart(terminated | truncated)
@@ -212,13 +213,10 @@ def train(job: cg.Job) -> cg.Networks:
                 means = actor(seen)
                 ratio = (-0.5 * ((action - means) / noise).square().sum(-1) - log_prob).clamp(max=10).exp()
                 gain = torch.min(ratio * advantage, ratio.clamp(1 - options.clip, 1 + options.clip) * advantage)
-                overshoot = (
-                    (means.abs() - 1).relu().square().sum(-1)
-                )  # Past the bounds, exploring would change nothing.
+                overshoot = (means.abs() - 1).relu().square().sum(-1)  # Past the bounds, exploring changes nothing.
                 policy_loss = (weight * (overshoot - gain)).mean(1).sum()
-                value_loss = (
-                    (weight * nn.functional.huber_loss(value_of(state), target, reduction="none")).mean(1).sum()
-                )
+                value_errors = nn.functional.huber_loss(value_of(state), target, reduction="none")
+                value_loss = (weight * value_errors).mean(1).sum()
                 optimizer.zero_grad()
                 (policy_loss + value_loss).backward()
                 actor.clip_gradients(options.max_grad_norm)
@@ -237,6 +235,7 @@ def train(job: cg.Job) -> cg.Networks:
     return cg.Networks(
         weights=[weight.numpy(force=True) for weight in actor.weights],
         biases=[bias[:, 0].numpy(force=True) for bias in actor.biases],
+        activation="relu",
         observation=options.observation,
         history=options.history,
     )

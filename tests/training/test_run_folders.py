@@ -1,0 +1,154 @@
+"""What a run folder holds, and what happens when writing or reading one goes wrong."""
+
+import json
+import pickle
+import resource
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import coopetition_gym as cg
+from adapter_checks import RUN_FILES, TINY, read
+from coopgym_core import Trainer
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def constant_networks(job, output=0.2):
+    job.start(default_steps=10)
+    job.report(10, mean_return=1.0)
+    features = job.adapt("vector").single_observation_space.shape[-1]
+    return cg.Networks([np.zeros((1, features, 1))], [np.full((1, 1), output)])
+
+
+def train(out, learn=constant_networks):
+    return cg.train("PartnerHoldUp-v0", Trainer("fixed", learn), out=out)
+
+
+@pytest.fixture
+def run(tmp_path):
+    return Path(shutil.copytree(STORED / "run-1", tmp_path / "run"))
+
+
+def test_the_command_writes_a_whole_run(coopgym, tmp_path):
+    options = [f"--option={name}={value}" for name, value in TINY.items()]
+    printed = coopgym("train", "SLCD-v0", "--set", "max_steps=5", "--steps", 256, "--seed", 3, *options)
+    assert all(name in printed for name in ("random play", "constant 50%", "best common constant"))
+    (run,) = (tmp_path / "runs").iterdir()
+    assert {path.name for path in run.iterdir()} == RUN_FILES | {"tensorboard"}
+    assert {read(run, name)["format_version"] for name in RUN_FILES if name.endswith(".json")} == {1}
+
+    config, result = read(run, "config.json"), read(run, "result.json")
+    assert (config["seed"], config["params"], config["settings"]["gamma"]) == (3, {"max_steps": 5}, 0.65)
+    assert config["options"].keys() > TINY.keys()
+    assert config["versions"]["numpy"] == np.__version__
+    assert result["mean_return"] == pytest.approx(cg.evaluate(run, run, brief=True)["mean_return"])
+    assert result["steps_per_second"] == pytest.approx(256 / result["seconds"])
+
+    logged = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("mean_return")
+    curve = read(run, "learning_curve.json")["rows"]
+    assert [event.step for event in logged] == [64, 128, 192, 256]
+    assert [event.value for event in logged] == pytest.approx([row["mean_return"] for row in curve])
+
+
+def test_results_are_in_the_models_units(tmp_path):
+    assert train(tmp_path)["mean_action"] == pytest.approx([0.6 * 120, 0.6 * 80])
+
+
+def test_a_run_is_never_overwritten(run, tmp_path, monkeypatch):
+    before = read(run, "result.json")
+    with pytest.raises(cg.InputError, match="already exists"):
+        train(run)
+    assert read(run, "result.json") == before
+    monkeypatch.chdir(tmp_path)
+    assert train(None)["folder"] + "-2" == train(None)["folder"]
+
+
+def test_a_folder_that_is_taken_during_training_costs_no_policy(tmp_path):
+    def learn(job):
+        (tmp_path / "run").write_text("mine")
+        return constant_networks(job)
+
+    with pytest.raises(cg.InputError, match="The trained policy is kept in"):
+        train(tmp_path / "run", learn)
+    (draft,) = tmp_path.glob("*.partial")
+    assert cg.load_policy(draft).agents == (0, 1)
+    assert (tmp_path / "run").read_text() == "mine"
+
+
+def test_diverged_training_is_reported_and_leaves_no_run(tmp_path):
+    for learn in (lambda job: job.report(1, loss=np.nan), lambda job: constant_networks(job, np.inf)):
+        with pytest.raises(cg.DivergedError):
+            train(tmp_path / "run", learn)
+    assert not any(tmp_path.iterdir())
+
+
+def test_ctrl_c_leaves_a_message_and_no_half_run(python, tmp_path):
+    program = """
+        import signal
+        import coopetition_gym as cg
+        from coopetition_gym.cli import main
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        cg.Job.report = lambda *_, **__: signal.raise_signal(signal.SIGINT)
+        main(["train", "SLCD-v0", "--out", "runs/mine"])
+    """
+    done = python(program, check=False)
+    assert done.returncode == 128 + signal.SIGINT
+    assert done.stderr.endswith("Interrupted. Training had not finished, so no run was saved.\n")
+    assert not any((tmp_path / "runs").iterdir())
+
+
+@pytest.mark.parametrize(("room", "policy_kept"), [(100, False), (20_000, True)])
+def test_a_full_disk_is_named_and_a_saved_policy_is_kept(coopgym, tmp_path, room, policy_kept):
+    """A limit on the size of files makes writes fail as on a full disk: in the logs, or in the last picture."""
+    flags = ["train", "SLCD-v0", "--steps", 64, *(f"--option={name}={value}" for name, value in TINY.items())]
+    coopgym(*flags, "--out", "warm")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+    try:
+        message = coopgym(*flags, "--out", "run", fails=True)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert message.startswith("Error: [Errno 27] File too large")
+    assert ("The trained policy is kept in" in message) == policy_kept
+    assert [cg.load_policy(draft).agents for draft in tmp_path.glob("run*")] == [(0, 1)] * policy_kept
+
+
+def test_a_run_stored_in_format_1_opens_whole(run):
+    assert cg.evaluate(run, run, brief=True)["mean_return"] == pytest.approx(read(run, "result.json")["mean_return"])
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("Pickled code ran.",)
+
+
+def rewrite(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda run: rewrite(run / "policy.json", format_version=2), "has format 2.*Upgrade"),
+        (lambda run: rewrite(run / "config.json", format_version=2), "has format 2.*Upgrade"),
+        (lambda run: rewrite(run / "policy.json", activation="gelu"), "damaged.*'gelu'"),
+        (lambda run: rewrite(run / "policy.json", history=9), "layers do not fit"),
+        (lambda run: (run / "policy.json").write_text("{"), "policy.json is damaged"),
+        (lambda run: (run / "config.json").write_text("[]"), "config.json is damaged"),
+        (lambda run: (run / "policy.json").unlink(), "has no policy.json"),
+        (lambda run: (run / "policy.npz").unlink(), "damaged.*policy.npz"),
+        (lambda run: (run / "policy.npz").write_bytes((run / "policy.npz").read_bytes()[:500]), "damaged"),
+        (lambda run: (run / "policy.npz").write_bytes(pickle.dumps(Trap())), "damaged"),
+        (lambda run: np.savez(run / "policy.npz", weight_0=np.array([Trap()])), "damaged"),
+    ],
+)
+def test_a_damaged_or_newer_run_gets_a_clear_message(run, damage, message):
+    damage(run)
+    with pytest.raises(cg.InputError, match=message):
+        cg.evaluate(run, run, brief=True)
