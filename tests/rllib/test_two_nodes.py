@@ -83,3 +83,13 @@ def test_a_failed_trial_is_named_and_the_others_are_kept(address, coopgym, tmp_p
     assert "The trial 1-fcnet_activation=silu failed" in message
     assert "not SiLU. Finished runs are in" in message
     assert [path.name for path in (tmp_path / "runs/grid").iterdir()] == ["0-fcnet_activation=tanh"]
+
+
+def test_a_sweep_joins_the_cluster_and_may_train_with_rllib(address, coopgym, tmp_path):
+    trainer = {"trainer": "rllib", "steps": 1, "options": {"batch_size": 100, "minibatch_size": 100}}
+    study = {"environments": "SLCD-v0", "trainers": trainer, "policies": "random", "held_out": "tit-for-tat"}
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
+    assert "2 runs finished" in coopgym("sweep", "study.yaml", "--out", "out", "--address", address)
+    (trained,) = tmp_path.glob("out/runs/*rllib*")
+    assert cg.load_policy(trained).agents == (0, 1)
+    assert json.loads((trained / "outcome.json").read_text())["held_out"]["tit-for-tat"]["return"] > 0

@@ -1,0 +1,21 @@
+"""Steps every environment through the four APIs, where neither torch nor Ray is installed."""
+
+from importlib.util import find_spec
+
+import gymnasium
+import numpy as np
+
+import coopetition_gym as cg
+from coopetition_gym.conformance import frameworks
+from coopetition_gym.conformance.traces import Subject
+from coopetition_gym.sources import configure
+
+assert not find_spec("torch")
+assert not find_spec("ray")
+assert "site-packages" in cg.__file__
+assert len(cg.list_environments()) == 20
+for env_id in cg.list_environments():
+    subject = Subject(configure(env_id, {"max_steps": 10}))
+    for check in (frameworks.apis, frameworks.gymnasium, frameworks.pettingzoo):
+        check(subject)
+print(f"20 environments pass with Gymnasium {gymnasium.__version__} and NumPy {np.__version__}.")

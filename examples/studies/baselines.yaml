@@ -1,0 +1,26 @@
+# The study behind docs/baselines.md.
+name: Baselines on all 20 environments
+environments:
+  [
+    TrustDilemma-v0, PartnerHoldUp-v0, PlatformEcosystem-v0, DynamicPartnerSelection-v0, RecoveryRace-v0,
+    SynergySearch-v0, SLCD-v0, RenaultNissan-v0, CooperativeNegotiation-v0, ReputationMarket-v0,
+    TeamProduction-v0, LoyaltyTeam-v0, CoalitionFormation-v0, ApacheProject-v0, PublicGoods-v0,
+    ReciprocalDilemma-v0, GiftExchange-v0, IndirectReciprocity-v0, GraduatedSanction-v0, AppleAppStore-v0,
+  ]
+reward_types: [integrated, cooperative]
+seeds: [0, 1, 2]
+policies: [random, "constant:0.5", tit-for-tat, grim-trigger, raise-the-stakes, late-defector, best-response]
+held_out: [tit-for-tat, late-defector, "constant:0.5"]
+trainers:
+  # A quarter of the default length, so with larger steps.
+  - {name: IPPO, algo: ippo, agent_steps: 1500000, options: {learning_rate: 0.003}}
+  - {name: MAPPO, algo: mappo, agent_steps: 1500000, options: {learning_rate: 0.003}}
+  - name: self-play
+    agent_steps: 1500000
+    options: {learning_rate: 0.003, share_parameters: true}
+    <<: &subset
+      environments: [TrustDilemma-v0, ReciprocalDilemma-v0, TeamProduction-v0]
+      reward_types: [integrated]
+  - {name: co-play, agent_steps: 1500000, options: {learning_rate: 0.003, past_partners: 0.5}, <<: *subset}
+  - {name: ISAC, algo: isac, agent_steps: 200000, <<: *subset}
+  - {name: MASAC, algo: masac, agent_steps: 200000, <<: *subset}
