@@ -1,14 +1,13 @@
 """IPPO and MAPPO from TorchRL's collector, modules and losses. Each agent learns from its own reward."""
 
-from typing import Literal
-
 import torch
 from tensordict import TensorDict
 from torchrl.collectors import Collector
 from torchrl.objectives import ClipPPOLoss, ValueEstimators
 
 import coopetition_gym as cg
-from coopgym_core import Count, Keywords, Positive, Share, keyword
+from coopetition_gym.runs.ppo_options import PPOOptions
+from coopgym_core import keyword
 from coopgym_torchrl.centring import Centring
 from coopgym_torchrl.env import GamesEnv
 from coopgym_torchrl.modules import ACTION, VALUE, NoisyMeans, make_actor, make_critic
@@ -19,28 +18,13 @@ CHECKPOINT = "torchrl_actor.pt"
 ADVANTAGE, VALUE_TARGET = (GROUP, "advantage"), (GROUP, "value_target")
 
 
-class Options(Keywords):
-    device: str = keyword("The torch device.", "cpu")
-    observation: Literal["local", "full", "minimal"] = keyword("The view that agents act on.", "local")
+class Options(PPOOptions):
     share_parameters: bool = keyword("Whether all agents use one network.", False)
-    bootstrap: bool = keyword("Whether to value the game as going on after its last round.", False)
-    discount: Share = keyword("The discount of later rewards.", 0.97)
-    gae_lambda: Share = keyword("λ of generalised advantage estimation.", 0.8)
-    num_games: Count | None = keyword("The games played at once. By default, 1,024 agents' worth.", None)
-    rollout_steps: Count = keyword("The rounds that each game plays between updates.", 16)
-    epochs: Count = keyword("The passes over each rollout.", 2)
-    minibatches: Count = keyword("The updates in each pass.", 4)
-    learning_rate: Positive = keyword("Adam's first step size. It falls evenly to 0.", 1e-3)
-    clip: Positive = keyword("How far an update may move an action's probability ratio from 1.", 0.2)
-    max_grad_norm: Positive = keyword("The largest norm of the actor's gradient, and of the critic's.", 0.5)
-    hidden: Count = keyword("The width of both hidden layers.", 64)
-    initial_noise: Positive = keyword("The first deviation of exploration, on actions in [-1, 1].", 0.3)
-    final_noise: Positive = keyword("The last. It falls geometrically.", 0.01)
 
 
 def train(job: cg.Job) -> cg.Networks:
     options, centralised = job.configure(Options), job.algo == "mappo"
-    num_games = options.num_games or max(32, 1024 // len(job.agents))
+    num_games = options.games_for(len(job.agents))
     steps_per_iteration = num_games * options.rollout_steps
     if options.minibatches > steps_per_iteration:
         raise cg.InputError("minibatches cannot exceed num_games times rollout_steps.")
@@ -66,7 +50,7 @@ def train(job: cg.Job) -> cg.Networks:
         rollouts = iter(collector)
         for iteration in range(iterations):
             progress = iteration / iterations
-            means.noise = options.initial_noise * (options.final_noise / options.initial_noise) ** progress
+            means.noise = options.noise_at(progress)
             optimizer.param_groups[0]["lr"] = options.learning_rate * (1 - progress)
             rollout = next(rollouts)
             returns = rollout["next", "info", "true_returns"][rollout["next", "done"][..., 0]]

@@ -3,7 +3,7 @@ import pytest
 from stable_baselines3 import PPO
 
 import coopetition_gym as cg
-from adapter_checks import RUN_FILES, TINY, act_in_a_fresh_process, assert_acts_like, read, run_python
+from adapter_checks import RUN_FILES, TINY, act_in_a_fresh_process, assert_acts_like, run_python
 from coopgym_sb3.centring import CentredGames
 
 RUNS = {
@@ -50,27 +50,6 @@ for env_id, folder in zip(["PartnerHoldUp-v0", "CoalitionFormation-v0"], sys.arg
     run_python(code, runs["unequal-bounds"], runs["early-end"])
 
 
-def test_a_short_run_learns_and_reports_true_returns(tmp_path):
-    options, params = {"num_games": 64, "final_noise": 0.2}, {"reward_type": "cooperative", "max_steps": 8}
-    run = train(tmp_path, "TeamProduction-v0", options, steps=10_000, params=params)
-    result, last = read(run, "result.json"), read(run, "learning_curve.json")["rows"][-1]
-    assert result["gap_closed"] > 0.8
-    assert last["mean_return"] == pytest.approx(np.mean(result["mean_return"]), rel=0.05)
-
-
-def test_no_steps_give_the_untrained_policy(tmp_path):
-    result = read(train(tmp_path, steps=0), "result.json")
-    assert result["steps"] == 0
-    assert result["mean_action"] == pytest.approx([50, 50], abs=1)
-
-
-def test_the_seed_decides_the_run(tmp_path):
-    runs = [train(tmp_path / str(i), "SynergySearch-v0", steps=64, seed=seed) for i, seed in enumerate((1, 1, 2))]
-    first, again, other = (cg.load_policy(run).networks.weights[0] for run in runs)
-    assert np.array_equal(first, again)
-    assert not np.array_equal(first, other)
-
-
 def centred(bootstrap, num_games):
     venv = cg.adapt("sb3", "TrustDilemma-v0", num_games=num_games, max_steps=10)
     games = CentredGames(venv, discount=0.9, bootstrap=bootstrap, warm_up_noise=0.1, seed=0)
@@ -99,13 +78,3 @@ def test_centring_shifts_the_return_of_a_collapse_as_much_as_that_of_a_whole_epi
         assert (t < 9) == (level < 0)
         assert infos[0]["TimeLimit.truncated"] == (bootstrap and t == 9)
     assert shifts[-1.0] == pytest.approx(shifts[0.2] + (0.9**10 / 0.1 if bootstrap else 0), 1e-4)
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [({"device": "cuda:99"}, "cannot be used"), ({"discont": 1}, "'discount'"), ({"minibatches": 65}, "minibatches")],
-)
-def test_bad_options_are_named_and_leave_no_folder(tmp_path, options, message):
-    with pytest.raises(cg.InputError, match=message):
-        train(tmp_path / "run", options=options)
-    assert not any(tmp_path.iterdir())

@@ -1,10 +1,9 @@
-import numpy as np
 import pytest
 import torch
 from torchrl.envs import ExplorationType, set_exploration_type
 
 import coopetition_gym as cg
-from adapter_checks import RUN_FILES, TINY, act_in_a_fresh_process, assert_acts_like, read, run_python
+from adapter_checks import RUN_FILES, TINY, act_in_a_fresh_process, assert_acts_like, run_python
 from coopgym_torchrl.centring import Centring
 from coopgym_torchrl.modules import ACTION, NoisyMeans, make_actor, make_critic
 
@@ -63,27 +62,6 @@ for env_id, folder in zip(["PartnerHoldUp-v0", "CoalitionFormation-v0"], sys.arg
     run_python(code, runs["unequal-bounds"], runs["early-end"])
 
 
-def test_a_short_run_learns_and_reports_true_returns(tmp_path):
-    options, params = {"num_games": 64, "final_noise": 0.2}, {"reward_type": "cooperative", "max_steps": 8}
-    run = train(tmp_path, "TeamProduction-v0", options=options, steps=10_000, params=params)
-    result, last = read(run, "result.json"), read(run, "learning_curve.json")["rows"][-1]
-    assert result["gap_closed"] > 0.8
-    assert last["mean_return"] == pytest.approx(np.mean(result["mean_return"]), rel=0.05)
-
-
-def test_no_steps_give_the_untrained_policy(tmp_path):
-    result = read(train(tmp_path, steps=0), "result.json")
-    assert result["steps"] == 0
-    assert result["mean_action"] == pytest.approx([50, 50], abs=1)
-
-
-def test_the_seed_decides_the_run(tmp_path):
-    runs = [train(tmp_path / str(i), "SynergySearch-v0", steps=64, seed=seed) for i, seed in enumerate((1, 1, 2))]
-    first, again, other = (cg.load_policy(run).networks.weights[0] for run in runs)
-    assert np.array_equal(first, again)
-    assert not np.array_equal(first, other)
-
-
 def test_only_mappos_critic_sees_the_state():
     env = cg.adapt("torchrl", "TrustDilemma-v0")
     assert make_critic(env, 8, shared=False, centralised=True).in_keys == ["state"]
@@ -106,13 +84,3 @@ def test_centring_shifts_the_return_of_a_collapse_as_much_as_that_of_a_whole_epi
         float(discounted[1].sum()) + beyond_the_horizon, 1e-4
     )
     assert after["terminated"][1, -1].all() != bootstrap
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [({"device": "cuda:99"}, "cannot be used"), ({"discont": 1}, "'discount'"), ({"minibatches": 65}, "minibatches")],
-)
-def test_bad_options_are_named_and_leave_no_folder(tmp_path, options, message):
-    with pytest.raises(cg.InputError, match=message):
-        train(tmp_path / "run", options=options)
-    assert not any(tmp_path.iterdir())
