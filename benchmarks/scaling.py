@@ -42,14 +42,8 @@ def peak_bytes(build: Callable[[], Call]) -> int:
 def growth(num_games: int, agents: int) -> list[object]:
     one, two = seconds_per_call(batch_step(num_games, agents, 1), batch_step(num_games, agents, 2), at_least=3)
     pairs, memory = num_games * agents**2, peak_bytes(lambda: batch_step(num_games, agents, 1))
-    return [
-        f"{num_games:,}",
-        agents,
-        f"{one * 1e6:,.0f}",
-        one / two,
-        f"{one / pairs * 1e9:,.1f}",
-        f"{memory // pairs:,}",
-    ]
+    per_pair = [f"{one / pairs * 1e9:,.1f}", f"{memory // pairs:,}"]
+    return [f"{num_games:,}", agents, f"{one * 1e6:,.0f}", one / two, *per_pair]
 
 
 def leaked_bytes(step: Call) -> int:
@@ -64,14 +58,7 @@ def leaked_bytes(step: Call) -> int:
 
 
 if __name__ == "__main__":
-    columns = [
-        "Games",
-        "Agents",
-        "µs a step, 1 core",
-        "Gain from 2 cores",
-        "ns per game and N²",
-        "Bytes per game and N²",
-    ]
+    columns = ["Games", "Agents", "µs, 1 core", "Gain from 2 cores", "ns / (games × N²)", "Bytes / (games × N²)"]
     print_table(f"make_vector on {ENV_ID}, local view", columns, [growth(*size) for size in SIZES])
     leaks = {"make": leaked_bytes(joint_step(ENV_ID)), "make_vector": leaked_bytes(batch_step(8, 6, 2))}
     print_table(f"Growth of resident memory over {LEAK_STEPS:,} steps", ["API", "Bytes"], leaks.items())

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from coopetition_gym.runs.storage import read_json
+from coopetition_gym.runs.trained_policy import TrainedPolicy, load_policy
 from coopgym_core import Environment, InputError, Policy, environment_class, plugins, unknown
+from coopgym_farama.partners import Pools, check_seats, free_agents
 
 PolicySource = str | os.PathLike[str] | Policy
-Pools = dict[int, list[Policy]]
 
 
 def make_policy(source: PolicySource) -> Policy:
@@ -20,8 +22,6 @@ def make_policy(source: PolicySource) -> Policy:
     name, _, options = str(source).partition(":")
     is_name = isinstance(source, str) and name in plugins.names("policy")
     if not is_name and (isinstance(source, os.PathLike) or Path(source).exists() or len(Path(source).parts) > 1):
-        from coopetition_gym.runs.trained_policy import load_policy
-
         return load_policy(source)
     policy_class: type[Policy] = plugins.get("policy", name)
     given = {}
@@ -52,13 +52,25 @@ def resolve_partners(partners: Any, env_id: str, keywords: Mapping[str, Any]) ->
     """Pools of policies by agent, from a dict by seat, or from one pool that takes every seat but the first."""
     model = environment_class(env_id)
     own = {name: value for name, value in keywords.items() if name in model.keywords()}
-    names = model.configure(**own).settings().agent_names
-    if not isinstance(partners, Mapping):
-        return dict.fromkeys(range(1, len(names)), pool_of(partners))
-    pools = {find_agent(seat, names): pool_of(pool) for seat, pool in partners.items()}
-    if len(pools) < len(partners):
-        raise InputError("partners names one seat twice.")
+    environment = model.configure(**own)
+    names = environment.settings().agent_names
+    if isinstance(partners, Mapping):
+        pools = {find_agent(seat, names): pool_of(pool) for seat, pool in partners.items()}
+        if len(pools) < len(partners):
+            raise InputError("partners names one seat twice.")
+    else:
+        pools = dict.fromkeys(range(1, len(names)), pool_of(partners))
+    free_agents(environment, pools)
+    for policy in {id(policy): policy for pool in pools.values() for policy in pool}.values():
+        check_seats(policy, environment, [agent for agent, pool in pools.items() if id(policy) in map(id, pool)])
     return pools
+
+
+def usual_partners(policy: Policy) -> Any:
+    """The partners that a stored policy was trained beside, if any."""
+    if isinstance(policy, TrainedPolicy) and policy.folder and len(policy.agents) < len(policy.bounds.action_low):
+        return read_json(Path(policy.folder, "config.json"), "partners")["partners"]
+    return None
 
 
 def find_agent(seat: int | str, names: Sequence[str]) -> int:

@@ -20,13 +20,20 @@ def resolve(source: Source, keywords: Mapping[str, Any]) -> tuple[str, dict[str,
         return name, dict(keywords)
     if name and path.is_dir():
         config = read_json(path / "config.json", "env_id", "params")
-        return config["env_id"], {**config["params"], **keywords}
+        if not isinstance(config["params"], dict) or not isinstance(config["env_id"], str):
+            raise InputError(f"{path / 'config.json'} is damaged: it needs an env_id and its params.")
+        return config["env_id"], _beneath(keywords, config["params"])
     if path.is_file() or path.suffix.lower() in (".yaml", ".yml"):
         from coopetition_gym.scenarios import read_scenario
 
         scenario = read_scenario(path)
-        return scenario.id, {**scenario.given(), **keywords}
+        return scenario.id, _beneath(keywords, scenario.given())
     return name, dict(keywords)
+
+
+def _beneath(keywords: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
+    replaced = [*(keywords.get("per_game") or ()), *["max_steps"] * ("max_cycles" in keywords)]
+    return {name: value for name, value in stored.items() if name not in replaced} | dict(keywords)
 
 
 def configure(source: Source, keywords: Mapping[str, Any]) -> Environment:

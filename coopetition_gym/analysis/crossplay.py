@@ -15,7 +15,7 @@ from coopgym_core import Array, Environment, Policy
 def beside(environment: Environment, seeds: Array, policy: Policy, partner: Policy) -> dict[str, float]:
     """One agent plays `policy` and all the others `partner`. The seat changes from episode to episode."""
     agents = range(environment.settings().n_agents)
-    seats = [seat for seat in sample_seats(len(agents)) if policy.takes_seat(seat)] or [0]
+    seats = sample_seats([seat for seat in agents if policy.takes_seat(seat)]) or [0]
     rows = []
     for turn, seat in enumerate(seats):
         lineup = {agent: [policy if agent == seat else partner] for agent in agents}

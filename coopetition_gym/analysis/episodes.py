@@ -61,6 +61,8 @@ def episode_seeds(episodes: int = EVALUATION_EPISODES, first_seed: int = 0) -> A
     """The episodes that single environments play when reset with these consecutive seeds."""
     if not 1 <= episodes <= 1_000_000:
         raise InputError(f"episodes must be from 1 to 1,000,000, not {episodes}.")
+    if not isinstance(first_seed, int | np.integer):
+        raise InputError(f"The seed must be an integer, not {first_seed!r}.")
     return first_episode_seeds(range(first_seed, first_seed + episodes), episodes)
 
 

@@ -10,8 +10,17 @@ from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, episode_seeds
 from coopetition_gym.analysis.exploitability import exploitability
 from coopetition_gym.analysis.references import reference_points, scaled
 from coopetition_gym.analysis.statistics import equality, estimate
-from coopetition_gym.lineups import PolicySource, lineup_of, pool_of, scripted_policies
+from coopetition_gym.lineups import (
+    PolicySource,
+    lineup_of,
+    pool_of,
+    resolve_partners,
+    scripted_policies,
+    usual_partners,
+)
 from coopetition_gym.sources import Source, configure
+from coopgym_core import InputError
+from coopgym_farama.partners import free_agents
 
 
 def evaluate(
@@ -21,26 +30,38 @@ def evaluate(
     episodes: int = EVALUATION_EPISODES,
     first_seed: int = 0,
     brief: bool = False,
+    partners: Any = None,
     **params: Any,
 ) -> dict[str, Any]:
-    """Play the policy in every seat, beside each scripted partner, and against deviations.
+    """Play the policy in every free seat, beside each scripted policy, and against deviations.
 
+    `partners` take the other seats: by default, those that a run was trained beside.
     Several policies are taken as runs from different training seeds: figures are their means, and the intervals
     are across them. `brief` leaves out the partners and the deviations.
     """
     environment = configure(env_id, params)
     policies, seeds, settings = pool_of(policy), episode_seeds(episodes, first_seed), environment.settings()
-    lineups = [lineup_of(each, settings.n_agents) for each in policies]
+    if len({each.name for each in policies}) > 1:
+        raise InputError("Several policies count as runs of one method. To compare different ones, use tournament.")
+    if partners is None:
+        partners = usual_partners(policies[0])
+        if any(usual_partners(each) != partners for each in policies):
+            raise InputError("These runs were trained beside different partners. Name the partners to score them with.")
+    pools = {} if partners is None else resolve_partners(partners, environment.id, environment.given())
+    learners = free_agents(environment, pools)
+    lineups = [{**lineup_of(each, settings.n_agents), **pools} for each in policies]
     played = [play(environment, seeds, lineup) for lineup in lineups]
     means = _averaged([each.means() for each in played])
-    references = reference_points(environment, seeds, {})
-    sample = played[0].returns.mean(axis=1) if len(played) == 1 else np.array([each.returns.mean() for each in played])
+    references = reference_points(environment, seeds, pools)
+    by_episode = np.array([each.returns[:, learners].mean(axis=1) for each in played])
+    sample = by_episode[0] if len(played) == 1 else by_episode.mean(axis=1)
     returns = estimate(sample)
     result = {
         "env_id": environment.id,
         "params": environment.given(),
         "policies": list(map(str, policies)),
         "agents": list(settings.agent_names),
+        "learners": learners,
         "episodes": episodes,
         **means,
         "fairness": equality(np.array(means["mean_payoff"])),
@@ -56,7 +77,7 @@ def evaluate(
             str(partner): _averaged([beside(environment, seeds, each, partner) for each in policies])
             for partner in scripted
         }
-        searches = [exploitability(environment, seeds, lineup, scripted) for lineup in lineups]
+        searches = [exploitability(environment, seeds, lineup, learners, scripted) for lineup in lineups]
         by_run = [search["lower_bound"] for search in searches]
         result["exploitability"] = searches[int(np.argmax(by_run))] | {"by_run": by_run}
     return result

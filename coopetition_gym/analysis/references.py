@@ -7,7 +7,7 @@ import numpy as np
 from coopetition_gym.analysis.episodes import Plan, play, play_each
 from coopetition_gym.lineups import make_policy
 from coopgym_core import Array, Environment
-from coopgym_farama.partners import Pools
+from coopgym_farama.partners import Pools, free_agents
 
 SHARES = np.linspace(0, 1, 101)
 HALF = 50
@@ -42,7 +42,3 @@ def scaled(returns: Any, references: dict[str, dict[str, Any]], zero: str) -> An
     """Returns on a scale from the reference `zero` (0) to the best common constant (1). None if those two tie."""
     low, high = (float(np.mean(references[name]["mean_return"])) for name in (zero, "best_constant"))
     return (returns - low) / (high - low) if high - low > 1e-9 * abs(high) else None
-
-
-def free_agents(environment: Environment, partners: Pools) -> list[int]:
-    return [agent for agent in range(environment.settings().n_agents) if agent not in partners]

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from coopetition_gym.cli.commands.train import NOTHING_SAVED, print_result, seating
-from coopetition_gym.cli.shared import interruptible, pairs, plain_errors
+from coopetition_gym.cli.commands.train import NOTHING_SAVED, print_result
+from coopetition_gym.cli.shared import interruptible, pairs, plain_errors, seating
 from coopetition_gym.runs.training import train
 from coopgym_core import Keywords, Trainer
 

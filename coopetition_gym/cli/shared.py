@@ -28,6 +28,15 @@ EnvId = Annotated[str, typer.Argument(metavar="ID", help="An environment's id, a
 Sets = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A keyword of the environment.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Address = Annotated[str | None, typer.Option(help="The address of a Ray cluster to join.")]
+Partners = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--partner",
+        "--partners",
+        metavar="[AGENT=]POLICY",
+        help="Seat a policy in that place, or in every place but the first. Repeat it to make a pool.",
+    ),
+]
 
 
 def pairs(items: Iterable[str] | None, flag: str = "--set") -> dict[str, Any]:
@@ -43,6 +52,17 @@ def pairs(items: Iterable[str] | None, flag: str = "--set") -> dict[str, Any]:
             text = text.replace("(", "[").replace(")", "]") if text[0] == "(" else f"[{text}]"
         parsed[key] = parse_yaml(text, f"{flag} {item}")
     return parsed
+
+
+def seating(items: list[str] | None) -> Any:
+    by_seat: dict[str, list[str]] = {}
+    for item in items or ():
+        seat, equals, policy = item.partition("=")
+        seat, policy = (seat, policy) if equals and ":" not in seat and not Path(item).exists() else ("", item)
+        by_seat.setdefault(seat, []).append(policy)
+    if "" in by_seat and len(by_seat) > 1:
+        raise InputError("Give an agent in every --partner, or in none.")
+    return by_seat.get("", by_seat or None)
 
 
 def output_file(given: Path | None, default: str | None = None) -> Path | None:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from coopetition_gym.factories import adapt
-from coopetition_gym.lineups import Pools
 from coopetition_gym.sources import configure
 from coopgym_core import CoopgymError, Keywords
+from coopgym_farama.partners import Pools
 
 OptionsT = TypeVar("OptionsT", bound=Keywords)
 Row = dict[str, float]

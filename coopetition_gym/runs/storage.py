@@ -40,14 +40,15 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
     write_file(path, versioned_json(content))
 
 
+def refuse_newer(version: int, what: str, newest: int = FORMAT_VERSION) -> None:
+    if version > newest:
+        raise InputError(f"{what} has format {version}; this release reads up to {newest}. Upgrade coopetition-gym.")
+
+
 def read_json(path: Path, *required: str) -> dict[str, Any]:
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
-        version = content["format_version"]
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade coopetition-gym."
-            )
+        refuse_newer(content["format_version"], str(path))
         return content | {key: content[key] for key in required}
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{path.parent} has no {path.name}. Is it the right folder?") from None
@@ -78,9 +79,12 @@ def new_folder(folder: Path, keep_if_it_has: str | None = None) -> Iterator[Path
     try:
         yield draft
         refuse_existing(folder)
-        if folder.exists():
-            folder.rmdir()
-        draft.rename(folder)
+        if folder.exists():  # It may be a shell's working directory, or a mount.
+            for path in list(draft.iterdir()):
+                shutil.move(path, folder)
+            draft.rmdir()
+        else:
+            draft.rename(folder)
     except BaseException as error:
         if keep_if_it_has and (draft / keep_if_it_has).exists():
             error.add_note(f"The trained policy is kept in {draft}.")

@@ -63,7 +63,7 @@ class TrainedPolicy(Policy):
         if self._past is None or len(self._past) != len(batch):
             self._past = np.zeros((len(batch), shape[0], self.networks.history, shape[1]))
         self._past[batch[:, 0, self._clock_entry()] == 0] = 0
-        actions = self._decide(batch, list(self.agents), self._past).reshape(*seen.shape[:-1], -1)
+        actions = self._decide(batch, list(self.agents), self._past, self.bounds).reshape(*seen.shape[:-1], -1)
         return actions[..., 0] if actions.shape[-1] == 1 else actions
 
     def observes(self) -> str:
@@ -78,8 +78,12 @@ class TrainedPolicy(Policy):
         return agent in self.agents or len(self.networks.weights[0]) == 1
 
     def choose(self, seat: Seat) -> Array:
+        """Where agents have other endowments than in training, it plays the same shares of them."""
+        if not seat.notes:
+            here = Bounds.of(seat.view.description, self.observes())
+            seat.notes["bounds"] = self.bounds if np.array_equal(here.action_high, self.bounds.action_high) else here
         past = seat.memory("past", self.networks.history, seat.observations.shape[-1])
-        return self._decide(seat.observations, seat.view.agents.tolist(), past)
+        return self._decide(seat.observations, seat.view.agents.tolist(), past, seat.notes["bounds"])
 
     def __str__(self) -> str:
         return self.folder or self.name
@@ -88,13 +92,13 @@ class TrainedPolicy(Policy):
         n = len(self.bounds.action_low)
         return {"full": n + 3 * n * n, "local": 6 * n + 3, "minimal": n + 1}[self.observes()]
 
-    def _decide(self, seen: Array, agents: list[int], past: Array) -> Array:
+    def _decide(self, seen: Array, agents: list[int], past: Array, bounds: Bounds) -> Array:
         rows = [0] if self.observes() == "full" else agents
-        scale, shift = normalizing(self.bounds.observation_low[rows], self.bounds.observation_high[rows])
+        scale, shift = normalizing(bounds.observation_low[rows], bounds.observation_high[rows])
         past[:, :, 1:] = past[:, :, :-1]
         past[:, :, 0] = seen * scale + shift
         chosen = [self.agents.index(agent) for agent in agents if agent in self.agents]
-        low, high = self.bounds.action_low[agents], self.bounds.action_high[agents]
+        low, high = bounds.action_low[agents], bounds.action_high[agents]
         actions = self.networks.actions(past.reshape(*past.shape[:2], -1), chosen, low.shape[1])
         amounts: Array = low + (high - low) * (actions.astype(float) + 1) / 2
         return amounts

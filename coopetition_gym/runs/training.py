@@ -13,7 +13,7 @@ import numpy as np
 import pydantic
 
 from coopetition_gym.analysis.episodes import episode_seeds, play
-from coopetition_gym.analysis.references import free_agents, reference_points, scaled
+from coopetition_gym.analysis.references import reference_points, scaled
 from coopetition_gym.catalogue import describe
 from coopetition_gym.lineups import resolve_partners
 from coopetition_gym.plots import plot
@@ -22,7 +22,8 @@ from coopetition_gym.runs.networks import Networks
 from coopetition_gym.runs.storage import StrPath, new_folder, unused_path, write_json
 from coopetition_gym.runs.trained_policy import Bounds, TrainedPolicy, check_policy, save_policy
 from coopetition_gym.sources import Source, configure
-from coopgym_core import Adapter, Environment, InputError, Keywords, PluginError, Trainer, plugins, unknown
+from coopgym_core import Adapter, Environment, Keywords, PluginError, Trainer, plugins, unknown
+from coopgym_farama.partners import free_agents
 
 RECORDED_PACKAGES = (
     "coopetition-gym", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "ray", "torchrl", "stable-baselines3",
@@ -63,8 +64,6 @@ def train(
 
     with new_folder(folder, keep_if_it_has="policy.json") as draft:
         agents = free_agents(environment, pools)
-        if not agents:
-            raise InputError("partners must leave at least one seat free.")
         given = dict(options or {})
         job = Job(environment.id, environment.given(), pools, agents, algo, given, budget.steps, budget.seed, draft)
         with monitored(job, progress):

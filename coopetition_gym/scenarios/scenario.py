@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import pydantic
 
-from coopetition_gym.runs.storage import StrPath
+from coopetition_gym.runs.storage import StrPath, refuse_newer
 from coopetition_gym.scenarios.dependencies import read_dependencies
 from coopetition_gym.scenarios.names import Roster
 from coopetition_gym.user_files import read_yaml
@@ -41,10 +41,8 @@ def read_scenario(path: StrPath) -> Environment:
     content = read_yaml(Path(path))
     try:
         version = content.get("format_version")
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise InputError(
-                f"It has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade coopetition-gym."
-            )
+        if isinstance(version, int):
+            refuse_newer(version, "It", FORMAT_VERSION)
         return _configure(Scenario.parse(content, "scenario"), Path(path).parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -1,59 +1,24 @@
 """Reads a study file, and lays it out as a list of runs."""
 
+import hashlib
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-import pydantic
+from typing import Any
 
 from coopetition_gym.catalogue import list_environments
 from coopetition_gym.lineups import make_policy, resolve_partners, scripted_policies
-from coopetition_gym.runs.storage import FORMAT_VERSION
+from coopetition_gym.runs.storage import StrPath
 from coopetition_gym.runs.training import check_options, choose_trainer
 from coopetition_gym.sources import configure
+from coopetition_gym.studies.keys import Learner, Study
 from coopetition_gym.user_files import read_yaml
-from coopgym_core import Count, Environment, InputError, Keywords, keyword, unknown
+from coopgym_core import Environment, InputError, plugins, unknown
+from coopgym_farama.partners import check_seats
 
 MOST_RUNS = 100_000
-RewardType = Literal["private", "integrated", "cooperative"]
-
-
-def _listed(value: Any) -> Any:
-    return value if value is None or isinstance(value, list) else [value]
-
-
-Listed = pydantic.BeforeValidator(_listed)
-Several = Annotated[list[Any], Listed, pydantic.Field(min_length=1)]
-Names = Annotated[list[str], Listed]
-RewardTypes = Annotated[list[RewardType], Listed, pydantic.Field(min_length=1)]
-
-
-class Learner(Keywords):
-    name: str | None = keyword("Its label in the report. By default, the trainer and the algorithm.")
-    trainer: str = "cleanrl"
-    algo: str | None = None
-    options: dict[str, Any] = {}
-    partners: Any = keyword("The partners that it trains beside.")
-    steps: pydantic.NonNegativeInt | None = None
-    agent_steps: pydantic.NonNegativeInt | None = keyword("Steps times agents, so that large games cost the same.")
-    environments: Names | None = keyword("Only these of the study's environments.")
-    reward_types: RewardTypes | None = keyword("Only these of its reward types.")
-
-
-class Study(Keywords):
-    format_version: Annotated[int, pydantic.Field(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
-    name: str | None = None
-    environments: Annotated[Names, pydantic.Field(min_length=1)]
-    parameters: dict[str, Several] = keyword("The values to try for each keyword, in every combination.", {})
-    reward_types: RewardTypes | None = None
-    seeds: Annotated[list[Annotated[int, pydantic.Field(ge=0, lt=2**32)]], Listed, pydantic.Field(min_length=1)] = [0]
-    trainers: Annotated[list[Any], Listed] = []
-    policies: Names = []
-    held_out: Names = keyword("Partners that every policy is also scored beside.", [])
-    cpus_per_run: Count = 1
 
 
 @dataclass(frozen=True)
@@ -70,10 +35,13 @@ class Cell:
     held_out: list[str]
     policy: str | None = None
     training: dict[str, Any] | None = None
+    digests: dict[str, str] = field(default_factory=dict)
+    """Of the stored policies that take part, so that replacing one counts as a change to the study."""
 
 
-def read_study(path: Path) -> tuple[Study, list[Cell]]:
+def read_study(file: StrPath) -> tuple[Study, list[Cell]]:
     """Everything is checked here, so that a mistake does not wait an hour to show."""
+    path = Path(file)
     study = Study.parse(read_yaml(path), path.name)
     if not study.trainers and not study.policies:
         raise InputError(f"{path.name} lists neither trainers nor policies.")
@@ -91,16 +59,17 @@ def read_study(path: Path) -> tuple[Study, list[Cell]]:
     for source, game, environment in _games(study, sources, path.parent):
         reward_type = environment.settings().reward_type
         held_out = [_beside(path.parent, partner) for partner in study.held_out]
+        for partner in map(make_policy, held_out):
+            check_seats(partner, environment, range(environment.settings().n_agents))
         for player, seed, how in _players(study, learners, source, environment, path.parent):
             key = (game, reward_type, player, seed)
             if key in cells:
                 raise InputError(f"{path.name} has {player} on {game} twice. Remove the repeat, or give each a name.")
             words = f"{len(cells):04} {game} {reward_type} {player}"[:120] + ("" if seed is None else f" seed{seed}")
             name = re.sub(r"[^A-Za-z0-9.]+", "-", words).strip("-.")
-            cells[key] = Cell(name, *key, environment.id, environment.given(), held_out, **how)
-        for partner in map(make_policy, held_out):
-            _require_suits(partner, environment)
-    distinct = {cell.player: cell for cell in cells.values() if cell.training}
+            digests = _digests([held_out, how.get("policy"), how.get("training", {}).get("partners")])
+            cells[key] = Cell(name, *key, environment.id, environment.given(), held_out, **how, digests=digests)
+    distinct = {repr(cell.training | {"steps": 0}): cell for cell in cells.values() if cell.training}
     for cell in distinct.values():
         check_options(configure(cell.env_id, cell.params), **(cell.training or {}))
     return study, list(cells.values())
@@ -133,12 +102,11 @@ def _players(
 ) -> Iterator[tuple[str, int | None, dict[str, Any]]]:
     settings = environment.settings()
     for policy in map(str, scripted_policies(environment)) if study.policies == ["all"] else study.policies:
-        _require_suits(make_policy(_beside(folder, policy)), environment)
+        check_seats(make_policy(_beside(folder, policy)), environment, [])
         yield policy, None, {"policy": _beside(folder, policy)}
     for learner in learners:
-        if source in (learner.environments or [source]) and settings.reward_type in (
-            learner.reward_types or [settings.reward_type]
-        ):
+        rewarded = learner.reward_types is None or settings.reward_type in learner.reward_types
+        if rewarded and source in (learner.environments or [source]):
             trainer, algo = choose_trainer(learner.trainer, learner.algo)
             partners = _beside(folder, learner.partners)
             if partners is not None:
@@ -155,9 +123,13 @@ def _players(
                 yield learner.name or f"{trainer.name} {algo}", seed, {"training": training}
 
 
-def _require_suits(policy: Any, environment: Environment) -> None:
-    if not policy.suits(environment):
-        raise InputError(f"The policy {policy} cannot play {environment.id}.")
+def _digests(source: Any) -> dict[str, str]:
+    if isinstance(source, dict | list):
+        parts = source.values() if isinstance(source, dict) else source
+        return {path: digest for part in parts for path, digest in _digests(part).items()}
+    if isinstance(source, str) and Path(source).is_absolute():
+        return {source: hashlib.sha256(Path(source, "policy.npz").read_bytes()).hexdigest()[:16]}
+    return {}
 
 
 def _beside(folder: Path, source: Any) -> Any:
@@ -166,5 +138,7 @@ def _beside(folder: Path, source: Any) -> Any:
         return {str(seat): _beside(folder, pool) for seat, pool in source.items()}
     if isinstance(source, list):
         return [_beside(folder, each) for each in source]
-    is_path = isinstance(source, str) and ("/" in source or source.endswith((".yaml", ".yml")))
+    if not isinstance(source, str) or source.partition(":")[0] in plugins.names("policy") + list_environments():
+        return source
+    is_path = "/" in source or source.endswith((".yaml", ".yml")) or (folder / source).exists() or Path(source).exists()
     return str((folder / source).resolve()) if is_path else source

@@ -9,7 +9,7 @@ from typing import Any, Self
 from coopetition_gym.analysis.crossplay import beside
 from coopetition_gym.analysis.episodes import episode_seeds
 from coopetition_gym.analysis.evaluation import evaluate
-from coopetition_gym.lineups import Pools, make_policy, resolve_partners
+from coopetition_gym.lineups import make_policy, resolve_partners, usual_partners
 from coopetition_gym.runs.job import DivergedError
 from coopetition_gym.runs.storage import Files, read_files, versioned_json, write_json
 from coopetition_gym.runs.trained_policy import load_policy
@@ -17,6 +17,7 @@ from coopetition_gym.runs.training import train
 from coopetition_gym.sources import configure
 from coopetition_gym.studies.study import Cell
 from coopgym_core import Policy
+from coopgym_farama.partners import Pools
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,9 @@ class Assignment:
 
     @classmethod
     def of(cls, cell: Cell) -> Self:
-        partners = (cell.training or {}).get("partners")
-        pools = None if partners is None else resolve_partners(partners, cell.env_id, cell.params)
         policy = make_policy(cell.policy) if cell.policy else None
+        partners = usual_partners(policy) if policy else (cell.training or {}).get("partners")
+        pools = None if partners is None else resolve_partners(partners, cell.env_id, cell.params)
         return cls(cell, policy, pools, list(map(make_policy, cell.held_out)))
 
     def carry_out(self, send: Callable[[Files], None]) -> None:
@@ -54,9 +55,9 @@ class Assignment:
             train(cell.env_id, params=cell.params, out=folder, **training)
             policy = load_policy(folder)
         else:
-            result = evaluate(cell.env_id, policy, brief=True, **cell.params)
+            result = evaluate(cell.env_id, policy, brief=True, partners=self.partners, **cell.params)
             folder.mkdir()
-            write_json(folder / "result.json", result | {"learners": list(range(len(result["agents"])))})
+            write_json(folder / "result.json", result)
         environment = configure(cell.env_id, cell.params)
         return {str(partner): beside(environment, episode_seeds(), policy, partner) for partner in self.held_out}
 

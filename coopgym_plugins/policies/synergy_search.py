@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from coopgym_core import Array, Environment, Frame, Policy, Seat, Share, View, keyword
+from coopgym_core import Array, Environment, Frame, InputError, Policy, Seat, Share, View, keyword
 from coopgym_plugins.benchmark.synergy_search import SynergySearch
 from coopgym_plugins.policies.conditional import baseline_share
 from coopgym_plugins.policies.replay import Replay
@@ -48,6 +48,8 @@ class Bayesian(Searcher):
 
     def choose(self, seat: Seat) -> Any:
         if not seat.notes:
+            if (seat.view.description.initial_records() != seat.environment.describe().initial_records()).any():
+                raise InputError("The bayesian policy models one game, so it cannot play with per_game.")
             worlds = [seat.environment.configure(**seat.environment.given() | {"gamma_range": (g, g)}) for g in (0, 1)]
             seat.notes["replays"] = [Replay(world, world.describe(), len(seat.starting)) for world in worlds]
             seat.notes["payoffs"] = [common_payoffs(world) for world in worlds]

@@ -116,6 +116,8 @@ def train(job: cg.Job) -> cg.Networks:
     num_games = options.num_games or max(32, 512 // n_agents)
     if options.minibatches > num_games * rollout:
         raise cg.InputError("minibatches cannot exceed num_games times rollout_steps.")
+    if options.past_partners and n_agents == 1:
+        raise cg.InputError("past_partners needs two or more learners, and partners leave only one.")
     games = Games(job, options, num_games)
     axes = int(np.prod(games.action_shape[2:]))
 
@@ -131,7 +133,7 @@ def train(job: cg.Job) -> cg.Networks:
         return values[0].T if games.centralised else values[..., 0]
 
     # In a co-play game one seat learns, and a frozen checkpoint plays the others.
-    co_play = torch.arange(round(options.past_partners * num_games) if n_agents > 1 else 0, device=options.device)
+    co_play = torch.arange(round(options.past_partners * num_games), device=options.device)
     learning = torch.ones(n_agents, num_games, dtype=torch.bool, device=options.device)
     learning[:, co_play] = torch.arange(n_agents, device=options.device)[:, None] == co_play % n_agents
     checkpoints = [copy.deepcopy(actor)]

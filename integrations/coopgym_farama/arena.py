@@ -12,7 +12,7 @@ from coopgym_core import Array, Count, Description, Frame, InputError, Keywords,
 from coopgym_core.keywords import plain
 from coopgym_farama import rendering
 from coopgym_farama.controls import Controls, box
-from coopgym_farama.partners import Partners, Pools
+from coopgym_farama.partners import Partners, Pools, free_agents
 from coopgym_farama.seeding import first_episode_seeds
 
 MEMORY_LIMIT = 4 * 2**30
@@ -37,15 +37,15 @@ class Arena:
         per_game: Mapping[str, Any] | None = None,
         for_each_agent: bool = False,
     ) -> None:
+        if not isinstance(per_game, Mapping | None):
+            raise InputError(f"per_game must be a dict by keyword, not a {type(per_game).__name__}.")
         params = dict(keywords)
         pools: Pools = params.pop("partners", None) or {}
         self.options = Options.parse({name: params.pop(name) for name in Options.keywords() if name in params}, env_id)
         self.num_games, self.normalize = self.options.num_games, self.options.normalize
         self.environment = environment_class(env_id).configure(**params)
         self.description: Description = self.environment.describe()
-        self.agents = [agent for agent in range(self.description.n_agents) if agent not in pools]
-        if not self.agents:
-            raise InputError("partners must leave at least one seat free.")
+        self.agents = free_agents(self.environment, pools)
         self.view = View(self.description, self.options.observation, self.agents, self.normalize)
         self._refuse_too_large(len(self.agents) if for_each_agent and self.view.shared else 1, bool(per_game))
         if per_game:

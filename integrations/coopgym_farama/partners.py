@@ -10,6 +10,21 @@ from coopgym_core.chance import GOLDEN_STEP, scramble
 Pools = Mapping[int, Sequence[Policy]]
 
 
+def free_agents(environment: Environment, pools: Pools) -> list[int]:
+    """The seats that are left to the caller."""
+    free = [agent for agent in range(environment.settings().n_agents) if agent not in pools]
+    if not free:
+        raise InputError("partners must leave at least one seat free.")
+    return free
+
+
+def check_seats(policy: Policy, environment: Environment, agents: Sequence[int]) -> None:
+    if not policy.suits(environment):
+        raise InputError(f"The policy {policy} cannot play {environment.id}.")
+    if not all(map(policy.takes_seat, agents)):
+        raise InputError(f"The policy {policy} was not trained to play all of the agents {list(agents)}.")
+
+
 class Partners:
     def __init__(self, pools: Pools, environment: Environment, description: Description, num_games: int) -> None:
         self._default_actions = np.tile(description.per_axis("start"), (num_games, 1, 1))
@@ -19,10 +34,7 @@ class Partners:
         self._groups = []
         for agents in agents_by_pool.values():
             for policy in pools[agents[0]]:
-                if not policy.suits(environment):
-                    raise InputError(f"The policy {policy} cannot play {environment.id}.")
-                if not all(map(policy.takes_seat, agents)):
-                    raise InputError(f"The policy {policy} was not trained to play all of the agents {agents}.")
+                check_seats(policy, environment, agents)
             seats = [Seat(policy, environment, description, agents) for policy in pools[agents[0]]]
             self._groups.append((agents, [(seat, Frame(seat.view, num_games)) for seat in seats]))
 

@@ -16,16 +16,27 @@ from coopetition_gym.lineups import resolve_partners
 from coopetition_gym.runs.job import Row
 from coopetition_gym.runs.training import Budget
 from coopetition_gym.user_files import read_yaml
-from coopgym_core import InputError, Trainer, environment_class
+from coopgym_core import InputError, Keywords, Trainer, environment_class
 from coopgym_rllib.configs import algorithm_config, refuse_unknown
 from coopgym_rllib.experiment import CURVE, STEPS, learn
 
-SECTIONS = ("env", "run", "stop", "config")
 LIMITS = (STEPS, "training_iteration", "time_total_s")
 GOALS = ("env_runners/episode_return_mean", *CURVE.values())
 ADAPTER_KEYWORDS = ("observation", "normalize", "discrete", "partners", "render_mode", "bootstrap")
 MOST_TRIALS = 1000
 Listener = Callable[[Row], None]
+
+
+class Sections(Keywords):
+    """What a run records as its options."""
+
+    env: str
+    run: str
+    stop: dict[str, Any]
+    config: dict[str, Any]
+
+
+SECTIONS = Sections.keywords()
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,7 @@ class Trial:
         )
 
     def _learn(self, listener: Listener | None, job: cg.Job) -> cg.Networks:
+        job.configure(Sections)
         job.listeners += [listener] if listener else []
         return learn(job, self.config, self.stop)
 

@@ -70,7 +70,7 @@ def test_statistics():
 def test_exploitability_finds_the_known_gains(env_id, share, params, at_least, best_constant):
     environment = configure(env_id, params)
     lineup = lineup_of(f"constant:{share}", environment.settings().n_agents)
-    found = exploitability(environment, episode_seeds(1), lineup, [])
+    found = exploitability(environment, episode_seeds(1), lineup, list(lineup), [])
     assert found["lower_bound"] >= at_least - 1e-6
     assert found["by_agent"][0]["best_constant"] == pytest.approx(best_constant, abs=1)
 

@@ -100,3 +100,10 @@ def test_the_bayesian_policy_beats_the_best_blind_constant():
 def test_probing_ends_in_a_high_or_a_low_investment(gamma, settled):
     actions = cg.run("SynergySearch-v0", "probe-then-exploit", gamma_range=(gamma, gamma)).series["actions"]
     assert actions[1:, 0] == pytest.approx([30, 50, 70, *[settled] * 97])
+
+
+def test_the_bayesian_policy_refuses_games_that_it_does_not_model():
+    games = cg.make_vector("SynergySearch-v0", 2, partners="bayesian", per_game={"theta": [10, 10]})
+    games.reset(seed=0)
+    with pytest.raises(cg.InputError, match="per_game"):
+        games.step([[50], [50]])

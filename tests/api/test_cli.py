@@ -39,6 +39,9 @@ def test_describe_shows_the_values_in_force(coopgym):
         ("evaluate SLCD-v0 --policy runs/none", "has no policy.json"),
         ("evaluate SLCD-v0 --policy constant:2", "share='2' is not valid"),
         ("evaluate SLCD-v0 --policy random --episodes 0", "episodes must be from 1"),
+        ("evaluate SLCD-v0 --policy random --policy constant", "use tournament"),
+        ("train SLCD-v0 --partner random --option past_partners=0.5", "two or more learners"),
+        ("run SLCD-v0 --policy random --plot a.foo --csv a.csv", "picture format"),
         ("run SLCD-v0 --policy random --policy random --policy random", "3 policies for 2 agents"),
     ],
 )

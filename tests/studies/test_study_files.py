@@ -1,5 +1,6 @@
 """Reading a study, and refusing one that is wrong or has changed."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,9 @@ def test_a_trainer_may_cover_a_part(cells):
         ({"trainers": [{"environments": ["GiftExchange-v0"]}]}, "environment of this study"),
         ({"trainers": ["cleanrl", "cleanrl"]}, "twice"),
         ({"policies": ["bayesian"]}, "cannot play SLCD-v0"),
+        ({"trainers": [{"partners": "bayesian"}]}, "cannot play SLCD-v0"),
+        ({"trainers": [{"partners": {0: "random", 1: "random"}}]}, "one seat free"),
+        ({"trainers": [{"reward_types": "private", "options": {"lr": 1}}, {"reward_types": "cooperative"}]}, "'lr'"),
         ({"seeds": list(range(20_000))}, "over the limit"),
         ({"format_version": 2}, "format_version"),
     ],
@@ -87,3 +91,13 @@ def test_the_shipped_studies_are_valid():
         path.stem: read_study(path)[1] for path in (Path(__file__).parents[2] / "examples/studies").glob("*.yaml")
     }
     assert len({cell.env_id for cell in studies["baselines"]}) == 20
+
+
+def test_a_stored_policy_is_found_beside_the_file_and_cannot_be_replaced(cells, tmp_path):
+    study = {"environments": "PartnerHoldUp-v0", "trainers": [{"partners": "mine"}]}
+    mine = shutil.copytree(Path(__file__).parents[1] / "stored/run-1", tmp_path / "mine")
+    SweepFolder.open(tmp_path / "out", "study", cells(**study))
+    shutil.rmtree(mine)
+    cg.train("PartnerHoldUp-v0", steps=0, out=mine)
+    with pytest.raises(cg.InputError, match="digests was"):
+        SweepFolder.open(tmp_path / "out", "study", cells(**study))

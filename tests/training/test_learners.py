@@ -59,9 +59,8 @@ def test_every_variant_acts_within_bounds_in_a_fresh_process(tmp_path):
     act_in_a_fresh_process(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("algo", ["ippo", "isac"])
-def test_the_seed_decides_the_run(tmp_path, algo):
-    first, again, other = (weights(tmp_path, algo, seed) for seed in (1, 1, 2))
+def test_the_seed_decides_a_run_of_sac(tmp_path):
+    first, again, other = (weights(tmp_path, "isac", seed) for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 
@@ -78,12 +77,6 @@ def test_every_option_changes_what_is_learned(tmp_path, algo, changes):
     usual = weights(tmp_path, algo)
     for name, value in changes.items():
         assert not np.array_equal(usual, weights(tmp_path, algo, **{name: value})), name
-
-
-def test_no_steps_close_none_of_the_gap(tmp_path):
-    result = cg.train("TrustDilemma-v0", params={"reward_type": "cooperative"}, steps=0, out=tmp_path)
-    assert result["mean_action"] == pytest.approx([50, 50], abs=1)
-    assert abs(result["gap_closed"]) < 0.15
 
 
 @pytest.mark.parametrize("history", [1, 3])

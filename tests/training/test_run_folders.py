@@ -139,6 +139,7 @@ def rewrite(path, **changes):
         (lambda run: rewrite(run / "config.json", format_version=2), "has format 2.*Upgrade"),
         (lambda run: rewrite(run / "policy.json", activation="gelu"), "damaged.*'gelu'"),
         (lambda run: rewrite(run / "policy.json", history=9), "layers do not fit"),
+        (lambda run: rewrite(run / "config.json", params=None), "config.json is damaged"),
         (lambda run: (run / "policy.json").write_text("{"), "policy.json is damaged"),
         (lambda run: (run / "config.json").write_text("[]"), "config.json is damaged"),
         (lambda run: (run / "policy.json").unlink(), "has no policy.json"),
@@ -152,3 +153,31 @@ def test_a_damaged_or_newer_run_gets_a_clear_message(run, damage, message):
     damage(run)
     with pytest.raises(cg.InputError, match=message):
         cg.evaluate(run, run, brief=True)
+
+
+def test_a_policy_plays_the_same_shares_of_other_endowments(tmp_path):
+    train(tmp_path)
+    assert cg.evaluate(tmp_path, tmp_path, brief=True, endowments=[10, 1000])["mean_action"] == pytest.approx([6, 600])
+
+
+def test_a_run_is_scored_beside_the_partners_that_it_was_trained_with(coopgym):
+    result = cg.train("PlatformEcosystem-v0", partners={2: "constant:0.9"}, params={"max_steps": 5}, steps=0, out="run")
+    scored = json.loads(coopgym("evaluate", "run", "--policy", "run", "--json"))
+    for key in ("mean_return", "learners", "score"):
+        assert scored[key] == pytest.approx(result[key])
+    assert [entry["agent"] for entry in scored["exploitability"]["by_agent"]] == [0, 1, 3, 4]
+    other = json.loads(coopgym("evaluate", "run", "--policy", "run", "--partner", "2=constant:0", "--brief", "--json"))
+    assert other["mean_action"][2] == 0
+
+
+def test_the_working_directory_can_take_a_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    train(".")
+    assert {path.name for path in Path().iterdir()} > RUN_FILES
+
+
+def test_keywords_win_over_a_runs_own_under_every_spelling(run):
+    assert cg.make_parallel(run, max_cycles=1).arena.environment.max_steps == 1
+    games = cg.make_vector(run, 2, per_game={"max_steps": [1, 2]})
+    games.reset(seed=0)
+    assert games.step(np.full((2, 2), 60))[3].tolist() == [True, False]

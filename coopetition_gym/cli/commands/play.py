@@ -6,7 +6,19 @@ import typer
 
 import coopetition_gym as cg
 from coopetition_gym.catalogue import about
-from coopetition_gym.cli.shared import AsJson, EnvId, Sets, app, cell, output_file, pairs, print_json, print_table
+from coopetition_gym.cli.shared import (
+    AsJson,
+    EnvId,
+    Partners,
+    Sets,
+    app,
+    cell,
+    output_file,
+    pairs,
+    print_json,
+    print_table,
+    seating,
+)
 from coopetition_gym.plots import plot
 from coopetition_gym.sources import configure
 from coopgym_core import plugins
@@ -41,10 +53,11 @@ def run(
     environment = configure(env_id, pairs(sets))
     trajectory = cg.run(environment.id, policy, seed=seed, **environment.given())
     picture = output_file(picture, None if as_json else f"{environment.id}-episode.png")
-    if csv := output_file(csv):
-        trajectory.save_csv(csv)
+    csv = output_file(csv)
     if picture:
         trajectory.save_plot(picture)
+    if csv:
+        trajectory.save_csv(csv)
     result = trajectory.as_json()
     if as_json:
         print_json(result)
@@ -62,15 +75,16 @@ def evaluate(
     env_id: EnvId,
     policy: Annotated[list[str], typer.Option(help="A name or a run folder. Repeat it for several training seeds.")],
     sets: Sets = None,
+    partners: Partners = None,
     episodes: Episodes = 100,
     first_seed: FirstSeed = 0,
-    brief: Annotated[bool, typer.Option("--brief", help="Leave out partners and exploitability.")] = False,
+    brief: Annotated[bool, typer.Option("--brief", help="Leave out the scripted field and exploitability.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Score a policy against reference points, scripted partners and deviations."""
     environment = configure(env_id, pairs(sets))
     options: dict[str, Any] = {"episodes": episodes, "first_seed": first_seed, "brief": brief}
-    result = cg.evaluate(environment.id, policy, **options, **environment.given())
+    result = cg.evaluate(environment.id, policy, partners=seating(partners), **options, **environment.given())
     if as_json:
         print_json(result)
         return

@@ -5,19 +5,21 @@ import numpy as np
 import typer
 
 import coopetition_gym as cg
-from coopetition_gym.cli.shared import Address, AsJson, Sets, app, interruptible, pairs, print_json, print_table
+from coopetition_gym.cli.shared import (
+    Address,
+    AsJson,
+    Partners,
+    Sets,
+    app,
+    interruptible,
+    pairs,
+    print_json,
+    print_table,
+    seating,
+)
 from coopgym_core import Adapter, InputError, plugins
 
 Options = Annotated[list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="An option of the trainer.")]
-Partners = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--partner",
-        "--partners",
-        metavar="[AGENT=]POLICY",
-        help="Seat a policy in that place, or in every place but the first. Repeat it to make a pool.",
-    ),
-]
 NOTHING_SAVED = "Training had not finished, so no run was saved."
 
 
@@ -64,17 +66,6 @@ def config_runner(name: str | None) -> Any:
     if len(readers) != 1:
         raise InputError("Use --with to name a trainer that reads config files, such as rllib.")
     return Adapter(readers[0].name, readers[0].config_target, readers[0].extra).load()
-
-
-def seating(items: list[str] | None) -> Any:
-    by_seat: dict[str, list[str]] = {}
-    for item in items or ():
-        seat, equals, policy = item.partition("=")
-        seat, policy = (seat, policy) if equals and ":" not in seat and not Path(item).exists() else ("", item)
-        by_seat.setdefault(seat, []).append(policy)
-    if "" in by_seat and len(by_seat) > 1:
-        raise InputError("Give an agent in every --partner, or in none.")
-    return by_seat.get("", by_seat or None)
 
 
 def print_result(result: dict[str, Any]) -> None:
