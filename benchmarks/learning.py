@@ -20,12 +20,11 @@ from timing import print_table
 
 SEEDS = (0, 1, 2)
 BEATS_THE_CONSTANT_BY = {"ReciprocalDilemma-v0": 0.03, "SynergySearch-v0": 0.01}
-SPECIAL_SETTINGS = {
-    "GraduatedSanction-v0": {
-        "algo": "mappo",
-        "options": {"learning_rate": 0.003, "initial_noise": 0.1, "final_noise": 0.02},
-    }
-}
+SLOW_RAMP = {
+    "share_parameters": True, "discount": 0.99, "gae_lambda": 0.9,
+    "learning_rate": 0.003, "initial_noise": 0.05, "final_noise": 0.02,
+}  # fmt: skip
+SPECIAL_SETTINGS = {"GraduatedSanction-v0": {"algo": "mappo", "options": SLOW_RAMP}}
 SMALLEST_GAP = 0.005
 TEAM_EQUILIBRIUM = 34.24
 misses: list[str] = []

@@ -8,6 +8,7 @@ import numpy as np
 
 from coopgym_core.chance import GOLDEN_STEP, scramble, to_unit_interval
 from coopgym_core.environment import Environment
+from coopgym_core.errors import InputError
 from coopgym_core.keywords import Keywords
 from coopgym_core.state import Array, Description
 from coopgym_core.views import View
@@ -58,6 +59,8 @@ class Seat:
             for memory in self._memory.values():
                 memory[self.starting] = 0
         chosen = np.asarray(self.policy.choose(self), dtype=float)
+        if not np.isfinite(chosen).all():
+            raise InputError(f"The policy {self.policy} chose an action that is not finite.")
         if chosen.ndim == 3:
             return chosen
         actions = np.tile(self._default_actions, (len(observations), 1, 1))

@@ -7,23 +7,44 @@ import numpy as np
 
 from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, episode_seeds, play
 from coopetition_gym.analysis.exploitability import sample_seats
+from coopetition_gym.analysis.guests import Guest
 from coopetition_gym.lineups import PolicySource, pool_of, scripted_policies
 from coopetition_gym.sources import Source, configure
 from coopgym_core import Array, Environment, Policy
 
 
-def beside(environment: Environment, seeds: Array, policy: Policy, partner: Policy) -> dict[str, float]:
-    """One agent plays `policy` and all the others `partner`. The seat changes from episode to episode."""
+def crossplay(
+    environment: Environment, seeds: Array, policies: Sequence[Policy], partners: Sequence[Policy]
+) -> list[list[dict[str, float]]]:
+    """As [policy][partner]: one agent plays the policy and all the others the partner.
+
+    The one agent's seat changes from episode to episode. All the pairings are played as one batch.
+    """
     agents = range(environment.settings().n_agents)
-    seats = sample_seats([seat for seat in agents if policy.takes_seat(seat)]) or [0]
-    rows = []
-    for turn, seat in enumerate(seats):
-        lineup = {agent: [policy if agent == seat else partner] for agent in agents}
-        episodes = play(environment, seeds[turn % len(seeds) :: len(seats)], lineup)
-        returns = episodes.returns.mean(axis=0)
-        own = (returns[seat], episodes.payoffs[:, seat].mean())
-        rows.append((*own, np.delete(returns, seat).mean(), episodes.mean_trust.mean()))
-    return dict(zip(("return", "payoff", "partner_return", "mean_trust"), np.mean(rows, axis=0).tolist(), strict=True))
+    seats = [sample_seats([seat for seat in agents if policy.takes_seat(seat)]) for policy in policies]
+    row, column, seat, episode = np.array(
+        [
+            (row, column, own[turn % len(own)], turn % len(seeds))
+            for column in range(len(partners))
+            for row, own in enumerate(seats)
+            for turn in range(max(len(seeds), len(own)))
+        ]
+    ).T
+    guests = [Guest(partner, agents, column == k) for k, partner in enumerate(partners)]
+    guests += [Guest(policies[k], [at], (row == k) & (seat == at)) for k, own in enumerate(seats) for at in own]
+    played, games = play(environment, seeds[episode], {}, guests=guests), np.arange(len(seat))
+    measures = {
+        "return": played.returns[games, seat],
+        "payoff": played.payoffs[games, seat],
+        "partner_return": (played.returns.sum(axis=1) - played.returns[games, seat]) / (len(agents) - 1),
+        "mean_trust": played.mean_trust,
+    }
+
+    def means(pairing: Array, own: list[int]) -> dict[str, float]:
+        by_seat = [pairing & (seat == at) for at in own]
+        return {name: float(np.mean([values[mask].mean() for mask in by_seat])) for name, values in measures.items()}
+
+    return [[means((row == r) & (column == c), own) for c in range(len(partners))] for r, own in enumerate(seats)]
 
 
 def tournament(
@@ -41,7 +62,7 @@ def tournament(
     environment = configure(env_id, params)
     players = scripted_policies(environment) if policies is None else pool_of(policies)
     seeds = episode_seeds(episodes, first_seed)
-    table = [[beside(environment, seeds, policy, partner) for partner in players] for policy in players]
+    table = crossplay(environment, seeds, players, players)
     returns = [[entry["return"] for entry in row] for row in table]
     return {
         "env_id": environment.id,

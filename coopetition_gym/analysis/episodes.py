@@ -1,11 +1,12 @@
 """Plays whole episodes on the batched engine."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
+from coopetition_gym.analysis.guests import Guest, Guests
 from coopgym_core import Array, Description, Environment, Frame, InputError, View
 from coopgym_farama.arena import MEMORY_LIMIT
 from coopgym_farama.partners import Partners, Pools
@@ -67,7 +68,12 @@ def episode_seeds(episodes: int = EVALUATION_EPISODES, first_seed: int = 0) -> A
 
 
 def rounds(
-    environment: Environment, view: View, seeds: Array, pools: Pools, plan: Plan | None = None
+    environment: Environment,
+    view: View,
+    seeds: Array,
+    pools: Pools,
+    plan: Plan | None = None,
+    guests: Sequence[Guest] = (),
 ) -> Iterator[tuple[Frame, Array]]:
     """The frame at reset and after each round, with the games that played that round. The frame is reused."""
     description = view.description
@@ -75,16 +81,17 @@ def rounds(
         raise InputError(f"{len(seeds):,} games of {description.n_agents} agents are over the limit of 4 GiB.")
     games, frame = environment.build(description, len(seeds)), Frame(view, len(seeds))
     partners = Partners(pools, environment, description, len(seeds))
-    alive = np.ones(len(seeds), bool)
+    visitors, alive = Guests(guests, environment, description), np.ones(len(seeds), bool)
     games.reset(alive, seeds, frame)
     yield frame, alive
     for played in range(environment.settings().max_steps):
         actions = partners.act(games, seeds)
+        visitors.act(games, seeds, actions)
         if plan is not None:
             planned = plan.investments[:, min(played, plan.investments.shape[1] - 1)]
-            actions[:, plan.agents, 0] = (
-                np.where(np.isnan(planned), actions[:, plan.agents, 0], planned) if pools else planned
-            )
+            if pools:
+                planned = np.where(np.isnan(planned), actions[:, plan.agents, 0], planned)
+            actions[:, plan.agents, 0] = planned
         games.step(actions, frame)
         yield frame, alive
         ended = frame["terminated"] + frame["truncated"] > 0
@@ -95,13 +102,16 @@ def rounds(
             games.reset(ended, seeds, frame)  # The batch goes on, and these games are no longer counted.
 
 
-def play(environment: Environment, seeds: Array, pools: Pools, plan: Plan | None = None) -> Episodes:
-    """An episode for each seed. Each agent follows the plan or its pool of policies."""
+def play(
+    environment: Environment, seeds: Array, pools: Pools, plan: Plan | None = None, guests: Sequence[Guest] = ()
+) -> Episodes:
+    """An episode for each seed. Each agent follows the plan, or else a guest, or else its pool of policies."""
     view = View(environment.describe(), None, report=("actions", "payoffs"))
     chunks = []
     for chunk in chunks_of(len(seeds), view.description):
         part = plan and Plan(plan.agents, plan.investments[chunk])
-        chunks.append(_summarise(rounds(environment, view, seeds[chunk], pools, part)))
+        present = [replace(guest, mask=guest.mask[chunk]) for guest in guests]
+        chunks.append(_summarise(rounds(environment, view, seeds[chunk], pools, part, present)))
     return Episodes(*(np.concatenate(arrays) for arrays in zip(*chunks, strict=True)))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from coopetition_gym.analysis.crossplay import beside
+from coopetition_gym.analysis.crossplay import crossplay
 from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, episode_seeds, play
 from coopetition_gym.analysis.exploitability import exploitability
 from coopetition_gym.analysis.references import reference_points, scaled
@@ -73,15 +73,13 @@ def evaluate(
     }
     if not brief:
         scripted = scripted_policies(environment)
-        result["partners"] = {
-            str(partner): _averaged([beside(environment, seeds, each, partner) for each in policies])
-            for partner in scripted
-        }
+        by_partner = zip(*crossplay(environment, seeds, policies, scripted), strict=True)
+        result["partners"] = dict(zip(map(str, scripted), map(_averaged, by_partner), strict=True))
         searches = [exploitability(environment, seeds, lineup, learners, scripted) for lineup in lineups]
         by_run = [search["lower_bound"] for search in searches]
         result["exploitability"] = searches[int(np.argmax(by_run))] | {"by_run": by_run}
     return result
 
 
-def _averaged(results: list[dict[str, Any]]) -> dict[str, Any]:
+def _averaged(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return {key: np.mean([result[key] for result in results], axis=0).tolist() for key in results[0]}

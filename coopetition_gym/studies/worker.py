@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from coopetition_gym.analysis.crossplay import beside
+from coopetition_gym.analysis.crossplay import crossplay
 from coopetition_gym.analysis.episodes import episode_seeds
 from coopetition_gym.analysis.evaluation import evaluate
 from coopetition_gym.lineups import make_policy, resolve_partners, usual_partners
@@ -58,8 +58,10 @@ class Assignment:
             result = evaluate(cell.env_id, policy, brief=True, partners=self.partners, **cell.params)
             folder.mkdir()
             write_json(folder / "result.json", result)
-        environment = configure(cell.env_id, cell.params)
-        return {str(partner): beside(environment, episode_seeds(), policy, partner) for partner in self.held_out}
+        if not self.held_out:
+            return {}
+        (scores,) = crossplay(configure(cell.env_id, cell.params), episode_seeds(), [policy], self.held_out)
+        return dict(zip(map(str, self.held_out), scores, strict=True))
 
 
 def failure_files(status: str, cause: str) -> Files:

@@ -19,8 +19,10 @@ def baseline_share(seat: Seat) -> Array:
 def others(seat: Seat) -> tuple[Array, Array]:
     """The others' last shares, and weights that follow the observer's dependence on each."""
     dependence = seat["interdependence"][..., 1:].astype(float)
-    weights = dependence + ~dependence.any(axis=-1, keepdims=True)
-    return seat["actions"][..., 1:] / seat.endowments[:, 1:], weights / weights.sum(axis=-1, keepdims=True)
+    total = np.einsum("gaj->ga", dependence)[..., None]  # Far faster than sum, over so short an axis.
+    if not total.all():
+        dependence, total = dependence + (total == 0), np.where(total == 0, dependence.shape[-1], total)
+    return seat["actions"][..., 1:] / seat.endowments[:, 1:], dependence / total
 
 
 def others_share(seat: Seat) -> Array:

@@ -46,8 +46,6 @@ class Partners:
             for seat, frame in pool:
                 games.observe(frame)
                 options.append(seat.act(frame.observations, seeds))
-                if not np.isfinite(options[-1]).all():
-                    raise InputError(f"The policy {seat.policy} chose an action that is not finite.")
             if len(pool) == 1:
                 actions[:, agents] = options[0]
             else:
