@@ -40,9 +40,8 @@ def curves_figure(reward_type: str, runs: list[Row]) -> Figure:
     for panel, (game, own) in zip(panels, games.items(), strict=False):
         for player, seeds in grouped(own, "player").items():
             curves = [np.array(run["curve"]).T for run in seeds]
-            steps = np.linspace(
-                max(curve[0, 0] for curve in curves), min(curve[0, -1] for curve in curves), CURVE_POINTS
-            )
+            first, last = max(curve[0, 0] for curve in curves), min(curve[0, -1] for curve in curves)
+            steps = np.linspace(first, last, CURVE_POINTS)
             values, colour = np.array([np.interp(steps, *curve) for curve in curves]), f"C{players.index(player)}"
             panel.plot(steps, interquartile_mean(values, axis=0), color=colour, linewidth=1.2)
             panel.fill_between(steps, values.min(axis=0), values.max(axis=0), color=colour, alpha=0.2, linewidth=0)
@@ -67,13 +66,8 @@ def trust_figure(by_reward: dict[str, list[Row]]) -> Figure:
         scored = [run for run in runs if run["score"] is not None]
         for kind, own in sorted(grouped(scored, lambda run: "scripted" if run["seed"] is None else "trained").items()):
             colour = "0.4" if kind == "scripted" else "C0"
-            panel.scatter(
-                *zip(*((run["mean_trust"], run["score"]) for run in own), strict=True),
-                14,
-                colour,
-                alpha=0.6,
-                label=kind,
-            )
+            trust, scores = ([run[name] for run in own] for name in ("mean_trust", "score"))
+            panel.scatter(trust, scores, 14, colour, alpha=0.6, label=kind)
         panel.set(title=f"{reward_type.capitalize()} rewards", xlabel="mean trust", ylabel="score", xlim=(-0.03, 1.03))
         if scored:
             panel.legend(frameon=False)

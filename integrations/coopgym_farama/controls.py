@@ -60,7 +60,9 @@ class Controls:
 
     def shares(self, actions: Array) -> Array:
         """How far normalised or discrete actions are along their axes."""
-        shares: Array = (actions.clip(-1, 1) + 1) / 2 if self.discrete is None else actions / (self.discrete - 1)
+        if self.discrete is not None:
+            return actions / (self.discrete - 1)
+        shares: Array = (np.minimum(np.maximum(actions, -1.0), 1.0) + 1.0) * 0.5  # clip takes several times as long.
         return shares
 
     def decode(self, actions: Array) -> Array:
