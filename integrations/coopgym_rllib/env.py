@@ -10,7 +10,7 @@ from coopetition_gym.lineups import resolve_partners
 from coopetition_gym.sources import resolve
 from coopgym_core import Array, InputError
 from coopgym_farama.arena import RENDER_MODES
-from coopgym_rllib.quick_game import QuickGame
+from coopgym_farama.parallel import ParallelGame
 from coopgym_rllib.streams import Stream, runner_context
 
 ByAgent = dict[str, Any]
@@ -39,7 +39,7 @@ class CoopetitionEnv(MultiAgentEnv):  # type: ignore[misc]
         env_id, keywords = resolve(env_id, {"observation": "local", "normalize": True, **keywords})
         if keywords.get("partners") is not None:
             keywords["partners"] = resolve_partners(keywords["partners"], env_id, keywords)
-        self.game = QuickGame(env_id, **keywords)
+        self.game = ParallelGame(env_id, **keywords)
         self.stream = None if context is None else Stream.next_in(context)
         self.possible_agents = self.game.possible_agents.copy()
         self.agents = self.possible_agents.copy()

@@ -77,18 +77,6 @@ def test_infos_are_fresh_and_a_summary_covers_one_episode():
     assert first["agent_0"]["episode_summary"] == second["agent_1"]["episode_summary"]
 
 
-@pytest.mark.parametrize("env_id", cg.list_environments())
-def test_the_quick_round_is_the_parallel_apis_to_the_bit(env_id):
-    ours, general = cg.adapt("rllib", env_id).game, cg.adapt("parallel", env_id)
-    chance, steps = np.random.default_rng(1), [[ours.reset(seed=2)], [general.reset(seed=2)]]
-    while general.agents and len(steps[0]) < 12:
-        draws = chance.uniform(0, 1.1, (len(general.agents), *general.action_space("agent_0").shape))
-        actions = dict(zip(general.agents, draws.astype(np.float32), strict=True))
-        for env, record in zip((ours, general), steps, strict=True):
-            record.append(env.step(actions))
-    np.testing.assert_equal(*steps)
-
-
 @pytest.mark.parametrize(
     ("actions", "cause"),
     [
