@@ -116,7 +116,8 @@ def test_the_defaults_learn_to_cooperate(coopgym):
     result = json.loads(coopgym("train", "TeamProduction-v0", *arguments))
     assert result["gap_closed"] > 0.3
     rows = json.loads(Path(result["folder"], "learning_curve.json").read_text())["rows"]
-    assert rows[-1]["cooperation_rate"] > rows[0]["cooperation_rate"] + 0.1
+    rates = [row["cooperation_rate"] for row in rows if "cooperation_rate" in row]
+    assert rates[-1] > rates[0] + 0.1
 
 
 def test_dqn_trains_beside_a_partner(tmp_path):
