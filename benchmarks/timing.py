@@ -1,6 +1,7 @@
 """Timers, and the two yardsticks that speeds are given in."""
 
 import itertools
+import os
 import platform
 import time
 from collections.abc import Callable, Iterable
@@ -11,8 +12,6 @@ import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
-
-from coopgym_core import threads
 
 BATCH = 4096
 Call = Callable[[], object]
@@ -57,4 +56,4 @@ def machine() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     name = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
-    return f"{name}, {threads.available()} cores"
+    return f"{name}, {os.cpu_count()} cores"
