@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from coopetition_gym.catalogue import describe, list_environments
 from coopetition_gym.factories import adapt, make, make_aec, make_parallel, make_vector
 from coopetition_gym.lineups import make_policy
-from coopetition_gym.runs.devices import check_device
+from coopetition_gym.runs.devices import check_device, one_torch_thread
 from coopetition_gym.runs.job import DivergedError, Job, worth_of_rounds
 from coopetition_gym.runs.networks import Networks
 from coopetition_gym.runs.trained_policy import TrainedPolicy, load_policy
@@ -40,8 +40,8 @@ _LAZY = {
 __all__ = [
     "CoopgymError", "DivergedError", "InputError", "Job", "Networks", "OrderError", "PluginError", "TrainedPolicy",
     "adapt", "case_study", "check", "check_device", "describe", "evaluate", "list_environments", "load_policy", "make",
-    "make_aec", "make_parallel", "make_policy", "make_vector", "report", "run", "run_script", "solve", "sweep",
-    "tournament", "train", "worth_of_rounds",
+    "make_aec", "make_parallel", "make_policy", "make_vector", "one_torch_thread", "report", "run", "run_script",
+    "solve", "sweep", "tournament", "train", "worth_of_rounds",
 ]  # fmt: skip
 
 

@@ -106,6 +106,7 @@ class Games:
             self.inputs[:, torch.as_tensor(mask, device=self.device)] = self.padded(observations[mask])
 
 
+@cg.one_torch_thread()
 def train(job: cg.Job) -> cg.Networks:
     if len(job.agents) >= CROWD:
         job.options = CROWD_OPTIONS | job.options

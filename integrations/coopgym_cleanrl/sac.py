@@ -66,6 +66,7 @@ def sample(actor: Stack, observations: Tensor) -> tuple[Tensor, Tensor]:
     return unbounded.tanh(), (-0.5 * draws.square() - 0.5 * math.log(math.tau) - log_deviations - log_slopes).sum(-1)
 
 
+@cg.one_torch_thread()
 def train(job: cg.Job) -> cg.Networks:
     options = job.configure(Options)
     cg.check_device(options.device)

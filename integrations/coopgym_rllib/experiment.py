@@ -26,6 +26,7 @@ CURVE = {
 }
 
 
+@cg.one_torch_thread()
 def learn(job: cg.Job, config: AlgorithmConfig, stop: Mapping[str, float]) -> cg.Networks:
     """Train until a result reaches its limit in `stop`. Ray must be running."""
     with _built(config) as algorithm:

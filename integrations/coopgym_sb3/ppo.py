@@ -16,6 +16,7 @@ AGENT_STEPS = 4_000_000  # The default length of training, over all games and ag
 CHECKPOINT = "sb3_model.zip"
 
 
+@cg.one_torch_thread()
 def train(job: cg.Job) -> cg.Networks:
     options = job.configure(PPOOptions)
     cg.check_device(options.device)

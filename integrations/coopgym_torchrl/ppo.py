@@ -22,6 +22,7 @@ class Options(PPOOptions):
     share_parameters: bool = keyword("Whether all agents use one network.", False)
 
 
+@cg.one_torch_thread()
 def train(job: cg.Job) -> cg.Networks:
     options, centralised = job.configure(Options), job.algo == "mappo"
     num_games = options.games_for(len(job.agents))

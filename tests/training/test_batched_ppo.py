@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 import coopetition_gym as cg
 from adapter_checks import TINY, read
@@ -45,3 +46,14 @@ def test_bad_options_are_named_and_leave_no_folder(train, tmp_path, options, mes
     with pytest.raises(cg.InputError, match=message):
         train(tmp_path / "run", options=options, steps=64)
     assert not any(tmp_path.iterdir())
+
+
+def test_training_takes_one_thread_and_gives_the_others_back(train, tmp_path, monkeypatch):
+    usual, during = torch.get_num_threads(), []
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    monkeypatch.setattr(cg.Job, "report", lambda *_, **__: during.append(torch.get_num_threads()))
+    torch.set_num_threads(2)
+    train(tmp_path, steps=64)
+    after = torch.get_num_threads()
+    torch.set_num_threads(usual)
+    assert (during, after) == ([1], 2)
