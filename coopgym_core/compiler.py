@@ -58,6 +58,7 @@ def _compile(kernel: Kernel, example: tuple[Any, ...], rules: Sequence[Rule]) ->
         if function.__code__ is kernel.__code__:
             return numba.njit(function, error_model="numpy", nogil=True, no_cfunc_wrapper=True, _nrt=False)
         is_rule = function.__module__ != kernel.__module__
+        function.__module__ = kernel.__module__  # Loading imports it, and a rule's own module may be gone by then.
         inner = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
         return numba.njit(function, error_model="numpy", boundscheck=is_rule, _nrt=is_rule, **inner)
 

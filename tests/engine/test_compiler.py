@@ -125,3 +125,19 @@ def test_the_fast_tanh_is_accurate():
     assert np.abs(values - np.tanh(points)).max() < 2e-14
     assert (np.sign(values) == np.sign(points)).all()
     assert np.abs(values).max() == 1
+
+
+def test_cached_rules_load_without_the_module_that_defined_them(python, tmp_path):
+    program = """
+        import coopetition_gym.analysis.episodes as episodes
+        from coopgym_core import RuleEnvironment, rule
+
+        scope = {"__name__": "gone"}
+        exec("def pay(game): game.rewards[0] = 7", scope)
+
+        class Dynamic(RuleEnvironment):
+            id, rules = "Dynamic-v0", [rule()(scope["pay"])]
+
+        print(episodes.play(Dynamic.configure(max_steps=1), episodes.episode_seeds(1), {}).returns[0, 0])
+    """
+    assert [python(program, NUMBA_CACHE_DIR=tmp_path / "cache").stdout for _ in range(2)] == ["7.0\n"] * 2
