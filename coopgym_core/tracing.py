@@ -14,12 +14,16 @@ LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names} - {"__main__"}
 
 def fingerprint(function: Any) -> str:
     """A digest that changes whenever compiling `function` could give other code."""
-    return hashlib.sha256(repr(list(_contents(function, {}, ()))).encode()).hexdigest()
+    return hashlib.sha256(_as_text(function).encode()).hexdigest()
 
 
 def mentions(function: Any, word: str) -> bool:
     """Whether the word is part of a name or a string in the function or in its helpers."""
-    return word in repr(list(_contents(function, {}, ())))
+    return word in _as_text(function)
+
+
+def _as_text(function: Any) -> str:
+    return repr(list(_contents(function, {}, ())))
 
 
 def _contents(value: Any, seen: dict[Any, int], names: tuple[str, ...]) -> Iterator[Any]:

@@ -38,8 +38,8 @@ def program(page):
 def run(python, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
 
-    def run_file(path, *arguments):
-        return python(f"import runpy, sys; sys.argv[1:] = {arguments}; runpy.run_path({path!r}, run_name='__main__')")
+    def run_file(path):
+        return python(f"import runpy; runpy.run_path({path!r}, run_name='__main__')")
 
     return run_file
 

@@ -45,7 +45,7 @@ def evaluate(
         raise InputError("Several policies count as runs of one method. To compare different ones, use tournament.")
     if partners is None:
         partners = usual_partners(policies[0])
-        if any(usual_partners(each) != partners for each in policies):
+        if any(usual_partners(each) != partners for each in policies[1:]):
             raise InputError("These runs were trained beside different partners. Name the partners to score them with.")
     pools = {} if partners is None else resolve_partners(partners, environment.id, environment.given())
     learners = free_agents(environment, pools)

@@ -9,7 +9,6 @@ from tensordict import TensorDict
 from torchrl.envs import EnvBase
 
 import coopetition_gym as cg
-from coopetition_gym import check_device
 from coopgym_core import Array, InputError, Keywords, keyword, unknown
 from coopgym_torchrl import specs
 from coopgym_torchrl.specs import FLAGS, GROUP
@@ -28,7 +27,7 @@ class GamesEnv(EnvBase):  # type: ignore[misc]
             raise InputError("torchrl takes no autoreset: TorchRL restarts finished games itself.")
         options = Options.parse({key: keywords.pop(key) for key in Options.keywords() if key in keywords}, "torchrl")
         games = cg.make_vector(env_id, num_games, autoreset="off", **keywords)
-        super().__init__(device=check_device(device), batch_size=[games.num_games])
+        super().__init__(device=cg.check_device(device), batch_size=[games.num_games])
         self.games, self.group_map, self.n_agents = games, {GROUP: list(games.possible_agents)}, games.n_agents
         self._with_state = options.state
         self._seed, self._awaiting_seed = None, np.zeros(games.num_games, bool)
