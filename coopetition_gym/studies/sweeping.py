@@ -9,7 +9,7 @@ from coopetition_gym.runs.storage import Files, StrPath
 from coopetition_gym.studies.folder import SweepFolder
 from coopetition_gym.studies.study import Cell, read_study
 from coopetition_gym.studies.worker import Assignment, failure_files
-from coopgym_core import InputError
+from coopgym_core import Adapter, InputError
 
 STATUSES = ("finished", "diverged", "failed", "pending")
 RETRIES_AFTER_A_LOST_WORKER = 3
@@ -19,7 +19,8 @@ def sweep(study: StrPath, out: StrPath, *, address: str | None = None, progress:
     """Run a study file into `out`, or continue it there. Failed runs are tried again; no other is repeated."""
     path = Path(study)
     plan, cells = read_study(path)
-    RAY.load()
+    for needed in ("coopetition_gym.ray_trials:run_trials", "coopetition_gym.runs.monitors:progress_bar"):
+        Adapter("A sweep", needed, extra="rllib").load()
     folder = SweepFolder.open(Path(out), plan.name or path.stem, cells)
     to_do = [cell for cell in folder.cells if folder.outcome(cell)["status"] in ("pending", "failed")]
     if to_do:

@@ -1,6 +1,7 @@
 """Reading a study, and refusing one that is wrong or has changed."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -101,3 +102,11 @@ def test_a_stored_policy_is_found_beside_the_file_and_cannot_be_replaced(cells, 
     cg.train("PartnerHoldUp-v0", steps=0, out=mine)
     with pytest.raises(cg.InputError, match="digests was"):
         SweepFolder.open(tmp_path / "out", "study", cells(**study))
+
+
+def test_a_sweep_without_tune_names_the_extra_before_it_starts(cells, tmp_path, monkeypatch):
+    cells()
+    monkeypatch.setitem(sys.modules, "coopetition_gym.ray_trials", None)
+    with pytest.raises(cg.PluginError, match=r"\[rllib\]"):
+        cg.sweep(tmp_path / "study.yaml", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
