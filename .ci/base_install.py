@@ -6,9 +6,9 @@ import gymnasium
 import numpy as np
 
 import coopetition_gym as cg
+from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.conformance import frameworks
 from coopetition_gym.conformance.traces import Subject
-from coopetition_gym.sources import configure
 
 assert not find_spec("torch")
 assert not find_spec("ray")

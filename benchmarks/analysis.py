@@ -8,7 +8,7 @@ from functools import partial
 import coopetition_gym as cg
 from coopetition_gym.analysis.episodes import Plan, episode_seeds, play_each
 from coopetition_gym.analysis.references import SHARES
-from coopetition_gym.sources import configure
+from coopetition_gym.catalogue.sources import configure
 from timing import print_table
 
 GOAL = 60

@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from coopetition_gym.catalogue import describe, list_environments
-from coopetition_gym.factories import adapt, make, make_aec, make_parallel, make_vector
-from coopetition_gym.lineups import make_policy
-from coopetition_gym.runs.devices import check_device, one_torch_thread
-from coopetition_gym.runs.job import DivergedError, Job, worth_of_rounds
-from coopetition_gym.runs.networks import Networks
-from coopetition_gym.runs.trained_policy import TrainedPolicy, load_policy
-from coopetition_gym.runs.training import train
+from coopetition_gym.apis.factories import adapt, make, make_aec, make_parallel, make_vector
+from coopetition_gym.catalogue.listing import describe, list_environments
+from coopetition_gym.policies.lookup import make_policy
+from coopetition_gym.policies.networks import Networks
+from coopetition_gym.policies.trained import TrainedPolicy, load_policy
+from coopetition_gym.training.devices import check_device, one_torch_thread
+from coopetition_gym.training.job import DivergedError, Job, worth_of_rounds
+from coopetition_gym.training.runner import train
 from coopgym_core import CoopgymError, InputError, OrderError, PluginError, plugins
 
 if TYPE_CHECKING:

@@ -1,9 +1,8 @@
 """The state, the dynamics, the environment protocol, the engine and the plugin host."""
 
-from coopgym_core.chance import normal, uniform
-from coopgym_core.engine import RuleEnvironment
 from coopgym_core.environment import Environment
 from coopgym_core.errors import CoopgymError, InputError, OrderError, PluginError, unknown
+from coopgym_core.frame import Frame
 from coopgym_core.hooks import Adapter, Trainer, hookimpl
 from coopgym_core.keywords import (
     AgentCount,
@@ -20,9 +19,11 @@ from coopgym_core.keywords import (
 from coopgym_core.policy import Policy, Seat
 from coopgym_core.protocol import Games
 from coopgym_core.registry import environment_class, plugins
+from coopgym_core.rng import normal, uniform
+from coopgym_core.rule_environment import RuleEnvironment
 from coopgym_core.rules import Rule, rule
 from coopgym_core.state import HIDDEN, PUBLIC, Array, Description, Field, Game, Settings
-from coopgym_core.views import Frame, View
+from coopgym_core.views import View
 
 __all__ = [
     "HIDDEN", "PUBLIC", "Adapter", "AgentCount", "Array", "CoopgymError", "Count", "Description", "Environment",

@@ -45,7 +45,7 @@ class Environment(Keywords):
         """A batch of games, not yet reset."""
         raise PluginError(f"{self.id} has neither rules nor a build method.")
 
-    def uses_chance(self) -> bool:
+    def is_stochastic(self) -> bool:
         """Whether the seed can change an episode. Where it cannot, one episode stands for many."""
         return True
 

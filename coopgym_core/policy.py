@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from coopgym_core.chance import GOLDEN_STEP, scramble, to_unit_interval
 from coopgym_core.environment import Environment
 from coopgym_core.errors import InputError
 from coopgym_core.keywords import Keywords
+from coopgym_core.rng import GOLDEN_STEP, scramble, to_unit_interval
 from coopgym_core.state import Array, Description
 from coopgym_core.views import View
 

@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
+from coopgym_core.frame import Frame
 from coopgym_core.state import Array, Description
-from coopgym_core.views import Frame
 
 
 class Games(Protocol):

@@ -12,7 +12,7 @@ CATEGORIES = ("dyadic", "ecosystem", "benchmark", "case_study", "extended", "col
 
 @hookimpl
 def coopgym_environments() -> list[type[Environment]]:
-    return [found for category in CATEGORIES for found in _classes_with("id", category)]
+    return [found for category in CATEGORIES for found in _classes_with("id", f"environments.{category}")]
 
 
 @hookimpl

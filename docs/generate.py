@@ -14,8 +14,8 @@ import numpy as np
 import coopetition_gym as cg
 from coopetition_gym.analysis.episodes import Plan, episode_seeds, play_each
 from coopetition_gym.analysis.references import SHARES, constant_returns
-from coopetition_gym.catalogue import abridged
-from coopetition_gym.sources import configure
+from coopetition_gym.catalogue.listing import abridged
+from coopetition_gym.catalogue.sources import configure
 from coopgym_core import plugins
 
 DOCS = Path(__file__).parent
@@ -90,7 +90,7 @@ def index_page(everyone: list[dict[str, Any]]) -> list[str]:
 
 def dilemma(env_id: str, reward_type: str, selfish: list[float]) -> list[str]:
     environment = configure(env_id, {"reward_type": reward_type})
-    endowments, seeds = environment.settings().endowments, episode_seeds(100 if environment.uses_chance() else 1)
+    endowments, seeds = environment.settings().endowments, episode_seeds(100 if environment.is_stochastic() else 1)
     agents, common = range(len(endowments)), constant_returns(environment, seeds, SHARES, {})
     best = int(common.mean(axis=1).argmax())
 

@@ -8,8 +8,8 @@ import numpy as np
 from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, episode_seeds, play
 from coopetition_gym.analysis.exploitability import sample_seats
 from coopetition_gym.analysis.guests import Guest
-from coopetition_gym.lineups import PolicySource, pool_of, scripted_policies
-from coopetition_gym.sources import Source, configure
+from coopetition_gym.catalogue.sources import Source, configure
+from coopetition_gym.policies.lookup import PolicySource, pool_of, scripted_policies
 from coopgym_core import Array, Environment, Policy
 
 

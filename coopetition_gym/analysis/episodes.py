@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from coopetition_gym.analysis.guests import Guest, Guests
+from coopetition_gym.batch.batched_env import MEMORY_LIMIT
+from coopetition_gym.batch.seating import Partners, Pools
+from coopetition_gym.batch.seeding import first_episode_seeds
 from coopgym_core import Array, Description, Environment, Frame, InputError, View
-from coopgym_farama.arena import MEMORY_LIMIT
-from coopgym_farama.partners import Partners, Pools
-from coopgym_farama.seeding import first_episode_seeds
 
 EVALUATION_EPISODES = 100
 CHUNK_BYTES = 16 * 2**20

@@ -10,8 +10,8 @@ from coopetition_gym.analysis.solver import concepts
 from coopetition_gym.analysis.solver.games import NormalForm, constant_episode, first_round
 from coopetition_gym.analysis.solver.responses import gains
 from coopetition_gym.analysis.solver.search import QUICK, THOROUGH
-from coopetition_gym.lineups import find_agent
-from coopetition_gym.sources import Source, configure
+from coopetition_gym.catalogue.sources import Source, configure
+from coopetition_gym.policies.lookup import find_agent
 from coopgym_core import Array, Environment, InputError, Keywords
 
 MOST_AGENTS = 200

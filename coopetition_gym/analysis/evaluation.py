@@ -10,7 +10,9 @@ from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, episode_seeds
 from coopetition_gym.analysis.exploitability import exploitability
 from coopetition_gym.analysis.references import reference_points, scaled
 from coopetition_gym.analysis.statistics import equality, estimate
-from coopetition_gym.lineups import (
+from coopetition_gym.batch.seating import free_agents
+from coopetition_gym.catalogue.sources import Source, configure
+from coopetition_gym.policies.lookup import (
     PolicySource,
     lineup_of,
     pool_of,
@@ -18,9 +20,7 @@ from coopetition_gym.lineups import (
     scripted_policies,
     usual_partners,
 )
-from coopetition_gym.sources import Source, configure
 from coopgym_core import InputError
-from coopgym_farama.partners import free_agents
 
 
 def evaluate(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from coopetition_gym.batch.seating import check_seats
 from coopgym_core import Array, Description, Environment, Frame, Games, Policy, Seat
 from coopgym_core.state import as_rows
-from coopgym_farama.partners import check_seats
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from coopetition_gym.analysis.episodes import Plan, play, play_each
-from coopetition_gym.lineups import make_policy
+from coopetition_gym.batch.seating import Pools, free_agents
+from coopetition_gym.policies.lookup import make_policy
 from coopgym_core import Array, Environment
-from coopgym_farama.partners import Pools, free_agents
 
 SHARES = np.linspace(0, 1, 101)
 HALF = 50
@@ -17,7 +17,7 @@ def constant_returns(environment: Environment, seeds: Array, shares: Array, part
     """The mean return of each free agent, as [shares, agents], when they all invest that share."""
     agents = free_agents(environment, partners)
     plan = Plan(agents, shares[:, None, None] * environment.settings().endowments[agents])
-    if not partners and not environment.uses_chance():
+    if not partners and not environment.is_stochastic():
         seeds = seeds[:1]
     returns: Array = play_each(environment, seeds, partners, plan).returns.mean(axis=1)[:, agents]
     return returns

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from coopetition_gym.analysis.episodes import episode_seeds, rounds
-from coopetition_gym.lineups import PolicySource, lineup_of
+from coopetition_gym.catalogue.sources import Source, configure
+from coopetition_gym.files.spreadsheets import write_csv
+from coopetition_gym.files.storage import StrPath, refuse_existing
 from coopetition_gym.plots import plot
-from coopetition_gym.runs.storage import StrPath, refuse_existing
-from coopetition_gym.sources import Source, configure
-from coopetition_gym.spreadsheets import write_csv
+from coopetition_gym.policies.lookup import PolicySource, lineup_of
 from coopgym_core import Array, Description, View
 from coopgym_core.state import COMMON_FIELDS
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from coopetition_gym.cases import apache, apple, renault_nissan, slcd
+from coopetition_gym.files.storage import StrPath
 from coopetition_gym.plots import plot as load_plot
-from coopetition_gym.runs.storage import StrPath
 from coopgym_core import unknown
 
 STUDIES = {"slcd": slcd.STUDY, "renault-nissan": renault_nissan.STUDY, "apache": apache.STUDY, "apple": apple.STUDY}

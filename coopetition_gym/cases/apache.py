@@ -6,7 +6,7 @@ import numpy as np
 
 from coopetition_gym.analysis.equilibria import Opening
 from coopetition_gym.cases.study import Study
-from coopetition_gym.sources import configure
+from coopetition_gym.catalogue.sources import configure
 
 ENV_ID = "LoyaltyTeam-v0"
 PARAMS = dict(omega=30, beta=0.65, c=1.2)

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from coopetition_gym.apis.factories import make
 from coopetition_gym.cases.study import Study
-from coopetition_gym.factories import make
-from coopetition_gym.sources import configure
+from coopetition_gym.catalogue.sources import configure
 from coopgym_core import Array
 
 ENV_ID = "AppleAppStore-v0"

@@ -6,7 +6,7 @@ import numpy as np
 
 from coopetition_gym.analysis.episodes import Plan, episode_seeds, rounds
 from coopetition_gym.cases.study import Study
-from coopetition_gym.sources import configure
+from coopetition_gym.catalogue.sources import configure
 from coopgym_core import View
 
 ENV_ID = "RenaultNissan-v0"

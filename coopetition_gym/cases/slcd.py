@@ -4,7 +4,7 @@ from typing import Any
 
 from coopetition_gym.analysis.equilibria import Opening
 from coopetition_gym.cases.study import Study
-from coopetition_gym.sources import configure
+from coopetition_gym.catalogue.sources import configure
 
 ENV_ID = "SLCD-v0"
 SYNERGY = {"logarithmic": 0.65, "power": 0.5}

@@ -8,7 +8,7 @@ from typing import Any
 
 from coopetition_gym.cli.commands.train import NOTHING_SAVED, print_result
 from coopetition_gym.cli.shared import interruptible, pairs, plain_errors, seating
-from coopetition_gym.runs.training import train
+from coopetition_gym.training.runner import train
 from coopgym_core import Keywords, Trainer
 
 

@@ -12,8 +12,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from coopetition_gym.runs.storage import refuse_existing, unused_path
-from coopetition_gym.user_files import parse_yaml
+from coopetition_gym.files.storage import refuse_existing, unused_path
+from coopetition_gym.files.user_files import parse_yaml
 from coopgym_core import CoopgymError, InputError
 
 app = typer.Typer(

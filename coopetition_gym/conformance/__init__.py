@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.conformance import behaviour, frameworks, keywords
 from coopetition_gym.conformance.traces import ConformanceError, Subject
-from coopetition_gym.sources import Source, configure
 
 CHECKS: dict[str, Callable[[Subject], None]] = {
     "finite": behaviour.finite,

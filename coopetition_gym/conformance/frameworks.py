@@ -7,8 +7,8 @@ from contextlib import contextmanager, redirect_stdout
 
 import numpy as np
 
+from coopetition_gym.apis.factories import make, make_aec, make_parallel, make_summed
 from coopetition_gym.conformance.traces import MOST_ROUNDS, SEEDS, Subject, require_same
-from coopetition_gym.factories import make, make_aec, make_parallel, make_summed
 
 
 def apis(subject: Subject) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from coopetition_gym.factories import make_vector
+from coopetition_gym.apis.factories import make_vector
 from coopgym_core import Array, CoopgymError, Environment
 
 MOST_ROUNDS = 500

@@ -8,7 +8,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from coopetition_gym.runs.storage import StrPath, refuse_existing, write_file
+from coopetition_gym.files.storage import StrPath, refuse_existing, write_file
 from coopgym_core import unknown
 
 REFERENCE_LINES = {

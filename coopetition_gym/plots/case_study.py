@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
+from coopetition_gym.files.storage import StrPath
 from coopetition_gym.plots.canvas import new_figure, save
-from coopetition_gym.runs.storage import StrPath
 
 Result = Mapping[str, Any]
 MODEL, HISTORY = "tab:blue", "tab:orange"

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from coopetition_gym.files.storage import StrPath
 from coopetition_gym.plots.canvas import new_figure, save
-from coopetition_gym.runs.storage import StrPath
 
 
 def plot_tournament(result: Mapping[str, Any], path: StrPath) -> None:

@@ -8,8 +8,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from coopetition_gym.analysis.trajectory import Trajectory
+from coopetition_gym.files.storage import StrPath
 from coopetition_gym.plots.canvas import new_figure, save
-from coopetition_gym.runs.storage import StrPath
 
 MOST_COLOURS, MOST_OWN_PANELS = 10, 6
 

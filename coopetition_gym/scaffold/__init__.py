@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
-from coopetition_gym.runs.storage import StrPath, new_folder, refuse_existing
+from coopetition_gym.files.storage import StrPath, new_folder, refuse_existing
 from coopgym_core import InputError, plugins
 
 TEMPLATE = Path(__file__).with_name("template")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from coopetition_gym.runs.storage import StrPath
-from coopetition_gym.scenarios.names import Roster, folded
-from coopetition_gym.scenarios.tables import Row, Table
+from coopetition_gym.files.csv_tables import Row, Table
+from coopetition_gym.files.names import Roster, folded
+from coopetition_gym.files.storage import StrPath
 from coopgym_core import Array, InputError
 from coopgym_core.keywords import LARGEST
 

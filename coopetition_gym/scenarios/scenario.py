@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import pydantic
 
-from coopetition_gym.runs.storage import StrPath, refuse_newer
+from coopetition_gym.files.names import Roster
+from coopetition_gym.files.storage import StrPath, refuse_newer
+from coopetition_gym.files.user_files import read_yaml
 from coopetition_gym.scenarios.dependencies import read_dependencies
-from coopetition_gym.scenarios.names import Roster
-from coopetition_gym.user_files import read_yaml
 from coopgym_core import Environment, InputError, Keywords, environment_class
 from coopgym_core.keywords import MAX_AGENTS
 from coopgym_core.settings import LazySettings, extents_of

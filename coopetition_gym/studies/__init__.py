@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from coopetition_gym.runs.storage import StrPath
+from coopetition_gym.files.storage import StrPath
 from coopgym_core import Adapter
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from coopetition_gym.runs.storage import Files, new_folder, read_json, write_files, write_json
+from coopetition_gym.files.storage import Files, new_folder, read_json, write_files, write_json
 from coopetition_gym.studies.study import Cell
 from coopgym_core import InputError
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 
-from coopetition_gym.runs.storage import FORMAT_VERSION
+from coopetition_gym.files.storage import FORMAT_VERSION
 from coopgym_core import Count, Keywords, keyword
 
 RewardType = Literal["private", "integrated", "cooperative"]

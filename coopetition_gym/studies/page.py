@@ -6,10 +6,10 @@ from typing import Any
 
 import jinja2
 
+from coopetition_gym.files.spreadsheets import write_csv
+from coopetition_gym.files.storage import StrPath, write_file
 from coopetition_gym.plots.canvas import as_bytes
-from coopetition_gym.plots.study import curves_figure, ranking_figure, trust_figure
-from coopetition_gym.runs.storage import StrPath, write_file
-from coopetition_gym.spreadsheets import write_csv
+from coopetition_gym.studies.figures import curves_figure, ranking_figure, trust_figure
 from coopetition_gym.studies.folder import SweepFolder
 from coopetition_gym.studies.tables import RUN_COLUMNS, correlation, grouped, rankings, run_row, summary
 

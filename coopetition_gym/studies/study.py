@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from coopetition_gym.catalogue import list_environments
-from coopetition_gym.lineups import make_policy, resolve_partners, scripted_policies
-from coopetition_gym.runs.storage import StrPath
-from coopetition_gym.runs.training import check_options, choose_trainer
-from coopetition_gym.sources import configure
+from coopetition_gym.batch.seating import check_seats
+from coopetition_gym.catalogue.listing import list_environments
+from coopetition_gym.catalogue.sources import configure
+from coopetition_gym.files.storage import StrPath
+from coopetition_gym.files.user_files import read_yaml
+from coopetition_gym.policies.lookup import make_policy, resolve_partners, scripted_policies
 from coopetition_gym.studies.keys import Learner, Study
-from coopetition_gym.user_files import read_yaml
+from coopetition_gym.training.runner import check_options, choose_trainer
 from coopgym_core import Environment, InputError, plugins, unknown
-from coopgym_farama.partners import check_seats
 
 MOST_RUNS = 100_000
 

@@ -4,8 +4,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from coopetition_gym.files.storage import Files, StrPath
 from coopetition_gym.ray_cluster import RAY, ray_cluster
-from coopetition_gym.runs.storage import Files, StrPath
 from coopetition_gym.studies.folder import SweepFolder
 from coopetition_gym.studies.study import Cell, read_study
 from coopetition_gym.studies.worker import Assignment, failure_files
@@ -19,7 +19,7 @@ def sweep(study: StrPath, out: StrPath, *, address: str | None = None, progress:
     """Run a study file into `out`, or continue it there. Failed runs are tried again; no other is repeated."""
     path = Path(study)
     plan, cells = read_study(path)
-    for needed in ("coopetition_gym.ray_trials:run_trials", "coopetition_gym.runs.monitors:progress_bar"):
+    for needed in ("coopetition_gym.ray_cluster.trials:run_trials", "coopetition_gym.training.monitors:progress_bar"):
         Adapter("A sweep", needed, extra="rllib").load()
     folder = SweepFolder.open(Path(out), plan.name or path.stem, cells)
     to_do = [cell for cell in folder.cells if folder.outcome(cell)["status"] in ("pending", "failed")]
@@ -37,8 +37,8 @@ def sweep(study: StrPath, out: StrPath, *, address: str | None = None, progress:
 
 
 def _carry_out(folder: SweepFolder, cells: list[Cell], cpus: int, progress: bool) -> None:
-    from coopetition_gym.ray_trials import run_trials
-    from coopetition_gym.runs.monitors import progress_bar
+    from coopetition_gym.ray_cluster.trials import run_trials
+    from coopetition_gym.training.monitors import progress_bar
 
     if cpus > (most := max(node["Resources"].get("CPU", 0) for node in RAY.load().nodes())) > 0:
         raise InputError(f"cpus_per_run is {cpus}, but the largest node has {most:g} CPUs.")

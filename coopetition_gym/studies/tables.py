@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from coopetition_gym.analysis.statistics import estimate
-from coopetition_gym.runs.storage import read_json
+from coopetition_gym.files.storage import read_json
 from coopetition_gym.studies.folder import SweepFolder
 from coopetition_gym.studies.study import Cell
 

@@ -9,15 +9,15 @@ from typing import Any, Self
 from coopetition_gym.analysis.crossplay import crossplay
 from coopetition_gym.analysis.episodes import episode_seeds
 from coopetition_gym.analysis.evaluation import evaluate
-from coopetition_gym.lineups import make_policy, resolve_partners, usual_partners
-from coopetition_gym.runs.job import DivergedError
-from coopetition_gym.runs.storage import Files, read_files, versioned_json, write_json
-from coopetition_gym.runs.trained_policy import load_policy
-from coopetition_gym.runs.training import train
-from coopetition_gym.sources import configure
+from coopetition_gym.batch.seating import Pools
+from coopetition_gym.catalogue.sources import configure
+from coopetition_gym.files.storage import Files, read_files, versioned_json, write_json
+from coopetition_gym.policies.lookup import make_policy, resolve_partners, usual_partners
+from coopetition_gym.policies.trained import load_policy
 from coopetition_gym.studies.study import Cell
+from coopetition_gym.training.job import DivergedError
+from coopetition_gym.training.runner import train
 from coopgym_core import Policy
-from coopgym_farama.partners import Pools
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from coopgym_core.dynamics.round import mean, total
-from coopgym_core.engine import RuleEnvironment
 from coopgym_core.keywords import NonNegative, PerAgent, Share, keyword
+from coopgym_core.rule_environment import RuleEnvironment
 from coopgym_core.rules import rule
 from coopgym_core.state import PUBLIC, Field, Game, Settings
 

@@ -6,8 +6,8 @@ import pydantic
 
 from coopgym_core.dynamics.round import mean
 from coopgym_core.dynamics.trust import tanh
-from coopgym_core.engine import RuleEnvironment
 from coopgym_core.keywords import Exponent, NonNegative, keyword
+from coopgym_core.rule_environment import RuleEnvironment
 from coopgym_core.rules import rule
 from coopgym_core.state import HIDDEN, PUBLIC, Array, Field, Game, Settings
 

@@ -4,8 +4,8 @@ from math import copysign
 
 import numpy as np
 
-from coopgym_core.engine import RuleEnvironment
 from coopgym_core.keywords import NonNegative, Share, keyword
+from coopgym_core.rule_environment import RuleEnvironment
 from coopgym_core.rules import rule
 from coopgym_core.state import Field, Game
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from math import exp, log, sqrt
 from typing import Literal
 
-from coopgym_core.engine import RuleEnvironment
 from coopgym_core.keywords import Exponent, NonNegative, PerAgent, Share, keyword
+from coopgym_core.rule_environment import RuleEnvironment
 from coopgym_core.rules import rule
 from coopgym_core.state import Array, Game, Settings
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from coopgym_core import Array, Environment, Frame, InputError, Policy, Seat, Share, View, keyword
-from coopgym_plugins.benchmark.synergy_search import SynergySearch
+from coopgym_plugins.environments.benchmark.synergy_search import SynergySearch
 from coopgym_plugins.policies.conditional import baseline_share
 from coopgym_plugins.policies.replay import Replay
 

@@ -2,7 +2,7 @@
 
 from coopgym_core import Adapter, hookimpl
 
-FACTORY = "coopetition_gym.factories"
+FACTORY = "coopetition_gym.apis.factories"
 
 
 @hookimpl

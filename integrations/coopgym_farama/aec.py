@@ -25,8 +25,8 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
     def __init__(self, env_id: str, observation: str = "full", reveal_moves: bool = True, **keywords: Any) -> None:
         self._reveal_moves = TurnOptions.parse({"reveal_moves": reveal_moves}, env_id).reveal_moves
         super().__init__(env_id, observation, **keywords)
-        n, width = self.n_agents, self.arena.view.shape[-1]
-        self._largest_moves = [1.0] * n if self.arena.normalize else self.endowments.tolist()
+        n, width = self.n_agents, self.batch.view.shape[-1]
+        self._largest_moves = [1.0] * n if self.batch.normalize else self.endowments.tolist()
         if self._reveal_moves and self._shared_space:
             self.observation_spaces = dict.fromkeys(self.possible_agents, self._with_moves(self._shared_space, 0))
         elif self._reveal_moves:
@@ -42,7 +42,7 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
     def _attach_frame(self) -> None:
         """The board has a row for each distinct observer: what it sees, and then the moves."""
         super()._attach_frame()
-        rows, width = self.arena.view.positions.shape
+        rows, width = self.batch.view.positions.shape
         if not hasattr(self, "_board"):
             self._board = np.zeros((rows, width + self.n_agents), np.float32)
         self._board_seen, self._board_moves = self._board[:, :width], self._board[:, width:]
@@ -56,7 +56,7 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
 
     def observe(self, agent: str) -> Array:
         if not self._running:
-            self.arena.require_reset("observe")
+            self.batch.require_reset("observe")
         return self._shown[agent].copy()
 
     def step(self, action: Any) -> None:
@@ -69,7 +69,7 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
         seat = self._seats[agent]
         self._actions[seat] = checked = self._check_one(agent, action)
         if agent == self.agents[-1]:
-            rewards = self.arena.step(self._frame, self._actions)
+            rewards = self.batch.step(self._frame, self._actions)
             self._begin_round(rewards.tolist()[0], self._read_round())
             return
         if seat == 0:
@@ -80,8 +80,8 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
 
     def _as_move(self, action: Any, largest: float) -> float:
         invested: float = action if type(action) is float else action[0]
-        if self.arena.normalize or self.arena.controls.discrete:
-            return float(self.arena.controls.shares(np.array(invested))) * largest
+        if self.batch.normalize or self.batch.codec.discrete:
+            return float(self.batch.codec.shares(np.array(invested))) * largest
         return 0.0 if invested < 0 else largest if invested > largest else invested
 
     def _begin_round(self, paid: list[float], info: dict[str, Any]) -> None:

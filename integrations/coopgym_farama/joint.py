@@ -5,8 +5,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from coopetition_gym.batch.batched_env import RENDER_MODES, view_space
 from coopgym_core import Array
-from coopgym_farama.arena import RENDER_MODES, view_space
 from coopgym_farama.single import SingleGame
 
 
@@ -17,8 +17,8 @@ class JointEnv(SingleGame, gymnasium.Env[Array, Any]):
 
     def __init__(self, env_id: str, observation: str = "full", **keywords: Any) -> None:
         self._open(env_id, {"observation": observation, **keywords}, labels=True)
-        self.observation_space = view_space(self.arena.view)
-        self.action_space = self.arena.controls.joint_space()
+        self.observation_space = view_space(self.batch.view)
+        self.action_space = self.batch.codec.joint_space()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         info = self._restart(seed, options)
@@ -28,8 +28,8 @@ class JointEnv(SingleGame, gymnasium.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
         if not self._running:
             raise self._refuse_step()
-        controls = self.arena.controls
-        rewards = self.arena.step(self._frame, controls.check(action, controls.shape))
+        codec = self.batch.codec
+        rewards = self.batch.step(self._frame, codec.check(action, codec.shape))
         info = self._read_round()
         return self._seen.copy(), rewards[0].copy(), self._terminated, self._truncated, info
 

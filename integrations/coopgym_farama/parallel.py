@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
+from coopetition_gym.batch.batched_env import RENDER_MODES, view_space
 from coopgym_core import Array, InputError, unknown
-from coopgym_farama.arena import RENDER_MODES, view_space
 from coopgym_farama.single import SingleGame
 
 
@@ -21,12 +21,12 @@ class PettingZooGame(SingleGame):
         self.metadata = {"name": env_id, "render_modes": RENDER_MODES, "render_fps": 4, "is_parallelizable": True}
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        view, controls, seats = self.arena.view, self.arena.controls, self._seats.items()
-        self._actions = np.zeros(controls.shape)
-        self._one_plain_axis = len(controls.shape) == 1 and controls.discrete is None
+        view, codec, seats = self.batch.view, self.batch.codec, self._seats.items()
+        self._actions = np.zeros(codec.shape)
+        self._one_plain_axis = len(codec.shape) == 1 and codec.discrete is None
         self._shared_space = view_space(view) if view.shared else None
         self.observation_spaces = {agent: self._shared_space or view_space(view, seat) for agent, seat in seats}
-        self.action_spaces = {agent: controls.agent_space(seat) for agent, seat in seats}
+        self.action_spaces = {agent: codec.agent_space(seat) for agent, seat in seats}
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -40,11 +40,11 @@ class PettingZooGame(SingleGame):
             value = action.item() if type(action) is np.ndarray and action.shape == (1,) else action
             if type(value) is float and isfinite(value):
                 return value
-        controls = self.arena.controls
-        one_axis = len(controls.shape) == 1
+        codec = self.batch.codec
+        one_axis = len(codec.shape) == 1
         bare = one_axis and not isinstance(action, list | tuple) and not getattr(action, "ndim", 0)
         try:
-            values = controls.check([action] if bare else action, controls.low.shape[1:]).tolist()
+            values = codec.check([action] if bare else action, codec.low.shape[1:]).tolist()
         except InputError as error:
             raise InputError(f"{agent}: {error}") from None
         return values[0] if one_axis else values
@@ -74,7 +74,7 @@ class ParallelGame(PettingZooGame, ParallelEnv[str, Array, Any]):  # type: ignor
             raise self._refuse_agents(actions)
         for agent, seat in self._seats.items():
             self._actions[seat] = self._check_one(agent, actions[agent])
-        paid = self.arena.step(self._frame, self._actions).tolist()[0]
+        paid = self.batch.step(self._frame, self._actions).tolist()[0]
         info = self._read_round()
         if not self._running:
             self.agents = []

@@ -7,27 +7,27 @@ from typing import Any
 
 import numpy as np
 
+from coopetition_gym.batch.batched_env import BatchedEnv, GameAttributes
 from coopgym_core import Array, Frame, InputError, OrderError
-from coopgym_farama.arena import Arena, ArenaFacts
 
 _THE_GAME = np.ones(1, bool)
 
 
-class SingleGame(ArenaFacts):
+class SingleGame(GameAttributes):
     """`_frame` is reused at every step, so whatever is handed out must be a copy."""
 
     def _open(self, env_id: str, keywords: Mapping[str, Any], labels: bool = False) -> None:
         if "num_games" in keywords:
             raise InputError("This API plays one game, so it takes no num_games. Use make_vector for a batch.")
-        self.arena = Arena(env_id, {**keywords, "num_games": 1}, for_each_agent=not labels)
-        self.render_mode: str | None = self.arena.options.render_mode
+        self.batch = BatchedEnv(env_id, {**keywords, "num_games": 1}, for_each_agent=not labels)
+        self.render_mode: str | None = self.batch.options.render_mode
         self._labels = labels
         self._running = self._terminated = self._truncated = False
         self._attach_frame()
 
     def _attach_frame(self) -> None:
         """Slicing is a large part of a step's cost, so it is done once, here."""
-        view, fields = self.arena.view, self.arena.description.fields
+        view, fields = self.batch.view, self.batch.description.fields
         self._frame = frame = Frame(view, 1)
         self._seen, self._numbers = frame.observations[0], frame.numbers[:, 0]
         self._seen_by_seat = [self._seen] * self.n_agents if view.shared else list(self._seen)
@@ -48,16 +48,16 @@ class SingleGame(ArenaFacts):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._attach_frame()
-        self.arena.games.observe(self._frame)
+        self.batch.games.observe(self._frame)
 
     def _restart(self, seed: int | None, options: Mapping[str, Any] | None) -> dict[str, Any]:
         if options:  # Not an error, as PettingZoo's tests pass some.
             warnings.warn(f"reset() takes no options, and ignores {', '.join(map(str, options))}.", stacklevel=3)
-        self.arena.reset(self._frame, _THE_GAME, None if seed is None else [seed])
+        self.batch.reset(self._frame, _THE_GAME, None if seed is None else [seed])
         return self._read_round()
 
     def _refuse_step(self) -> OrderError:
-        self.arena.require_reset("step")
+        self.batch.require_reset("step")
         return OrderError("The episode has ended. Call reset() before step().")
 
     def _read_round(self) -> dict[str, Any]:
@@ -72,20 +72,20 @@ class SingleGame(ArenaFacts):
             info[key] = numbers[row]
         for key, copy in self._arrays:
             info[key] = copy()
-        if self.arena.normalize:
-            info["true_rewards"] = self.arena.true_rewards[0].copy()
-            info["true_returns"] = self.arena.true_returns[0].copy()
+        if self.batch.normalize:
+            info["true_rewards"] = self.batch.true_rewards[0].copy()
+            info["true_returns"] = self.batch.true_returns[0].copy()
         if self.render_mode == "human":
             self.render()
         return info
 
     def state(self) -> Array:
         """The full view, followed by everything that is hidden from the agents."""
-        state: Array = self.arena.state()[0]
+        state: Array = self.batch.state()[0]
         return state
 
     def render(self) -> Any:
-        return self.arena.render()[0]
+        return self.batch.render()[0]
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -9,8 +9,8 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from coopetition_gym.batch.batched_env import RENDER_MODES, BatchedEnv, GameAttributes, view_space
 from coopgym_core import Array, Frame, InputError, OrderError, unknown
-from coopgym_farama.arena import RENDER_MODES, Arena, ArenaFacts, view_space
 
 AUTORESET_MODES = {
     "same_step": AutoresetMode.SAME_STEP,
@@ -20,7 +20,7 @@ AUTORESET_MODES = {
 Infos = dict[str, Any]
 
 
-class VectorGames(ArenaFacts, VectorEnv[Array, Any, Array]):
+class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
     """Infos describe the round just played, also for a game that restarts in the same step."""
 
     _for_each_agent = True
@@ -37,22 +37,22 @@ class VectorGames(ArenaFacts, VectorEnv[Array, Any, Array]):
         if autoreset not in AUTORESET_MODES:
             raise unknown("autoreset mode", autoreset, AUTORESET_MODES)
         keywords |= {"num_games": num_games, "observation": observation}
-        self.arena = Arena(env_id, keywords, per_game, self._for_each_agent)
-        self.num_games = self.num_envs = self.arena.num_games
-        self.autoreset, self.render_mode = autoreset, self.arena.options.render_mode
+        self.batch = BatchedEnv(env_id, keywords, per_game, self._for_each_agent)
+        self.num_games = self.num_envs = self.batch.num_games
+        self.autoreset, self.render_mode = autoreset, self.batch.options.render_mode
         self.metadata = {"autoreset_mode": AUTORESET_MODES[autoreset], "render_modes": RENDER_MODES, "render_fps": 4}
-        self.single_action_space = self.arena.controls.joint_space()
-        self._action_shape = (self.num_games, *self.arena.controls.shape)
-        self._copy_for_agents = self._for_each_agent and self.arena.view.shared
+        self.single_action_space = self.batch.codec.joint_space()
+        self._action_shape = (self.num_games, *self.batch.codec.shape)
+        self._copy_for_agents = self._for_each_agent and self.batch.view.shared
         self._ended: Array | None = None
-        view, fields = self.arena.view, self.arena.description.fields
+        view, fields = self.batch.view, self.batch.description.fields
         self._kinds: dict[str, Any] = {
             key: int if isinstance(fields[key].info, tuple) else fields[key].info for key in view.infos
         }
 
     @cached_property
     def single_observation_space(self) -> spaces.Space[Any]:  # type: ignore[override]
-        space = view_space(self.arena.view)
+        space = view_space(self.batch.view)
         return batch_space(space, self.n_agents) if self._copy_for_agents else space
 
     @cached_property
@@ -65,11 +65,11 @@ class VectorGames(ArenaFacts, VectorEnv[Array, Any, Array]):
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, Infos]:
         """`seed` is one integer or a list with one for each game. `options={"reset_mask": mask}` restarts some."""
-        mask, frame = self._reset_mask(options or {}), Frame(self.arena.view, self.num_games)
+        mask, frame = self._reset_mask(options or {}), Frame(self.batch.view, self.num_games)
         if not mask.all():
-            self.arena.require_reset("a masked reset")
-            self.arena.games.observe(frame)
-        self.arena.reset(frame, mask, seed)
+            self.batch.require_reset("a masked reset")
+            self.batch.games.observe(frame)
+        self.batch.reset(frame, mask, seed)
         if self._ended is not None:
             self._ended = self._ended & ~mask if (self._ended & ~mask).any() else None
         observations, infos = self._observations(frame), self._infos(frame)
@@ -78,19 +78,19 @@ class VectorGames(ArenaFacts, VectorEnv[Array, Any, Array]):
         return observations, infos
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
-        arena, frame = self.arena, Frame(self.arena.view, self.num_games)
-        arena.require_reset("step")
+        batch, frame = self.batch, Frame(self.batch.view, self.num_games)
+        batch.require_reset("step")
         if self._ended is not None and self.autoreset == "off":
             raise OrderError(
                 f"Game {self._ended.argmax()} has ended. Restart it with reset(options={{'reset_mask': mask}})."
             )
-        checked = arena.controls.check(actions, self._action_shape)
+        checked = batch.codec.check(actions, self._action_shape)
         if self._ended is None:
-            rewards = arena.step(frame, checked)
+            rewards = batch.step(frame, checked)
         else:
-            arena.games.reset(self._ended, arena.seeds, frame)  # A finished game may have no next round to play.
-            rewards = arena.step(frame, checked)
-            arena.reset(frame, self._ended)
+            batch.games.reset(self._ended, batch.seeds, frame)  # A finished game may have no next round to play.
+            rewards = batch.step(frame, checked)
+            batch.reset(frame, self._ended)
             rewards[self._ended] = 0
         terminated, truncated = frame.numbers[:2] != 0
         observations, infos, ended = self._observations(frame), self._infos(frame), terminated | truncated
@@ -99,17 +99,17 @@ class VectorGames(ArenaFacts, VectorEnv[Array, Any, Array]):
         else:
             infos["final_obs"] = observations
             if np.count_nonzero(ended):
-                frame = Frame(arena.view, self.num_games, frame.observations.copy())
-                arena.reset(frame, ended)
+                frame = Frame(batch.view, self.num_games, frame.observations.copy())
+                batch.reset(frame, ended)
                 observations = self._observations(frame)
         return observations, rewards, terminated, truncated, infos
 
     def state(self) -> Array:
         """Each game's full view, followed by everything that is hidden from the agents."""
-        return self.arena.state()
+        return self.batch.state()
 
     def render(self) -> Any:
-        return tuple(self.arena.render())
+        return tuple(self.batch.render())
 
     def _reset_mask(self, options: Mapping[str, Any]) -> Array:
         for name in options.keys() - {"reset_mask"}:
@@ -126,8 +126,8 @@ class VectorGames(ArenaFacts, VectorEnv[Array, Any, Array]):
 
     def _infos(self, frame: Frame) -> Infos:
         infos = {key: frame[key] if kind is float else frame[key].astype(kind) for key, kind in self._kinds.items()}
-        if self.arena.normalize:
-            infos["true_rewards"], infos["true_returns"] = self.arena.true_rewards, self.arena.true_returns.copy()
+        if self.batch.normalize:
+            infos["true_rewards"], infos["true_returns"] = self.batch.true_rewards, self.batch.true_returns.copy()
         if self.render_mode == "human":
             self.render()
         return infos

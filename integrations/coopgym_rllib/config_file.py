@@ -12,10 +12,10 @@ from typing import Any
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 
 import coopetition_gym as cg
-from coopetition_gym.lineups import resolve_partners
-from coopetition_gym.runs.job import Row
-from coopetition_gym.runs.training import Budget
-from coopetition_gym.user_files import read_yaml
+from coopetition_gym.files.user_files import read_yaml
+from coopetition_gym.policies.lookup import resolve_partners
+from coopetition_gym.training.job import Row
+from coopetition_gym.training.runner import Budget
 from coopgym_core import InputError, Keywords, Trainer, environment_class
 from coopgym_rllib.configs import algorithm_config, refuse_unknown
 from coopgym_rllib.experiment import CURVE, STEPS, learn

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from coopetition_gym.ray_trials import Send, run_trials
-from coopetition_gym.runs.monitors import progress_bar, show_row
-from coopetition_gym.runs.storage import StrPath, read_files, refuse_existing, unused_path, write_files
+from coopetition_gym.files.storage import StrPath, read_files, refuse_existing, unused_path, write_files
+from coopetition_gym.ray_cluster.trials import Send, run_trials
+from coopetition_gym.training.monitors import progress_bar, show_row
 from coopgym_core import CoopgymError
 from coopgym_rllib.config_file import Trial, read_trials
 from coopgym_rllib.experiment import STEPS, cluster_for, resources

@@ -92,7 +92,7 @@ def _check_settings(settings: Any, defaults: AlgorithmConfig, place: str) -> Non
 
 
 def _check_fit(config: AlgorithmConfig, env: CoopetitionEnv) -> None:
-    if not env.game.arena.normalize:
+    if not env.game.batch.normalize:
         raise InputError("A run's policy acts on normalised observations, so normalize cannot be false.")
     if config.model_config.get("num_atoms", 1) > 1 or config.model_config.get("use_lstm"):
         raise InputError("A run's policy is a plain perceptron, so it can have neither use_lstm nor num_atoms.")

@@ -6,10 +6,10 @@ from typing import Any
 from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
-from coopetition_gym.lineups import resolve_partners
-from coopetition_gym.sources import resolve
+from coopetition_gym.batch.batched_env import RENDER_MODES
+from coopetition_gym.catalogue.sources import resolve
+from coopetition_gym.policies.lookup import resolve_partners
 from coopgym_core import Array, InputError
-from coopgym_farama.arena import RENDER_MODES
 from coopgym_farama.parallel import ParallelGame
 from coopgym_rllib.streams import Stream, runner_context
 
@@ -69,7 +69,7 @@ class CoopetitionEnv(MultiAgentEnv):  # type: ignore[misc]
         return observations, rewards, terminated, truncated, infos
 
     def _summary(self, last_info: Mapping[str, Any]) -> dict[str, Any]:
-        returns = {agent: total / self.game.arena.reward_scale for agent, total in self._returns.items()}
+        returns = {agent: total / self.game.batch.reward_scale for agent, total in self._returns.items()}
         return {
             "true_return": returns,
             "true_return_mean": sum(returns.values()) / len(returns),

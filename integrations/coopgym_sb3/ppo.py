@@ -9,7 +9,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 import coopetition_gym as cg
-from coopetition_gym.runs.ppo_options import PPOOptions
+from coopetition_gym.training.ppo_options import PPOOptions
 from coopgym_sb3.centring import CentredGames
 
 AGENT_STEPS = 4_000_000  # The default length of training, over all games and agents.

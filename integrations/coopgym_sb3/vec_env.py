@@ -7,8 +7,8 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 import coopetition_gym as cg
+from coopetition_gym.batch.batched_env import view_space
 from coopgym_core import Array, InputError, Keywords, keyword
-from coopgym_farama.arena import view_space
 
 
 class Options(Keywords):
@@ -32,8 +32,8 @@ class GamesVecEnv(VecEnv):
         super().__init__(self.games.num_games * self.rows_per_game, *row_spaces)
 
     def _agent_spaces(self, env_id: str) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
-        arena = self.games.arena
-        first, *others = ((view_space(arena.view, i), arena.controls.agent_space(i)) for i in range(self.rows_per_game))
+        batch = self.games.batch
+        first, *others = ((view_space(batch.view, i), batch.codec.agent_space(i)) for i in range(self.rows_per_game))
         if any(other != first for other in others):
             raise InputError(
                 f"The agents of {env_id} have unequal bounds, so they cannot share a policy in the model's units. "
@@ -42,7 +42,7 @@ class GamesVecEnv(VecEnv):
         return first
 
     def _joint_spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
-        seen, actions = view_space(self.games.arena.view), self.games.single_action_space
+        seen, actions = view_space(self.games.batch.view), self.games.single_action_space
         if isinstance(actions, spaces.MultiDiscrete):
             return spaces.flatten_space(seen), spaces.MultiDiscrete(actions.nvec.ravel())
         return spaces.flatten_space(seen), spaces.flatten_space(actions)
@@ -64,8 +64,8 @@ class GamesVecEnv(VecEnv):
         return self.as_rows(observations)
 
     def step_async(self, actions: Array) -> None:
-        checked = self.games.arena.controls.check(actions, (self.num_envs, *(self.action_space.shape or ())))
-        self._actions = checked.reshape(self.games.num_games, *self.games.arena.controls.shape).copy()
+        checked = self.games.batch.codec.check(actions, (self.num_envs, *(self.action_space.shape or ())))
+        self._actions = checked.reshape(self.games.num_games, *self.games.batch.codec.shape).copy()
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, self.infos = self.games.step(self._actions)
@@ -85,7 +85,7 @@ class GamesVecEnv(VecEnv):
 
     def as_rows(self, observations: Array) -> Array:
         """From [games, agents, features]."""
-        if self.options.joint and self.games.arena.view.shared:
+        if self.options.joint and self.games.batch.view.shared:
             return observations[:, 0]
         return observations.reshape(len(observations) * self.rows_per_game, -1)
 

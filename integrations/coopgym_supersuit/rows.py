@@ -13,8 +13,8 @@ from pettingzoo import ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper
 from supersuit.vector import MakeCPUAsyncConstructor
 
+from coopetition_gym.batch.seeding import first_episode_seeds
 from coopgym_core import Array, InputError, OrderError
-from coopgym_farama.seeding import first_episode_seeds
 
 Infos = list[dict[str, Any]]
 

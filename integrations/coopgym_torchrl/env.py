@@ -69,7 +69,7 @@ class GamesEnv(EnvBase):  # type: ignore[misc]
         actions = tensordict.get((GROUP, "action"), None)
         if actions is None:
             raise InputError(f"The actions are missing: they belong under {(GROUP, 'action')}.")
-        if len(self.games.arena.controls.shape) == 1 and actions.ndim == 3:
+        if len(self.games.batch.codec.shape) == 1 and actions.ndim == 3:
             actions = actions.squeeze(-1)
         observations, rewards, terminated, truncated, infos = self.games.step(actions.numpy(force=True))
         flags = np.array([terminated | truncated, terminated, truncated])

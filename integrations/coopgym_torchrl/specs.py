@@ -25,11 +25,11 @@ def observation_spec(games: VectorGames, with_state: bool, infos: dict[str, Arra
 
 
 def action_spec(games: VectorGames) -> Composite:
-    space, controls = games.single_action_space, games.arena.controls
-    if controls.discrete is not None:
-        return _grouped(games, action=Categorical(controls.discrete, (games.num_games, *controls.shape)))
+    space, codec = games.single_action_space, games.batch.codec
+    if codec.discrete is not None:
+        return _grouped(games, action=Categorical(codec.discrete, (games.num_games, *codec.shape)))
     assert isinstance(space, spaces.Box)
-    by_agent = spaces.Box(space.low.reshape(controls.low.shape), space.high.reshape(controls.low.shape))
+    by_agent = spaces.Box(space.low.reshape(codec.low.shape), space.high.reshape(codec.low.shape))
     return _grouped(games, action=_bounded(by_agent, games.num_games))
 
 

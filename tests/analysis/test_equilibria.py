@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import coopetition_gym as cg
-from coopetition_gym import sources
 from coopetition_gym.analysis.equilibria import Opening
+from coopetition_gym.catalogue import sources
 from coopetition_gym.cli import main
 from coopgym_core import Environment, Field
 

@@ -8,8 +8,8 @@ import coopetition_gym as cg
 from coopetition_gym.analysis.episodes import episode_seeds
 from coopetition_gym.analysis.exploitability import exploitability
 from coopetition_gym.analysis.statistics import equality, estimate
-from coopetition_gym.lineups import lineup_of
-from coopetition_gym.sources import configure
+from coopetition_gym.catalogue.sources import configure
+from coopetition_gym.policies.lookup import lineup_of
 from playing import batch_returns, episode
 
 

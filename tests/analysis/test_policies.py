@@ -5,8 +5,8 @@ import pytest
 
 import coopetition_gym as cg
 from coopetition_gym.analysis.episodes import episode_seeds
-from coopetition_gym.lineups import scripted_policies
-from coopetition_gym.sources import configure
+from coopetition_gym.catalogue.sources import configure
+from coopetition_gym.policies.lookup import scripted_policies
 from coopgym_core import Seat
 from playing import EVERY_ID
 

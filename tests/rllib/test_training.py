@@ -37,7 +37,7 @@ def runner_config(env="coopgym_rllib:rllib/TrustDilemma-v0", **env_config):
 def episode_seeds(config, seed, runner):
     sampler = MultiAgentEnvRunner(config.copy().debugging(seed=seed), worker_index=runner)
     sampler.sample(num_timesteps=1)
-    return [int(env.unwrapped.game.arena.seeds[0]) for env in sampler.env.envs]
+    return [int(env.unwrapped.game.batch.seeds[0]) for env in sampler.env.envs]
 
 
 @pytest.mark.parametrize("config", [runner_config(), runner_config(CoopetitionEnv, env_id="SLCD-v0")])

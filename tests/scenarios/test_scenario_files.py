@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import coopetition_gym as cg
-from coopetition_gym.sources import resolve
+from coopetition_gym.catalogue.sources import resolve
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "scenario" / "alliance.yaml"
 SLCD = "base: SLCD-v0\n"

@@ -106,7 +106,7 @@ def test_a_stored_policy_is_found_beside_the_file_and_cannot_be_replaced(cells, 
 
 def test_a_sweep_without_tune_names_the_extra_before_it_starts(cells, tmp_path, monkeypatch):
     cells()
-    monkeypatch.setitem(sys.modules, "coopetition_gym.ray_trials", None)
+    monkeypatch.setitem(sys.modules, "coopetition_gym.ray_cluster.trials", None)
     with pytest.raises(cg.PluginError, match=r"\[rllib\]"):
         cg.sweep(tmp_path / "study.yaml", tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -177,7 +177,7 @@ def test_the_working_directory_can_take_a_run(tmp_path, monkeypatch):
 
 
 def test_keywords_win_over_a_runs_own_under_every_spelling(run):
-    assert cg.make_parallel(run, max_cycles=1).arena.environment.max_steps == 1
+    assert cg.make_parallel(run, max_cycles=1).batch.environment.max_steps == 1
     games = cg.make_vector(run, 2, per_game={"max_steps": [1, 2]})
     games.reset(seed=0)
     assert games.step(np.full((2, 2), 60))[3].tolist() == [True, False]

@@ -71,7 +71,7 @@ def test_centring_shifts_the_return_of_a_collapse_as_much_as_that_of_a_whole_epi
         for t in range(10):
             usual = games.usual_reward[0]
             _, rewards, dones, infos = games.step(np.full((2, 1), level))
-            paid = games.venv.infos["true_rewards"][0, 0] * games.venv.games.arena.reward_scale
+            paid = games.venv.infos["true_rewards"][0, 0] * games.venv.games.batch.reward_scale
             shifts[level] += 0.9**t * (paid - rewards[0] * games.scale[0]) / usual
             if dones[0]:
                 break

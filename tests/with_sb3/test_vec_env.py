@@ -24,7 +24,7 @@ def test_plays_the_same_game_as_make(env_id, options, joint):
         observations, rewards, dones, infos = checked.step(actions)
         assert all(row in env.observation_space for row in observations)
         assert_close([info["true_rewards"] for info in infos], expected.rewards[t].repeat(rows, axis=0))
-        assert_close(rewards / env.games.arena.reward_scale, expected.rewards[t].reshape(env.num_envs, -1).sum(1))
+        assert_close(rewards / env.games.batch.reward_scale, expected.rewards[t].reshape(env.num_envs, -1).sum(1))
         assert dones.tolist() == (expected.terminated[t] | expected.truncated[t]).repeat(rows).tolist()
 
 

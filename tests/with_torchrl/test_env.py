@@ -28,7 +28,7 @@ def test_passes_the_checker_and_plays_the_same_game_as_make(env_id, options):
         after = played["next"]
         assert env.observation_spec.is_in(after.select(*env.observation_keys))
         assert_close(after["info", "true_rewards"], expected.rewards[t])
-        assert_close(after["agents", "reward"][..., 0] / env.games.arena.reward_scale, expected.rewards[t])
+        assert_close(after["agents", "reward"][..., 0] / env.games.batch.reward_scale, expected.rewards[t])
         for flag, wanted in {"terminated": expected.terminated[t], "truncated": expected.truncated[t]}.items():
             assert after[flag][:, 0].tolist() == wanted.tolist()
             assert (after["agents", flag] == after[flag][:, None]).all()
@@ -79,7 +79,7 @@ def test_a_game_that_collapses_restarts_alone_under_the_collector():
     assert after["terminated"][0].sum() > 1
     assert after["info", "step"][1].tolist() == list(range(1, 21))
     assert_close(
-        after["agents", "episode_reward"][..., 0] / env.games.arena.reward_scale, after["info", "true_returns"]
+        after["agents", "episode_reward"][..., 0] / env.games.batch.reward_scale, after["info", "true_returns"]
     )
 
 

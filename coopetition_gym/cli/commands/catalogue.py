@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 import coopetition_gym as cg
-from coopetition_gym.catalogue import about, abridged, environment_classes
+from coopetition_gym.catalogue.listing import about, abridged, environment_classes
 from coopetition_gym.cli.shared import AsJson, EnvId, Sets, app, pairs, print_json, print_table
 
 

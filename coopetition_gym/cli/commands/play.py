@@ -5,7 +5,8 @@ import numpy as np
 import typer
 
 import coopetition_gym as cg
-from coopetition_gym.catalogue import about
+from coopetition_gym.catalogue.listing import about
+from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.cli.shared import (
     AsJson,
     EnvId,
@@ -20,7 +21,6 @@ from coopetition_gym.cli.shared import (
     seating,
 )
 from coopetition_gym.plots import plot
-from coopetition_gym.sources import configure
 from coopgym_core import plugins
 
 Episodes = Annotated[int, typer.Option(help="The number of episodes.")]

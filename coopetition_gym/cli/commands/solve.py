@@ -4,8 +4,8 @@ import numpy as np
 import typer
 
 import coopetition_gym as cg
+from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.cli.shared import AsJson, EnvId, Sets, app, cell, pairs, print_json, print_table
-from coopetition_gym.sources import configure
 
 CONCEPTS = {"nash": "Nash", "coopetitive": "Coopetitive", "stackelberg": "Stackelberg", "social_optimum": "Optimum"}
 

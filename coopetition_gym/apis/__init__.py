@@ -1,0 +1,1 @@
+"""The functions that make an environment for each API and framework."""

@@ -1,0 +1,1 @@
+"""Reading and writing files: YAML, tables, versioned JSON and atomic writes."""

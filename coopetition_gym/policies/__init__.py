@@ -1,0 +1,1 @@
+"""Policies that are not scripted: trained networks, functions and text players."""

@@ -1,0 +1,1 @@
+"""Compiles rules and steps batches of games: the only code that knows Numba."""

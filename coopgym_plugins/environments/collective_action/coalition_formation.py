@@ -1,0 +1,79 @@
+from collections.abc import Iterator
+from typing import Annotated
+
+import pydantic
+
+from coopgym_core import HIDDEN, PUBLIC, AgentCount, Field, Game, Settings, Share, keyword, rule
+from coopgym_core.dynamics import LOYALTY, LoyaltyKeywords, loyal_utility, move_loyalty, total
+from coopgym_plugins.environments.collective_action.team import CLOSE_TEAM, Team
+
+COALITION_BONUS, LONE_PRODUCTIVITY, REENTRY_LOYALTY, SLACK = 1.1, 0.5, 0.4, 1e-9
+
+
+@rule(
+    *LOYALTY,
+    Field(
+        "coalition_members", "Whether each agent is a member.", "agent", start=1, low=0, high=1, seen=PUBLIC, info=bool
+    ),
+    Field("coalition_size", "The number of members.", start=lambda p: p.n_agents, info=int),
+    when="both",
+)
+def pay_coalition(game: Game) -> None:
+    effort = 0.0
+    for i in range(len(game.actions)):
+        effort += game.coalition_members[i] * game.actions[i]
+    game.team_output = COALITION_BONUS * game.omega * effort**game.beta
+    for i in range(len(game.actions)):
+        if game.coalition_members[i]:
+            income = game.team_output / game.coalition_size
+        else:
+            income = LONE_PRODUCTIVITY * game.omega * game.actions[i] ** game.beta
+        game.payoffs[i] = income - game.c * game.actions[i]
+
+
+@rule()
+def add_loyalty_among_members(game: Game) -> None:
+    payoffs = 0.0
+    for i in range(len(game.actions)):
+        payoffs += game.coalition_members[i] * game.payoffs[i]
+    for i in range(len(game.actions)):
+        game.utilities[i] = game.payoffs[i]
+        if game.coalition_members[i]:
+            game.utilities[i] = loyal_utility(game, i, (payoffs - game.payoffs[i]) / (game.coalition_size - 1))
+
+
+@rule(
+    Field("waits", "The rounds until each excluded agent may return.", "agent", low=0,
+          high=lambda p: max(1, p.reentry_cooldown), seen=HIDDEN),
+)  # fmt: skip
+def exclude_and_readmit(game: Game) -> None:
+    for i in range(len(game.actions)):
+        if not game.coalition_members[i]:
+            game.waits[i] = max(game.waits[i] - 1, 0.0)
+            game.coalition_members[i] = game.waits[i] == 0 and game.loyalty_scores[i] >= REENTRY_LOYALTY - SLACK
+        elif game.loyalty_scores[i] < game.exit_threshold - SLACK:
+            game.coalition_members[i], game.waits[i] = False, game.reentry_cooldown
+    game.coalition_size = total(game.coalition_members)
+    if game.coalition_size < game.min_coalition_size:
+        game.terminated = True
+
+
+class CoalitionFormation(LoyaltyKeywords, Team):
+    """A coalition excludes members whose loyalty falls too low, and dissolves if too few remain.
+
+    Members share 1.1 ω (Σ a)^β. The excluded work alone for ½ ω a^β, and may return after a wait,
+    once their loyalty is 0.4.
+    """
+
+    id = "CoalitionFormation-v0"
+    topics = ["free-riding", "loyalty", "partner-choice", "sanctions"]
+    rules = [pay_coalition, add_loyalty_among_members, move_loyalty, exclude_and_readmit, *CLOSE_TEAM]
+    defaults = dict(n_agents=6, phi_B=0.7, phi_C=0.3, max_steps=150)
+
+    exit_threshold: Share = keyword("A member whose loyalty is below this is excluded.", 0.15)
+    reentry_cooldown: Annotated[int, pydantic.Field(ge=0, le=10**9)] = keyword("The rounds before it may return.", 5)
+    min_coalition_size: AgentCount = keyword("Fewer members than this end the episode.", 3)
+
+    def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
+        yield from super().require(p)
+        yield p.min_coalition_size <= p.n_agents, f"min_coalition_size={p.min_coalition_size} cannot exceed n_agents"

@@ -1,0 +1,13 @@
+from coopgym_core.dynamics import LoyaltyKeywords, add_loyalty, move_loyalty
+from coopgym_plugins.environments.collective_action.team import CLOSE_TEAM, SolvedTeam, share_output
+
+
+class LoyaltyTeam(LoyaltyKeywords, SolvedTeam):
+    """Team production in which effort builds loyalty, and loyalty makes effort worthwhile.
+
+    A loyal member values its teammates' payoffs and minds its own costs less.
+    """
+
+    id = "LoyaltyTeam-v0"
+    topics = ["free-riding", "loyalty"]
+    rules = [share_output, add_loyalty, move_loyalty, *CLOSE_TEAM]

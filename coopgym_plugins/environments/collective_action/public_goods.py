@@ -1,0 +1,36 @@
+from coopgym_core import Field, Game, NonNegative, keyword, rule
+from coopgym_core.dynamics import LoyaltyKeywords, add_loyalty, move_loyalty, total
+from coopgym_plugins.environments.collective_action.team import CLOSE_TEAM, Team
+
+COST_OF_FINING = 1 / 3
+
+
+@rule(
+    Field("total_contribution", "Σ a.", info=float),
+    Field("public_good", "m Σ a.", info=float),
+    when="both",
+)
+def share_public_good(game: Game) -> None:
+    n = len(game.actions)
+    game.total_contribution = total(game.actions)
+    game.public_good = game.team_output = game.multiplier * game.total_contribution
+    for i in range(n):
+        shortfall = game.total_contribution / n - game.actions[i]
+        fines = game.punishment * (max(shortfall, 0.0) + COST_OF_FINING * max(-shortfall, 0.0))
+        game.payoffs[i] = game.endowments[i] - game.actions[i] + game.public_good / n - fines
+
+
+class PublicGoods(LoyaltyKeywords, Team):
+    """The public goods game, in which those who give more fine those who give less.
+
+    With ā the mean action, π_i = e − a_i + m ā − p (max(ā − a_i, 0) + max(a_i − ā, 0) / 3).
+    """
+
+    id = "PublicGoods-v0"
+    topics = ["free-riding", "social-dilemma", "sanctions", "loyalty"]
+    rules = [share_public_good, add_loyalty, move_loyalty, *CLOSE_TEAM]
+    without = ("omega", "beta", "c")
+    defaults = dict(n_agents=5, phi_B=0.6, phi_C=0.2)
+
+    multiplier: NonNegative = keyword("m: what the pool is multiplied by.", 2)
+    punishment: NonNegative = keyword("p: the fine for each unit below the mean. 0 is the textbook game.", 0.5)

@@ -1,0 +1,19 @@
+from coopgym_core import Game, rule
+from coopgym_plugins.environments.collective_action.team import CLOSE_TEAM, SolvedTeam, share_output
+
+
+@rule()
+def care_for_no_one(game: Game) -> None:
+    for i in range(len(game.actions)):
+        game.utilities[i] = game.payoffs[i]
+
+
+class TeamProduction(SolvedTeam):
+    """A team shares its output equally, so each member is tempted to free-ride.
+
+    Q = ω (Σ a)^β, and U_i = π_i = Q / N − c a_i. There is no loyalty.
+    """
+
+    id = "TeamProduction-v0"
+    topics = ["free-riding", "social-dilemma"]
+    rules = [share_output, care_for_no_one, *CLOSE_TEAM]

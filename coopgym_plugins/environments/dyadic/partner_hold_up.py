@@ -1,0 +1,42 @@
+from coopgym_core import Field, Game, Share, keyword, rule
+from coopgym_core.dynamics import end_on_collapse, give_rewards, summarise
+from coopgym_plugins.environments.alliance import PLAY, Alliance, trust_rates
+
+STRONG, WEAK = 0, 1
+
+
+@rule(
+    Field("weak_trust_in_strong", "T₁₀.", info=float),
+    Field("strong_trust_in_weak", "T₀₁.", info=float),
+    Field("power_asymmetry", "D₁₀ − D₀₁.", info=float),
+    when="both",
+)
+def report_balance(game: Game) -> None:
+    game.weak_trust_in_strong = game.trust[WEAK, STRONG]
+    game.strong_trust_in_weak = game.trust[STRONG, WEAK]
+    game.power_asymmetry = game.interdependence[WEAK, STRONG] - game.interdependence[STRONG, WEAK]
+
+
+@rule()
+def watch_weak_firm(game: Game) -> None:
+    end_on_collapse(game, game.trust[WEAK, STRONG])
+
+
+class PartnerHoldUp(Alliance):
+    """A strong firm can exploit a weak one that depends on it, until the weak one leaves.
+
+    Agent 0 is the strong firm. The episode ends if the weak firm's trust in it collapses.
+    """
+
+    id = "PartnerHoldUp-v0"
+    category = "dyadic"
+    topics = ["trust", "power-asymmetry"]
+    rules = [*PLAY, give_rewards, summarise, report_balance, watch_weak_firm]
+    defaults = dict(
+        agent_names=("strong firm", "weak firm"), endowments=(120, 80), alpha=(0.6, 0.4), gamma=0.60,
+        interdependence=lambda p: [[0, p.strong_dependency], [p.weak_dependency, 0]],
+        initial_trust=0.55, collapse_threshold=0.10, **trust_rates(0.10, 0.35, 0.55, 0.025, 0.70, 1.2),
+    )  # fmt: skip
+
+    strong_dependency: Share = keyword("D₀₁: the strong firm's dependence on the weak one.", 0.35)
+    weak_dependency: Share = keyword("D₁₀: the weak firm's dependence on the strong one.", 0.85)

@@ -1,0 +1,89 @@
+from math import sqrt
+
+from coopgym_core import PUBLIC, AgentCount, Field, Game, Share, keyword, rule, uniform
+from coopgym_core.dynamics import move_pair, own_value, read_signals, stake
+from coopgym_plugins.environments.alliance import CLOSE, Alliance, trust_rates
+from coopgym_plugins.environments.reputation import INITIAL_REPUTATION, follow_investments
+
+ALONE = -1
+
+
+@rule(
+    Field("public_reputations", "ρ: each agent's public reputation.", "agent", start=INITIAL_REPUTATION,
+          low=0, high=1, seen=PUBLIC, info=float),
+    Field("partners", "Each agent's partner in the next round, or −1.", "agent", start=ALONE,
+          low=ALONE, high=lambda p: p.n_agents - 1, seen=("full",), info=int),
+    Field("paired", "1 where the column is the row's partner.", "pair", low=0, high=1, seen=("local",)),
+    Field("appeal", "The score by which agents are matched.", "agent"),
+    Field("ranking", "The agents, from the most appealing.", "agent"),
+    when="reset",
+)  # fmt: skip
+def match_partners(game: Game) -> None:
+    n, weight = len(game.actions), game.reputation_weight
+    for i in range(n):
+        game.appeal[i] = weight * game.public_reputations[i] + (1 - weight) * uniform(game)
+        game.paired[i, max(int(game.partners[i]), 0)] = 0
+        game.partners[i] = ALONE
+    for i in range(n):
+        rank = 0
+        for j in range(n):
+            rank += game.appeal[j] >= game.appeal[i] if j < i else game.appeal[j] > game.appeal[i]
+        game.ranking[rank] = i
+    for rank in range(n - n % 2):
+        i, j = int(game.ranking[rank]), int(game.ranking[rank ^ 1])
+        game.partners[i], game.paired[i, j] = j, 1
+
+
+@rule()
+def move_trust_in_pairs(game: Game) -> None:
+    for i in range(len(game.actions)):
+        if game.trust_enabled and game.partners[i] != ALONE:
+            move_pair(game, i, int(game.partners[i]))
+
+
+@rule(when="both")
+def create_value_in_pairs(game: Game) -> None:
+    game.total_value = 0.0
+    for i in range(len(game.actions)):
+        value = own_value(game, game.actions[i])
+        if game.partners[i] != ALONE:
+            value += game.gamma * sqrt(game.actions[i] * game.actions[int(game.partners[i])]) / 2
+        game.payoffs[i] = game.endowments[i] - game.actions[i] + value
+        game.total_value += value
+
+
+@rule()
+def integrate_utility_in_pairs(game: Game) -> None:
+    for i in range(len(game.actions)):
+        game.utilities[i] = game.payoffs[i]
+        if game.partners[i] != ALONE:
+            game.utilities[i] += stake(game, i, int(game.partners[i]))
+
+
+@rule()
+def rate_and_rematch(game: Game) -> None:
+    follow_investments(game, game.public_reputations)
+    match_partners(game)
+
+
+class DynamicPartnerSelection(Alliance):
+    """Firms are paired anew each round, and a good reputation wins a good partner.
+
+    Agents are sorted by w ρ + (1 − w) u, with u uniform, and neighbours pair up. An odd one plays alone.
+    A pair splits its synergy γ √(a_i a_j) equally. Trust moves, and utility counts, only between partners.
+    """
+
+    id = "DynamicPartnerSelection-v0"
+    category = "ecosystem"
+    topics = ["reputation", "partner-choice"]
+    rules = [
+        match_partners, read_signals, move_trust_in_pairs, create_value_in_pairs, integrate_utility_in_pairs,
+        rate_and_rematch, *CLOSE,
+    ]  # fmt: skip
+    without = ("alpha",)
+    defaults = dict(
+        interdependence=0.4, theta=18, gamma=0.55, max_steps=50, **trust_rates(0.12, 0.35, 0.60, 0.015, 0.45, 1.2)
+    )
+
+    n_agents: AgentCount = keyword("The number of firms.", 6)
+    reputation_weight: Share = keyword("w: the weight of reputation, against luck, in the matching.", 0.8)

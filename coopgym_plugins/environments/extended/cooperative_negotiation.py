@@ -1,0 +1,55 @@
+from coopgym_core import PUBLIC, Count, Field, Game, NonNegative, keyword, rule
+from coopgym_core.dynamics import create_value, integrate_utility, mean, move_trust, read_signals, tanh
+from coopgym_plugins.environments.alliance import CLOSE, Alliance, trust_rates
+
+
+@rule(
+    Field("agreement_level", "L: the level of the contract in force, or 0.", low=0,
+          high=lambda p: p.endowments.max(), seen=PUBLIC, info=float),
+    Field("term_left", "The share of the contract's term that is left.", low=0, high=1, seen=PUBLIC),
+    Field("agreement_reached", "Whether a contract is in force.", low=0, high=1, seen=PUBLIC, info=bool),
+    Field("breach_occurred", "Whether the last round broke a contract.", info=bool),
+    Field("total_agreements", "The contracts formed so far.", info=int),
+    Field("total_breaches", "The contracts broken so far.", info=int),
+    Field("rounds_bound", "The rounds that the contract still binds."),
+)  # fmt: skip
+def enforce_contract(game: Game) -> None:
+    game.breach_occurred = False
+    for i in range(2):
+        departure = abs(game.actions[i] - game.agreement_level)
+        if game.agreement_reached and departure > game.agreement_threshold:
+            game.breach_occurred = True
+            game.payoffs[i] -= game.breach_penalty_multiplier * departure
+            game.signals[i] = tanh(game.kappa * (game.actions[i] - max(game.agreement_level, game.baselines[i])))
+    game.total_breaches += game.breach_occurred
+
+
+@rule()
+def negotiate(game: Game) -> None:
+    if game.agreement_reached:
+        game.rounds_bound = 0 if game.breach_occurred else game.rounds_bound - 1
+    elif abs(game.actions[0] - game.actions[1]) <= game.agreement_threshold:
+        game.rounds_bound = game.negotiation_rounds
+        game.agreement_level = mean(game.actions)
+        game.total_agreements += 1
+    game.agreement_reached = game.rounds_bound > 0
+    game.agreement_level *= game.agreement_reached
+    game.term_left = game.rounds_bound / game.negotiation_rounds
+
+
+class CooperativeNegotiation(Alliance):
+    """Similar investments form a contract, and breaking it costs a fine and trust.
+
+    With no contract in force, |a₀ − a₁| ≤ h forms one at their mean L. While it binds, an agent with
+    |a − L| > h pays m |a − L|, is judged against max(L, b), and ends the contract.
+    """
+
+    id = "CooperativeNegotiation-v0"
+    category = "extended"
+    topics = ["trust", "commitment", "sanctions"]
+    rules = [read_signals, create_value, enforce_contract, move_trust, integrate_utility, negotiate, *CLOSE]
+    defaults = dict(interdependence=0.55, gamma=0.60, **trust_rates(0.12, 0.40, 0.65, 0.02, 0.55, 1.2))
+
+    agreement_threshold: NonNegative = keyword("h: how close investments must be to form or keep a contract.", 10)
+    breach_penalty_multiplier: NonNegative = keyword("m: the fine for each unit of departure.", 3)
+    negotiation_rounds: Count = keyword("The rounds that a contract binds.", 5)

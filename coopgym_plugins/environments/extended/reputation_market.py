@@ -1,0 +1,65 @@
+from math import sqrt
+
+from coopgym_core import HIDDEN, PUBLIC, AgentCount, Field, Game, Share, keyword, normal, rule
+from coopgym_core.dynamics import mean
+from coopgym_plugins.environments.alliance import CLOSE, PLAY, Alliance, trust_rates
+
+TIER_FLOORS = (0.25, 0.5, 0.8)
+TIER_FACTORS = (0.4, 0.7, 1.0, 1.3)  # Excluded, probation, standard, premium.
+RATING_SPEED, SLACK = 0.1, 1e-9
+
+
+@rule(
+    Field("public_reputations", "ρ, without noise.", "agent", start=0.5, low=0, high=1, seen=HIDDEN, info=float),
+)
+def move_reputations(game: Game) -> None:
+    for i in range(len(game.actions)):
+        moved = game.public_reputations[i] + RATING_SPEED * (game.actions[i] / game.endowments[i] - 0.5)
+        game.public_reputations[i] = min(max(moved, 0.0), 1.0)
+
+
+@rule(
+    Field("seen_reputations", "ρ plus noise, the same for all observers.", "agent", low=0, high=1, seen=PUBLIC),
+    Field("agent_tiers", "From 3 for premium down to 0 for excluded.", "agent", info=int),
+    Field("mean_reputation", "The mean of ρ.", info=float),
+    Field("reputation_inequality", "The standard deviation of ρ.", info=float),
+    when="both",
+)
+def publish_reputations(game: Game) -> None:
+    reputations, deviation = game.public_reputations, 1 - game.reputation_visibility
+    game.mean_reputation, squares = mean(reputations), 0.0
+    for i in range(len(reputations)):
+        noise = deviation * normal(game) if deviation else 0.0
+        game.seen_reputations[i] = min(max(reputations[i] + noise, 0.0), 1.0)
+        game.agent_tiers[i] = 0
+        for floor in TIER_FLOORS:
+            game.agent_tiers[i] += reputations[i] >= floor - SLACK
+        squares += (reputations[i] - game.mean_reputation) ** 2
+    game.reputation_inequality = sqrt(squares / len(reputations))
+
+
+@rule()
+def apply_tiers(game: Game) -> None:
+    if game.tier_enabled:
+        for i in range(len(game.actions)):
+            factor = TIER_FACTORS[int(game.agent_tiers[i])]
+            game.payoffs[i] *= factor
+            game.utilities[i] *= factor
+
+
+class ReputationMarket(Alliance):
+    """A public rating sorts firms into tiers that scale their rewards.
+
+    ρ ← clip(ρ + 0.1 (a/e − 0.5), 0, 1). The new ρ multiplies payoff and utility by 1.3 from 0.8,
+    by 1 from 0.5, by 0.7 from 0.25, and by 0.4 below that.
+    """
+
+    id = "ReputationMarket-v0"
+    category = "extended"
+    topics = ["reputation", "long-horizon"]
+    rules = [*PLAY, move_reputations, publish_reputations, apply_tiers, *CLOSE]
+    defaults = dict(interdependence=0.35, theta=18, gamma=0.50, **trust_rates(0.10, 0.30, 0.55, 0.015, 0.45, 1.0))
+
+    n_agents: AgentCount = keyword("The number of firms.", 5)
+    tier_enabled: bool = keyword("Whether tiers scale the rewards.", True)
+    reputation_visibility: Share = keyword("1 − the deviation of the noise on observed reputations.", 1.0)

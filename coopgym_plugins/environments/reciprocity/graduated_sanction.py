@@ -1,0 +1,40 @@
+from coopgym_core import PUBLIC, AgentCount, Count, Field, Game, NonNegative, keyword, rule
+from coopgym_core.dynamics import move_reciprocity
+from coopgym_plugins.environments.reciprocity.exchange import PAY, RECIPROCATE, Exchange
+
+
+@rule(
+    *move_reciprocity.fields,  # Its extras come first.
+    Field("sanction_levels", "Each agent's sanction level.", "agent", low=0, high=lambda p: p.max_sanction_level,
+          seen=PUBLIC, info=float),
+    Field("sanctions", "What each agent was fined in the last round.", "agent", info=float),
+)  # fmt: skip
+def sanction(game: Game) -> None:
+    for i in range(len(game.actions)):
+        shortfall = max(game.baselines[i] - game.actions[i], 0.0)
+        if shortfall > 0:
+            game.sanction_levels[i] = min(game.sanction_levels[i] + 1, game.max_sanction_level)
+        else:
+            game.sanction_levels[i] = max(game.sanction_levels[i] - game.forgiveness, 0.0)
+        game.sanctions[i] = game.sanction_rate * game.sanction_levels[i] * shortfall
+        game.payoffs[i] -= game.sanctions[i]
+
+
+class GraduatedSanction(Exchange):
+    """A commons in which a first offence costs little and repeated ones cost more and more.
+
+    An agent below its baseline goes up a level, and pays the rate times its level times its shortfall.
+    """
+
+    id = "GraduatedSanction-v0"
+    topics = ["reciprocity", "sanctions", "long-horizon"]
+    rules = [*PAY, sanction, *RECIPROCATE]
+    defaults = dict(
+        baseline_share=0.4, interdependence=0.35, max_steps=200,
+        rho_0=0.6, eta=1.5, kappa_R=0.8, memory_window=10, lambda_R=1.8, omega=1.0,
+    )  # fmt: skip
+
+    n_agents: AgentCount = keyword("The number of agents.", 6)
+    max_sanction_level: Count = keyword("The highest level.", 5)
+    forgiveness: NonNegative = keyword("How far the level falls in a round without an offence.", 0.25)
+    sanction_rate: NonNegative = keyword("The fine for each level and each unit of shortfall.", 0.15)

@@ -1,0 +1,40 @@
+from coopgym_core import PUBLIC, AgentCount, Field, Game, NonNegative, keyword, rule
+from coopgym_core.dynamics import total
+from coopgym_plugins.environments.reciprocity.exchange import PAY, RECIPROCATE, Exchange
+from coopgym_plugins.environments.reputation import INITIAL_REPUTATION, follow_investments
+
+LEAST_CLAIM = 0.01
+
+
+@rule()
+def give_gifts(game: Game) -> None:
+    n = len(game.actions)
+    claims = total(game.image_scores) + n * LEAST_CLAIM
+    for j in range(n):
+        gift_per_claim = game.gift_multiplier * game.actions[j] / (claims - game.image_scores[j] - LEAST_CLAIM)
+        for i in range(n):
+            if i != j:
+                game.payoffs[i] += gift_per_claim * (game.image_scores[i] + LEAST_CLAIM)
+
+
+@rule(
+    Field("image_scores", "ρ: each agent's public image.", "agent", start=INITIAL_REPUTATION,
+          low=0, high=1, seen=PUBLIC, info=float),
+)  # fmt: skip
+def move_images(game: Game) -> None:
+    follow_investments(game, game.image_scores)
+
+
+class IndirectReciprocity(Exchange):
+    """Gifts flow to those with a good public image, so helping others is repaid by third parties.
+
+    Each agent's gift is split among the others in proportion to ρ + 0.01. Then ρ ← 0.9 ρ + 0.1 a/e.
+    """
+
+    id = "IndirectReciprocity-v0"
+    topics = ["reciprocity", "reputation"]
+    rules = [*PAY, give_gifts, *RECIPROCATE, move_images]
+    defaults = dict(interdependence=0.4, rho_0=0.8, memory_window=7, lambda_R=1.5, omega=0.5, max_steps=150)
+
+    n_agents: AgentCount = keyword("The number of agents.", 4)
+    gift_multiplier: NonNegative = keyword("The gift that a unit of investment makes.", 1.0)
