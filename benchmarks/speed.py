@@ -108,7 +108,7 @@ def first_step_seconds(env_id: str) -> list[float]:
     with tempfile.TemporaryDirectory() as cache:
         for _ in range(4):
             start = time.perf_counter()
-            subprocess.run([sys.executable, "-c", program], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+            subprocess.run([sys.executable, "-c", program], env=os.environ | {"COOPGYM_CACHE_DIR": cache}, check=True)
             times.append(time.perf_counter() - start)
     return [times[0], min(times[1:])]
 

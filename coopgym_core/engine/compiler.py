@@ -2,20 +2,22 @@
 
 import dis
 import hashlib
-import pickle
 import re
+import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from coopgym_core.engine.tracing import copy_with, fingerprint
+from coopgym_core.cache import read_entry, write_entry
+from coopgym_core.engine.tracing import Trace, copy_with
 from coopgym_core.errors import unknown
 from coopgym_core.rules import Rule
 
 Kernel = Callable[..., None]
-_compiled: dict[Any, Kernel] = {}
+_compiled: dict[Any, tuple[Kernel, Trace]] = {}  # A trace keeps alive the objects whose addresses it holds.
 
 
 class CompileError(Exception):
@@ -24,13 +26,14 @@ class CompileError(Exception):
 
 def compile_kernel(kernel: Kernel, example: tuple[Any, ...], rules: Sequence[Rule] | None = None) -> Kernel:
     """Machine code for arguments of exactly the example's types: it skips Numba's dispatch, and its checks."""
-    key: Any = kernel
-    if rules is not None:
-        kernel = _bind(kernel, rules)
-        key = (fingerprint(kernel), example[0].dtype)
+    if rules is None and kernel in _compiled:
+        return _compiled[kernel][0]
+    bound = kernel if rules is None else _bind(kernel, rules)
+    trace = Trace(bound)
+    key = kernel if rules is None else (trace.digest, example[0].dtype)
     if key not in _compiled:
-        _compiled[key] = _compile(kernel, example, rules or ())
-    return _compiled[key]
+        _compiled[key] = _compile(bound, trace, example, rules or ()), trace
+    return _compiled[key][0]
 
 
 def _bind(kernel: Kernel, rules: Sequence[Rule]) -> Kernel:
@@ -41,47 +44,46 @@ def _bind(kernel: Kernel, rules: Sequence[Rule]) -> Kernel:
     return FunctionType(kernel.__code__, kernel.__globals__ | {"apply_rules": scope["apply_rules"]})
 
 
-def _compile(kernel: Kernel, example: tuple[Any, ...], rules: Sequence[Rule]) -> Kernel:
-    import llvmlite.binding
+def _compile(kernel: Kernel, trace: Trace, example: tuple[Any, ...], rules: Sequence[Rule]) -> Kernel:
     import numba
 
+    from coopgym_core.engine import numba_internals
+
+    for rule in rules if trace.unseeded else ():
+        if Trace(rule).unseeded:
+            raise CompileError(
+                f"the rule {rule.py_func.__name__} draws from `random` or `numpy.random`, which ignore the game's "
+                "seed. Draw with `uniform(game)` or `normal(game)` from coopgym_core."
+            )
     if numba.config.DISABLE_JIT:
         return np.errstate(over="ignore")(kernel)  # The random generator wraps around on purpose.
+
     signature = tuple(numba.typeof(argument) for argument in example)
-    # Numba's cache has no lock and misses edits in other files. With this in every name, a file has one content.
-    identity = (fingerprint(kernel), example[0].dtype.descr, numba.__version__, llvmlite.binding.get_host_cpu_name())
-    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:20]
+    options = Path(numba_internals.__file__).read_bytes()
+    identity = (trace.digest, str(signature), options, sys.version, np.__version__, numba_internals.toolchain())
+    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+    entry = f"kernels/{digest}"
+    if not trace.opaque and (stored := read_entry(entry)):
+        return numba_internals.load(stored)
 
     def jit(function: FunctionType) -> Any:
-        function.__qualname__ = f"{function.__name__}_{digest}"
-        # Kernels allocate nothing, and counting references to their arguments would triple the cost of a call.
+        function.__qualname__ = f"{function.__name__}_{digest}"  # Symbols from two processes must not clash.
         if function.__code__ is kernel.__code__:
-            return numba.njit(function, error_model="numpy", nogil=True, no_cfunc_wrapper=True, _nrt=False)
+            return numba_internals.jit_kernel(function)
         is_rule = function.__module__ != kernel.__module__
         function.__module__ = kernel.__module__  # Loading imports it, and a rule's own module may be gone by then.
-        inner = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-        return numba.njit(function, error_model="numpy", boundscheck=is_rule, _nrt=is_rule, **inner)
+        return numba_internals.jit_helper(function, checked=is_rule)
 
+    dispatcher = copy_with(jit, kernel, {})
     try:
-        return _load_or_build(lambda: copy_with(jit, kernel, {}), signature)
+        compiled = numba_internals.entry_point(dispatcher, signature)
     except Exception:
         for rule in rules:
             _explain(rule, copy_with(jit, rule, {}), signature[0].dtype)
         raise
-
-
-def _load_or_build(new_dispatcher: Callable[[], Any], signature: tuple[Any, ...]) -> Kernel:
-    dispatcher = new_dispatcher()
-    try:
-        dispatcher.enable_caching()
-        try:
-            entry_point: Kernel = dispatcher.compile(signature)
-        except (EOFError, pickle.UnpicklingError):
-            dispatcher.recompile()  # Empties the damaged cache.
-            entry_point = dispatcher.compile(signature)
-    except (OSError, RuntimeError):  # No folder can hold a cache, or the disk is full.
-        entry_point = (dispatcher if dispatcher.signatures else new_dispatcher()).compile(signature)
-    return entry_point
+    if not trace.opaque and (dumped := numba_internals.dump(dispatcher)):
+        write_entry(entry, dumped)
+    return compiled
 
 
 def _explain(rule: Rule, dispatcher: Any, record_type: Any) -> None:

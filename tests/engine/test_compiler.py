@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 import coopetition_gym as cg
 import coopgym_core
 from coopgym_core import RuleEnvironment, dynamics, rule
+from coopgym_core.cache import read_entry
 from playing import episode
 
 GAME = """
@@ -46,18 +46,21 @@ def expected(env_id):
 
 @pytest.fixture
 def cached(python, tmp_path):
-    return lambda program: float(python(program, NUMBA_CACHE_DIR=tmp_path / "cache", PYTHONDONTWRITEBYTECODE=1).stdout)
+    return lambda program: float(
+        python(program, COOPGYM_CACHE_DIR=tmp_path / "cache", PYTHONDONTWRITEBYTECODE=1).stdout
+    )
 
 
+@pytest.mark.slow
 def test_an_edit_of_a_rule_a_helper_or_a_constant_is_noticed(cached, tmp_path):
     def paid(own=1, inner=10, rate=1):
         (tmp_path / "helpers.py").write_text(HELPERS.format(inner=inner, rate=rate))
         return cached(GAME.format(own=own))
 
     assert paid() == 11
-    files = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
+    files = {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/kernels/*")}
     assert paid() == 11
-    assert files == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")} != {}
+    assert files == {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/kernels/*")} != {}
     assert [paid(own=2), paid(inner=20), paid(rate=3)] == [12, 21, 31]
 
 
@@ -84,18 +87,62 @@ def test_a_rule_may_allocate_arrays(register):
     assert episode(register(Ranked), [9, 3], max_steps=4)[0].tolist() == [4, 0]
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_truncated_cache_file_is_rebuilt(cached, tmp_path, suffix):
+@pytest.mark.slow
+def test_a_damaged_cache_file_is_rebuilt(cached, tmp_path, monkeypatch):
     (tmp_path / "helpers.py").write_text(HELPERS.format(inner=10, rate=1))
     cached(GAME.format(own=1))
-    sizes = {path: path.stat().st_size for path in tmp_path.rglob(f"*.{suffix}")}
-    for path, size in sizes.items():
-        os.truncate(path, size // 2)
+    first, *others = files = sorted(tmp_path.glob("cache/kernels/*"))
+    os.truncate(first, first.stat().st_size // 2)
+    for path in others:
+        content = path.read_bytes()
+        path.write_bytes(content[:4096] + bytes(4096) + content[8192:])
+    assert others
     assert cached(GAME.format(own=1)) == 11
-    assert sizes
-    assert all(path.stat().st_size > 0.9 * size for path, size in sizes.items())
+    monkeypatch.setenv("COOPGYM_CACHE_DIR", str(tmp_path / "cache"))
+    assert all(read_entry(f"kernels/{path.name}") for path in files)
 
 
+@pytest.mark.slow
+def test_an_edit_of_a_vectorized_helper_is_noticed(cached, tmp_path):
+    helpers = "import numba\n@numba.vectorize\ndef inner(x): return {} * x\ndef bonus(): return inner(1.0)"
+    for rate in (10, 20):
+        (tmp_path / "helpers.py").write_text(helpers.format(rate))
+        assert cached(GAME.format(own=1)) == rate + 1
+
+
+@pytest.mark.slow
+def test_another_checkout_shares_the_cache_but_another_cpu_does_not(python, tmp_path):
+    def entries(**variables):
+        python(PLAY.format("SLCD-v0"), COOPGYM_CACHE_DIR=tmp_path / "cache", **variables)
+        return set(tmp_path.glob("cache/kernels/*"))
+
+    first = entries()
+    shutil.copytree(Path(coopgym_core.__file__).parent, tmp_path / "coopgym_core", copy_function=shutil.copy)
+    assert entries() == first != set()
+    assert len(entries(NUMBA_CPU_FEATURES="")) == 2 * len(first)
+
+
+@pytest.mark.parametrize(
+    ("imports", "draw"),
+    [
+        ("from numpy.random import normal", "normal()"),
+        ("import numpy as np", "np.random.rand()"),
+        ("import random", "random.gauss(0, 1)"),
+        ("from random import random as coin", "coin()"),
+    ],
+)
+def test_a_rule_that_ignores_the_seed_is_refused(register, imports, draw):
+    scope = {"__name__": "notebook"}
+    exec(f"{imports}\ndef luck(): return {draw}\ndef pay(game): game.rewards[0] = luck()", scope)
+
+    class Unseeded(RuleEnvironment):
+        id, rules = "Unseeded-v0", [rule()(scope["pay"])]
+
+    with pytest.raises(coopgym_core.PluginError, match=r"the rule pay draws .* ignore the game's seed"):
+        episode(register(Unseeded), [0, 0])
+
+
+@pytest.mark.slow
 def test_eight_cold_processes_share_a_cache(cached):
     ids = cg.list_environments(agents=2)[:7]
     ids.append(ids[0])
@@ -104,15 +151,13 @@ def test_eight_cold_processes_share_a_cache(cached):
             assert list(pool.map(cached, map(PLAY.format, ids))) == list(map(expected, ids))
 
 
+@pytest.mark.slow
 def test_it_runs_where_no_cache_can_be_written(python, tmp_path):
-    copy = shutil.copytree(Path(coopgym_core.__file__).parent, tmp_path / "coopgym_core")
-    shutil.rmtree(copy / "__pycache__", ignore_errors=True)
-    (copy / "__pycache__").touch(stat.S_IRUSR)  # A file in the folder's place stops even root.
-    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], copy / "__pycache__" / "none")
-    assert float(python(PLAY.format("SLCD-v0"), **nowhere).stdout) == expected("SLCD-v0")
-    assert not list(tmp_path.rglob("*.nbi"))
+    (tmp_path / "cache").touch()  # A file in the folder's place stops even root.
+    assert float(python(PLAY.format("SLCD-v0"), COOPGYM_CACHE_DIR=tmp_path / "cache").stdout) == expected("SLCD-v0")
 
 
+@pytest.mark.slow
 def test_every_environment_plays_the_same_uncompiled(python):
     ids = [env_id for env_id in cg.list_environments() if len(cg.describe(env_id)["actions"]) == 1]
     done = python("".join(map(PLAY.format, ids)), NUMBA_DISABLE_JIT=1, PYTHONWARNINGS="error::RuntimeWarning")
@@ -127,6 +172,7 @@ def test_the_fast_tanh_is_accurate():
     assert np.abs(values).max() == 1
 
 
+@pytest.mark.slow
 def test_cached_rules_load_without_the_module_that_defined_them(python, tmp_path):
     program = """
         import coopetition_gym.analysis.episodes as episodes
@@ -140,4 +186,4 @@ def test_cached_rules_load_without_the_module_that_defined_them(python, tmp_path
 
         print(episodes.play(Dynamic.configure(max_steps=1), episodes.episode_seeds(1), {}).returns[0, 0])
     """
-    assert [python(program, NUMBA_CACHE_DIR=tmp_path / "cache").stdout for _ in range(2)] == ["7.0\n"] * 2
+    assert [python(program, COOPGYM_CACHE_DIR=tmp_path / "cache").stdout for _ in range(2)] == ["7.0\n"] * 2
