@@ -77,8 +77,8 @@ class Trace:
 
 
 def mentions(function: Any, word: str) -> bool:
-    """Whether the word is part of a name or a string in the function or in its helpers."""
-    return any(word in each for each in Trace(function).words)
+    """Whether the word is part of a name or a string in the function or its helpers. In quotes, it must be whole."""
+    return any(word in repr(each) for each in Trace(function).words)
 
 
 def copy_with(
