@@ -17,7 +17,7 @@ GOAL = 60
 def play_constants(env_id: str) -> None:
     """All 10,100 episodes are played, also where `evaluate` would let one seed stand for all."""
     environment = configure(env_id, {})
-    endowments = environment.settings().endowments
+    endowments = environment.endowments
     play_each(environment, episode_seeds(), {}, Plan(range(len(endowments)), SHARES[:, None, None] * endowments))
 
 

@@ -1,15 +1,20 @@
 """Multi-agent reinforcement learning on coopetition: firms that create value together and compete to capture it."""
 
-from importlib import import_module
+from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
 from coopetition_gym.apis.factories import adapt, make, make_aec, make_parallel, make_vector
+from coopetition_gym.batch.wrappers import worth_of_rounds
 from coopetition_gym.catalogue.listing import describe, list_environments
+from coopetition_gym.policies.export import DivergedError
+from coopetition_gym.policies.functions import as_policy
 from coopetition_gym.policies.lookup import make_policy
 from coopetition_gym.policies.networks import Networks
-from coopetition_gym.policies.trained import TrainedPolicy, load_policy
+from coopetition_gym.policies.stored import load_policy
+from coopetition_gym.policies.text import text_policy
+from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.training.devices import check_device, one_torch_thread
-from coopetition_gym.training.job import DivergedError, Job, worth_of_rounds
+from coopetition_gym.training.job import Job
 from coopetition_gym.training.runner import train
 from coopgym_core import CoopgymError, InputError, OrderError, PluginError, plugins
 
@@ -38,14 +43,44 @@ _LAZY = {
 }
 
 __all__ = [
-    "CoopgymError", "DivergedError", "InputError", "Job", "Networks", "OrderError", "PluginError", "TrainedPolicy",
-    "adapt", "case_study", "check", "check_device", "describe", "evaluate", "list_environments", "load_policy", "make",
-    "make_aec", "make_parallel", "make_policy", "make_vector", "one_torch_thread", "report", "run", "run_script",
-    "solve", "sweep", "tournament", "train", "worth_of_rounds",
-]  # fmt: skip
+    "CoopgymError",
+    "DivergedError",
+    "InputError",
+    "Job",
+    "Networks",
+    "OrderError",
+    "PluginError",
+    "TrainedPolicy",
+    "adapt",
+    "as_policy",
+    "case_study",
+    "check",
+    "check_device",
+    "describe",
+    "evaluate",
+    "list_environments",
+    "load_policy",
+    "make",
+    "make_aec",
+    "make_parallel",
+    "make_policy",
+    "make_vector",
+    "one_torch_thread",
+    "report",
+    "run",
+    "run_script",
+    "solve",
+    "sweep",
+    "text_policy",
+    "tournament",
+    "train",
+    "worth_of_rounds",
+]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return metadata.version("coopetition-gym")
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

@@ -1,25 +1,46 @@
-"""An environment: a model of its keywords that describes and builds a batch of games."""
+"""An environment: validated keywords that describe and build a batch of games."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, partial
-from typing import Any, ClassVar, Literal, Self, get_args, get_origin
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from coopgym_core.engine.tracing import mentions
 from coopgym_core.errors import InputError, PluginError
 from coopgym_core.keywords import MAX_AGENTS, Count, Keywords, NonNegative, PerAgent, PerPair, Positive, Share, keyword
+from coopgym_core.layout import lay_out
 from coopgym_core.protocol import Games
-from coopgym_core.settings import LazySettings, extents_of
-from coopgym_core.state import COMMON_FIELDS, Description, Field, Settings, Slot
+from coopgym_core.settings import Resolver, check_declarations, defaults_of, types_of
+from coopgym_core.state import Array, Description, Field, Settings
 
 
 class Environment(Keywords):
-    """Subclass it to implement `Games` yourself, or subclass `RuleEnvironment` to write rules."""
+    """A game with its keywords. Derive from `RuleEnvironment` to write rules, or from this to implement `Games`.
+
+    A configured environment is frozen, and its attributes are the values in force.
+
+    Example:
+        >>> from coopgym_core import environment_class
+        >>> race = environment_class("RecoveryRace-v0").configure(endowments=[100, 80])
+        >>> race.max_steps, race.baselines
+        (150, array([35., 28.]))
+    """
 
     id: ClassVar[str]
+    """Its name, as in "Name-v0". A class that sets none is named after itself."""
+    declares_id: ClassVar[bool] = False
     category: ClassVar[str] = "other"
     topics: ClassVar[Sequence[str]] = ()
     fields: ClassVar[Sequence[Field]] = ()
+    constants: ClassVar[dict[str, Any]] = {
+        "n_agents": int,
+        "baseline_share": Share,
+        "alpha": PerAgent[Share],
+        "trust_enabled": bool,
+        "initial_trust": Share,
+        "initial_reputation_damage": Share,
+    }
+    """The types of the settings that `defaults` gives and users cannot. A subclass may make one a keyword."""
     defaults: ClassVar[dict[str, Any]] = {
         "n_agents": 2,
         "agent_names": lambda p: tuple(f"agent_{i}" for i in range(p.n_agents)),
@@ -30,7 +51,7 @@ class Environment(Keywords):
         "initial_trust": 0.5,
         "initial_reputation_damage": 0.0,
     }
-    """Defaults of keywords, and values that are not keywords. Each may be a function of the settings."""
+    """The defaults of inherited keywords and the values of constants. Each may be a function of the settings."""
 
     max_steps: Count = keyword("The number of rounds.", 100)
     reward_type: Literal["private", "integrated", "cooperative"] = keyword(
@@ -41,8 +62,49 @@ class Environment(Keywords):
     interdependence: PerPair[Share] = keyword("D: the row's dependence on the column.", 0.5)
     agent_names: tuple[str, ...] = keyword("The agents' names in pictures and tables.")
 
+    if TYPE_CHECKING:
+        n_agents: int
+        alpha: Array
+        trust_enabled: bool
+        _given: dict[str, Any]
+
+    @classmethod
+    def configure(cls, /, **keywords: Any) -> Self:
+        """The environment with these keywords, and with defaults for the rest. Bad ones raise `InputError`."""
+        if "max_cycles" in keywords:  # This is PettingZoo's name for it.
+            cycles = keywords.pop("max_cycles")
+            if keywords.setdefault("max_steps", cycles) != cycles:
+                raise InputError(f"{cls.id}: max_cycles and max_steps are the same keyword, but they differ.")
+        return cls.parse(keywords, cls.id)
+
+    def replace(self, /, **keywords: Any) -> Self:
+        """The same environment with some keywords changed."""
+        return self.configure(**self.given() | keywords)
+
+    def given(self) -> dict[str, Any]:
+        return dict(self._given)
+
+    def describe(self, per_game: Mapping[str, Any] | None = None) -> Description:
+        """The agents, bounds and fields. `per_game` has a value for each game, by keyword."""
+        if not per_game:
+            if "_description" not in vars(self):
+                vars(self)["_description"] = lay_out([self])
+            description: Description = vars(self)["_description"]
+            return description
+        rows = zip(*per_game.values(), strict=True)
+        variants = [self.replace(**dict(zip(per_game, row, strict=True))) for row in rows]
+        if any(not np.array_equal(variant.endowments, self.endowments) for variant in variants):
+            raise InputError(f"per_game cannot vary {', '.join(per_game)}: that changes the agents or their actions.")
+        return lay_out(variants)
+
+    def make_games(self, num_games: int, description: Description | None = None) -> Games:
+        """A batch of games, not yet reset. Pass a description if the games differ."""
+        return self.build(description or self.describe(), num_games)
+
+    # Subclasses may override the next five.
+
     def build(self, description: Description, num_games: int) -> Games:
-        """A batch of games, not yet reset."""
+        """The implementation of the games. Callers use `make_games`."""
         raise PluginError(f"{self.id} has neither rules nor a build method.")
 
     def is_stochastic(self) -> bool:
@@ -50,8 +112,7 @@ class Environment(Keywords):
         return True
 
     def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
-        """Conditions between keywords, each with what to say if it fails."""
-        yield 2 <= p.n_agents <= MAX_AGENTS, f"the number of agents must be from 2 to {MAX_AGENTS:,}"
+        """Conditions between the settings `p`, each with what to say if it fails."""
         yield (
             len(p.agent_names) == len(set(p.agent_names)) == p.n_agents,
             f"agent_names needs {p.n_agents} different names",
@@ -60,88 +121,65 @@ class Environment(Keywords):
         yield not p.interdependence.diagonal().any(), "the diagonal of interdependence must be 0"
 
     @classmethod
-    def configure(cls, /, **given: Any) -> Self:
-        """The environment with these keywords, checked."""
-        if "max_cycles" in given:  # PettingZoo's name for it.
-            cycles = given.pop("max_cycles")
-            if given.setdefault("max_steps", cycles) != cycles:
-                raise InputError(f"{cls.id}: max_cycles and max_steps are the same keyword, but they differ.")
-        environment = cls.parse(given, cls.id)
-        environment.settings()
-        return environment
+    def declared_fields(cls) -> Sequence[Field]:
+        """The fields that it adds to those that every game has."""
+        return cls.fields
 
-    def settings(self) -> Settings:
-        """Every keyword's value in force, as attributes."""
-        settings = LazySettings(self, self.id)
-        for holds, otherwise in self.require(settings):
-            if not holds:
-                raise InputError(f"{self.id}: {otherwise}.")
-        return settings
+    @classmethod
+    def games_read(cls, name: str) -> bool:
+        """Whether the games themselves may read a keyword. If not, it serves only to give others their defaults."""
+        return True
 
     @classmethod
     def default_agents(cls) -> int:
-        return int(LazySettings(cls.model_construct(), cls.id).n_agents)
+        return int(Resolver(cls, {}).n_agents)
 
     @classmethod
-    def declared_fields(cls) -> Sequence[Field]:
-        return cls.fields
+    def shadowed(cls, given: Mapping[str, Any]) -> dict[str, str]:
+        """The given keywords that would change nothing, each with the given keyword that overrides its effect."""
+        derived = {name: default for name, default in defaults_of(cls).items() if callable(default)}
+        shadows = {}
+        for name in given if len(given) > 1 and not derived.keys().isdisjoint(given) else ():
+            readers = [other for other, default in derived.items() if mentions(default, repr(name))]
+            if readers and all(reader in given for reader in readers) and not cls.games_read(name):
+                shadows[name] = readers[0]
+        return shadows
 
-    def describe(self, per_game: Mapping[str, Any] | None = None) -> Description:
-        """Apply the settings to the fields. `per_game` has a value for each game, by keyword."""
-        settings = [self.settings()]
-        if per_game:
-            given = self.given()
-            rows = (given | dict(zip(per_game, row, strict=True)) for row in zip(*per_game.values(), strict=True))
-            varied = [self.parse(row, self.id).settings() for row in rows]
-            if any(not np.array_equal(p.endowments, settings[0].endowments) for p in varied):
-                raise InputError(
-                    f"per_game cannot vary {', '.join(per_game)}: that changes the agents or their actions."
-                )
-            settings = varied
-        fields = {field.name: field for field in (*COMMON_FIELDS, *self.declared_fields())}
-        fields |= {field.name: field for field in _keyword_fields(type(self)) if field.name not in fields}
-        slots = {name: _apply(field, settings) for name, field in fields.items()}
-        return Description(self.id, tuple(settings[0].agent_names), slots)
+    # The rest makes pydantic's model hold the values in force.
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        cls.declares_id = "id" in vars(cls)
+        if not cls.declares_id:  # An inherited id would label this game's results with another game's name.
+            cls.id = f"{cls.__name__}-v0"
+        check_declarations(cls)
 
-@cache
-def _keyword_fields(model: type[Environment]) -> list[Field]:
-    """Numeric keywords are part of the record. A choice among labels is stored as its index."""
-    fields = []
-    for name, declared in model.model_fields.items():
-        origin, arguments = get_origin(declared.annotation), get_args(declared.annotation)
-        if declared.annotation is not str and str not in arguments:
-            start = partial(_read_keyword, name, arguments if origin is Literal else ())
-            length = partial(_keyword_length, name) if origin is tuple else 0
-            fields.append(Field(name, declared.description or "", extents_of(model).get(name, "game"), length, start))
-    return fields
+    def model_post_init(self, context: Any) -> None:
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        for name, shadow in self.shadowed(given).items():
+            raise InputError(f"{name} only sets the default of {shadow}, which is given too. Give one of them")
+        resolver = Resolver(type(self), given)
+        if not 2 <= resolver.n_agents <= MAX_AGENTS:
+            raise InputError(f"the number of agents must be from 2 to {MAX_AGENTS:,}")
+        vars(self)["_given"] = super().given()
+        vars(self).update({name: getattr(resolver, name) for name in types_of(type(self))})
+        for holds, otherwise in self.require(self):
+            if not holds:
+                raise InputError(otherwise)
 
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and all(
+            np.array_equal(getattr(self, name), getattr(other, name)) for name in types_of(type(self))
+        )
 
-def _read_keyword(name: str, choices: tuple[Any, ...], p: Settings) -> Any:
-    value = getattr(p, name)
-    return choices.index(value) if isinstance(value, str) else value
+    def __hash__(self) -> int:
+        return hash((type(self), self.n_agents))
 
+    def __repr_args__(self) -> Any:
+        return self.given().items()
 
-def _keyword_length(name: str, p: Settings) -> int:
-    return len(getattr(p, name))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).parse, (self.given(), self.id)
 
-
-def _apply(field: Field, settings: list[Settings]) -> Slot:
-    def in_each_game(value: Any) -> list[Any]:
-        return [value(p) for p in settings] if callable(value) else [value]
-
-    def filled(value: Any) -> Any:
-        stacked = np.array(in_each_game(value), dtype=float)
-        stacked = stacked.reshape(len(stacked), *[1] * (len(shape) + 1 - stacked.ndim), *stacked.shape[1:])
-        return np.broadcast_to(stacked, (len(stacked), *shape))
-
-    lengths, views = set(in_each_game(field.length)), set(in_each_game(field.seen))
-    if len(lengths) > 1 or len(views) > 1:
-        raise InputError(f"per_game cannot vary a keyword that changes the size or the visibility of {field.name}.")
-    length, seen = lengths.pop(), views.pop()
-    shape = (settings[0].n_agents,) * ("game", "agent", "pair").index(field.per) + ((length,) if length else ())
-    low, high = filled(field.low), filled(field.high)
-    low, high = (low[0], high[0]) if len(settings) == 1 else (low.min(axis=0), high.max(axis=0))
-    if (seen or field.action) and not (np.isfinite(low).all() and np.isfinite(high).all()):
-        raise PluginError(f"The field {field.name} is observed or chosen by agents, so it needs a finite low and high.")
-    return Slot(field.doc, field.per, shape, filled(field.start), low, high, seen, field.info, field.action)
+    def __deepcopy__(self, memo: Any = None) -> Self:
+        return self

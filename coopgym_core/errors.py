@@ -12,6 +12,10 @@ class InputError(CoopgymError, ValueError):
     """A name, keyword, action or file that cannot be accepted."""
 
 
+class KeywordError(InputError, TypeError):
+    """An unknown keyword. It is also Python's `TypeError`, as libraries probe environments for keywords with that."""
+
+
 class OrderError(CoopgymError, RuntimeError):
     """A step before the first reset or after the end."""
 
@@ -21,10 +25,27 @@ class PluginError(CoopgymError):
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
-    """The error for a name that does not exist, with the nearest one that does."""
+    """Make the error for a name that does not exist.
+
+    Args:
+        kind: What the name was meant to be, such as "policy".
+        name: What the user gave.
+        known: The names that exist.
+
+    Returns:
+        An error that suggests the nearest known name, or else lists them all.
+
+    Example:
+        >>> unknown("policy", "randon", ["random", "constant"])
+        InputError("Unknown policy 'randon'. Did you mean 'random'?")
+    """
+    return InputError(f"Unknown {kind} {name!r}. {suggestion(name, known)}")
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """A sentence with the known name that is nearest, or with all of them if none is near."""
     by_spelling = {choice.lower(): choice for choice in known}
     nearest = get_close_matches(str(name).lower(), by_spelling, n=1, cutoff=0.5)
     if nearest:
-        return InputError(f"Unknown {kind} {name!r}. Did you mean {by_spelling[nearest[0]]!r}?")
-    choices = ", ".join(by_spelling.values()) or "none"
-    return InputError(f"Unknown {kind} {name!r}. The choices are: {choices}.")
+        return f"Did you mean {by_spelling[nearest[0]]!r}?"
+    return f"The choices are: {', '.join(by_spelling.values()) or 'none'}."

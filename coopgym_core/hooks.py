@@ -10,6 +10,7 @@ import pluggy
 from coopgym_core.environment import Environment
 from coopgym_core.errors import PluginError
 from coopgym_core.policy import Policy
+from coopgym_core.shaping import Shaping
 
 hookspec = pluggy.HookspecMarker("coopgym")
 hookimpl = pluggy.HookimplMarker("coopgym")
@@ -19,6 +20,7 @@ hookimpl = pluggy.HookimplMarker("coopgym")
 class Adapter:
     """Makes an environment for a framework: `target(env_id, **options)`.
 
+    For an environment that is not installed, its class takes the place of the id.
     `target` may be "module:name", imported on first use. `extra` is the extra that installs its framework.
     """
 
@@ -53,6 +55,11 @@ def coopgym_environments() -> Iterable[type[Environment]]:  # type: ignore[empty
 @hookspec
 def coopgym_policies() -> Iterable[type[Policy]]:  # type: ignore[empty-body]
     """The scripted policies that this plugin adds."""
+
+
+@hookspec
+def coopgym_shapings() -> Iterable[type[Shaping]]:  # type: ignore[empty-body]
+    """The kinds of reward shaping that this plugin adds."""
 
 
 @hookspec

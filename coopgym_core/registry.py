@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import traceback
 import warnings
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
@@ -16,11 +15,13 @@ from coopgym_core import hooks
 from coopgym_core.environment import Environment
 from coopgym_core.errors import PluginError, unknown
 from coopgym_core.policy import Policy
+from coopgym_core.shaping import Shaping
 
 SWITCH = "COOPGYM_DISABLE_PLUGINS"
 KINDS: dict[str, tuple[str, type]] = {
     "environment": ("coopgym_environments", Environment),
     "policy": ("coopgym_policies", Policy),
+    "shaping": ("coopgym_shapings", Shaping),
     "adapter": ("coopgym_adapters", hooks.Adapter),
     "trainer": ("coopgym_trainers", hooks.Trainer),
 }
@@ -51,10 +52,12 @@ class Registry:
         with self._lock:
             if self._waiting is None:
                 self._waiting = sorted(entry_points(group="coopgym"), key=lambda entry: entry.name)
-            # A plugin may look up another while it is being imported. It is loaded by a later call.
-            while entry := next((entry for entry in self._waiting if not _is_being_imported(entry.module)), None):
-                self._waiting.remove(entry)
-                self._load(entry)
+            # A plugin may look up another while it is being imported. It is then loaded by a later call.
+            for entry in self._waiting.copy():
+                if entry in self._waiting and not _is_being_imported(entry.module):
+                    self._waiting.remove(entry)
+                    if not self._load(entry):
+                        self._waiting.append(entry)
             return self._plugins
 
     def names(self, kind: str) -> list[str]:
@@ -69,22 +72,32 @@ class Registry:
             raise PluginError(f"The {kind} {name} is claimed by {claims}. Switch one off with {SWITCH}=<name>.")
         return owners[0].offers[kind][name]
 
+    def offers(self, kind: str, name: str, item: object) -> bool:
+        """Whether looking up the name gives this very item, so that another process can find it too."""
+        return name in self.names(kind) and self.get(kind, name) is item
+
     def origin(self, environment: type[Environment]) -> str:
         owners = (plugin for plugin in self._plugins if environment in plugin.offers.get("environment", {}).values())
         return str(next(owners, environment.__module__))
 
-    def _load(self, entry: EntryPoint) -> None:
+    def _load(self, entry: EntryPoint) -> bool:
+        """Returns false if the plugin needs a module of its own package whose import has not finished yet."""
         plugin = Plugin(entry.name, f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.module)
         plugin.disabled = entry.name in re.split(r"[,\s]+", os.environ.get(SWITCH, ""))
         if not plugin.disabled:
             try:
                 plugin.offers = self._collect(entry.load())
             except (Exception, SystemExit) as error:
+                package = entry.module.partition(".")[0]
+                siblings = (name for name in list(sys.modules) if name.partition(".")[0] == package)
+                if any(map(_is_being_imported, siblings)):
+                    return False
                 plugin.error = f"{type(error).__name__}: {error}"
                 warnings.warn(f"Could not load {plugin}: {plugin.error}", stacklevel=2)
         self._plugins.append(plugin)
         for env_id in plugin.offers.get("environment", ()):
             self._manager.hook.coopgym_environment_added.call_historic(kwargs={"env_id": env_id})
+        return True
 
     def _collect(self, module: Any) -> dict[str, dict[str, Any]]:
         known = [name for name in vars(hooks) if name.startswith("coopgym_")]
@@ -105,8 +118,8 @@ def _by_name(items: Any, kind: str, base: type) -> dict[str, Any]:
         if not issubclass(item if isinstance(item, type) else type(item), base):
             raise PluginError(f"{item!r} is not a coopgym_core.{base.__name__}.")
         name = item.id if kind == "environment" else item.name
-        if kind == "environment" and not re.fullmatch(r"\w[\w.-]*-v\d+", name):
-            raise PluginError(f"The id {name!r} does not have the form Name-v0.")
+        if kind == "environment" and not re.fullmatch(r"(\w[\w-]*/)?\w[\w.-]*-v\d+", name):
+            raise PluginError(f"The id {name!r} does not have the form Name-v0 or namespace/Name-v0.")
         if name in named:
             raise PluginError(f"It offers the {kind} {name} twice.")
         named[name] = item
@@ -114,13 +127,25 @@ def _by_name(items: Any, kind: str, base: type) -> dict[str, Any]:
 
 
 def _is_being_imported(module: str) -> bool:
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()) if frame.f_code.co_name == "<module>")
-    return any(frame.f_globals.get("__name__", "").partition(".")[0] == module.partition(".")[0] for frame in frames)
+    """Python's import system marks a module's spec for as long as the module's code runs."""
+    spec = getattr(sys.modules.get(module), "__spec__", None)
+    return getattr(spec, "_initializing", False)
 
 
 plugins = Registry()
 
 
 def environment_class(env_id: str) -> Any:
-    """The class registered under this id, to configure or to derive from."""
+    """Look up an environment's class, to configure it or to derive from it.
+
+    Args:
+        env_id: The id of a built-in environment or of an installed plugin's.
+
+    Returns:
+        The class.
+
+    Example:
+        >>> environment_class("TrustDilemma-v0").configure(gamma=0.9)
+        TrustDilemma(gamma=0.9)
+    """
     return plugins.get("environment", env_id)

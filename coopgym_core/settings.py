@@ -1,66 +1,120 @@
-"""Fills in the defaults of an environment's keywords, each when it is first needed."""
+"""Resolves an environment's settings: each is what the user gave, or else its default."""
 
 import inspect
+from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import numpy as np
+import pydantic
 
-from coopgym_core.errors import InputError
-from coopgym_core.keywords import Keywords
+from coopgym_core.errors import InputError, PluginError, suggestion
+from coopgym_core.keywords import Keywords, first_problem, plain, refuse_booleans_as_numbers
 from coopgym_core.state import Array
+
+if TYPE_CHECKING:
+    from coopgym_core.environment import Environment
 
 
 @cache
-def defaults_of(model: type[Keywords]) -> dict[str, Any]:
+def types_of(model: "type[Environment]") -> dict[str, Any]:
+    """The type of every setting: the keywords, and the constants that users cannot set."""
+    types: dict[str, Any] = {}
+    for parent in reversed(model.__mro__):
+        types |= vars(parent).get("constants", {})
+    return types | {name: field.rebuild_annotation() for name, field in model.model_fields.items()}
+
+
+@cache
+def defaults_of(model: "type[Environment]") -> dict[str, Any]:
     """Each default, from the nearest class that declares the keyword or lists it in `defaults`."""
     defaults: dict[str, Any] = {}
     for parent in reversed(model.__mro__):
-        if issubclass(parent, Keywords):
-            declared = [parent.model_fields.get(name) for name in inspect.get_annotations(parent)]
-            for name, field in zip(inspect.get_annotations(parent), declared, strict=True):
-                if field is not None and field.default is not None:
-                    defaults[name] = field.default
-            defaults |= vars(parent).get("defaults", {})
+        for name in _declared_by(parent):
+            field = parent.model_fields[name]  # type: ignore[attr-defined]
+            if not field.is_required() and field.default is not None:
+                defaults[name] = field.default
+        defaults |= vars(parent).get("defaults", {})
     return defaults
 
 
 @cache
-def extents_of(model: type[Keywords]) -> dict[str, Any]:
+def extents_of(model: "type[Environment]") -> dict[str, Any]:
     """The settings that have a value for each "agent" or each "pair"."""
-    marked = {
-        name: per for name, field in model.model_fields.items() for per in ("agent", "pair") if per in field.metadata
-    }
-    return {"alpha": "agent"} | marked
+    return {name: per for name, kind in types_of(model).items() for per in ("agent", "pair") if per in get_args(kind)}
 
 
-class LazySettings:
-    """A keyword as it was given, or else its default, which may be a function of the others."""
+def check_declarations(model: "type[Environment]") -> None:
+    """Refuse a class with a misspelt or invalid default, or whose bases mean different things by one keyword."""
+    types = types_of(model)
+    for place, names in (("defaults", vars(model).get("defaults", {})), ("without", model.without)):
+        for name in names:
+            if name not in types:
+                raise PluginError(f"{model.__name__}.{place} has no keyword {name!r} to set. {suggestion(name, types)}")
+    for name, default in defaults_of(model).items():
+        if not callable(default):
+            try:
+                _validated(model, name, default)
+            except InputError as error:
+                raise PluginError(f"{model.__name__} has a bad default: {error}") from None
 
-    def __init__(self, keywords: Keywords, owner: str) -> None:
-        given = {name: getattr(keywords, name) for name in keywords.model_fields_set}
-        self._values = defaults_of(type(keywords)) | given
-        self._extents = extents_of(type(keywords))
-        self._owner = owner
+    nearest_owners: dict[str, type] = {}
+    for parent in model.__mro__:
+        for name in _declared_by(parent):
+            nearest = nearest_owners.setdefault(name, parent)
+            if not issubclass(nearest, parent):
+                raise PluginError(
+                    f"{model.__name__} inherits the keyword {name!r} from both {nearest.__name__} and "
+                    f"{parent.__name__}. If they mean the same, declare it again in {model.__name__}."
+                )
+
+
+def _declared_by(parent: type) -> list[str]:
+    fields = parent.model_fields if issubclass(parent, Keywords) else {}
+    return [name for name in inspect.get_annotations(parent) if name in fields]
+
+
+def _validated(model: "type[Environment]", name: str, value: Any) -> Any:
+    try:
+        return _validator(types_of(model)[name]).validate_python(plain(value))
+    except pydantic.ValidationError as error:
+        raise InputError(first_problem(error, name)) from None
+
+
+@cache
+def _validator(kind: Any) -> pydantic.TypeAdapter[Any]:
+    strictly = pydantic.WrapValidator(lambda given, validate: refuse_booleans_as_numbers(given, validate(given)))
+    return pydantic.TypeAdapter(Annotated[kind, strictly], config=pydantic.ConfigDict(allow_inf_nan=False))
+
+
+class Resolver:
+    """Has the settings as attributes, and works out each when it is first read, as defaults may read one another."""
+
+    def __init__(self, model: "type[Environment]", given: Mapping[str, Any]) -> None:
+        self._model, self._given = model, given
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self._values:
-            raise AttributeError(f"The setting {name!r} was not given and has no default.")
-        value = self._values[name]
-        if callable(value):
-            value = value(self)
-        if name in self._extents:
-            value = self._spread(name, value)
+        if name.startswith("_") or name not in types_of(self._model):
+            raise AttributeError(f"There is no setting {name!r}.")
+        if name in self._given:
+            value = self._given[name]
+        else:
+            default = defaults_of(self._model).get(name)
+            value = _validated(self._model, name, default(self) if callable(default) else default)
+        if name in extents_of(self._model):
+            value = self._for_each(name, value)
+            value.flags.writeable = False
         setattr(self, name, value)
         return value
 
-    def _spread(self, name: str, value: Any) -> Array:
+    def _for_each(self, name: str, value: Any) -> Array:
+        """The value as an array with an entry for each agent, or for each pair."""
         n = self.n_agents
-        per_pair = self._extents[name] == "pair"
+        per_pair = extents_of(self._model)[name] == "pair"
         if not hasattr(value, "__len__"):
             spread: Array = value * (1 - np.eye(n)) if per_pair else np.full(n, value, dtype=float)
             return spread
         if len(value) != n or (per_pair and any(len(row) != n for row in value)):
             wanted = f"{n} rows of {n}" if per_pair else f"{n}, one for each agent"
-            raise InputError(f"{self._owner}: {name} needs one number or {wanted}.")
+            raise InputError(f"{name} needs one number or {wanted}.")
         return np.array(value, dtype=float)

@@ -1,6 +1,6 @@
 """The state of a game: fields, and the record that holds them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf, prod
@@ -13,7 +13,7 @@ Array: TypeAlias = NDArray[Any]
 Game: TypeAlias = Any
 """One game's record. Its fields and its numeric keywords are attributes."""
 Settings: TypeAlias = Any
-"""An environment's keywords with their defaults filled in, as attributes."""
+"""A configured environment, whose attributes are the values in force. Each class has other ones."""
 Value: TypeAlias = float | Array | Callable[[Settings], Any]
 
 FLOAT = np.dtype(np.float64)
@@ -66,15 +66,36 @@ class Description:
     env_id: str
     agent_names: tuple[str, ...]
     fields: dict[str, Slot]
+    variants: Sequence[Settings]
+    """The configured environment of each game, or one for all."""
 
     @property
     def n_agents(self) -> int:
         return len(self.agent_names)
 
+    @property
+    def reward_unit(self) -> float:
+        """The mean endowment, by which normalised rewards are divided."""
+        return float(self.fields["actions"].high.mean())
+
     @cached_property
     def axes(self) -> list[str]:
         """The fields that hold the action axes. The first is the investment."""
         return [name for name, field in self.fields.items() if field.action]
+
+    @cached_property
+    def roles(self) -> list[list[int]]:
+        """The agents in groups that are alike: they start with the same values and the same ties to the others."""
+        traits = []
+        for field in self.fields.values():
+            if field.per == "agent":
+                traits.append(field.start)
+            elif field.per == "pair":
+                traits += [np.sort(ties, axis=2) for ties in (field.start, field.start.swapaxes(1, 2))]
+        groups: dict[bytes, list[int]] = {}
+        for agent in range(self.n_agents):
+            groups.setdefault(b"".join(trait[:, agent].tobytes() for trait in traits), []).append(agent)
+        return list(groups.values())
 
     def per_axis(self, attribute: Literal["low", "high", "start"]) -> Array:
         """The bounds or the defaults of the actions, as [agents, axes]."""
@@ -105,6 +126,11 @@ class Description:
 def as_rows(records: Array) -> Array:
     """The same memory as a float64 matrix, with a row for each game."""
     return records.view(np.float64).reshape(len(records), -1)
+
+
+def as_records(rows: Array, dtype: np.dtype[Any]) -> Array:
+    """The inverse of `as_rows`. NumPy indexes and copies rows far faster than records."""
+    return np.ascontiguousarray(rows).view(dtype).reshape(-1)
 
 
 def _between_pairs(n_agents: int, value: float, diagonal: float) -> Array:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from coopgym_core.state import Array, Description, as_rows
 
-OBSERVATIONS = ("full", "local", "minimal")
+Observation = Literal["full", "local", "minimal", "local+reward"]
+OBSERVATIONS: tuple[Observation, ...] = ("full", "local", "minimal")
+"""The views whose entries all have finite bounds."""
 
 
 class View:
@@ -27,7 +30,7 @@ class View:
     ) -> None:
         self.description, self.name, self.normalize = description, name, normalize
         self.agents = np.arange(description.n_agents) if agents is None else np.array(agents)
-        self.shared = name not in ("local", "minimal")
+        self.shared = name in ("full", "state", None)
         self.parts: dict[str, slice] = {}
         tables = [np.empty((1 if self.shared else len(self.agents), 0), np.uint32)]
         for part, positions in self._shared_parts() if self.shared else self._own_parts():
@@ -50,10 +53,14 @@ class View:
 
     @cached_property
     def raw_bounds(self) -> tuple[Array, Array]:
-        """The lowest and highest value of each entry, in the model's units."""
+        """The lowest and highest value of each entry, in the model's units.
+
+        Rewards have no bounds. Theirs are nominal, so that normalising divides them by the mean endowment.
+        """
         records = np.zeros(2, self.description.dtype)
         for name, field in self.description.fields.items():
             records[name][0], records[name][1] = field.low, field.high
+        records["rewards"][0], records["rewards"][1] = -self.description.reward_unit, self.description.reward_unit
         low, high = as_rows(records)[:, self.positions.reshape(self.shape)]
         return low, high
 
@@ -90,6 +97,8 @@ class View:
                 yield name, np.tile(at(name).ravel(), (len(me), 1))
             else:
                 yield name, at(name)[everyone] if per == "agent" else at(name)[me, everyone]
+        if self.name == "local+reward":
+            yield "reward", at("rewards")[me]
 
 
 def normalizing(low: Array, high: Array) -> tuple[Array, Array]:

@@ -1,29 +1,36 @@
-"""The built-in environments and scripted policies. They arrive through the same hooks as any plugin's."""
+"""The built-in environments, scripted policies and shapings. They arrive through the same hooks as any plugin's."""
 
 import pkgutil
 from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-from coopgym_core import Environment, Policy, hookimpl
+from coopgym_core import Environment, Policy, Shaping, hookimpl
+from coopgym_plugins.shaping import InequityAversion, Prosocial
 
 CATEGORIES = ("dyadic", "ecosystem", "benchmark", "case_study", "extended", "collective_action", "reciprocity")
 
 
 @hookimpl
 def coopgym_environments() -> list[type[Environment]]:
-    return [found for category in CATEGORIES for found in _classes_with("id", f"environments.{category}")]
+    folders = [*(f"environments.{category}" for category in CATEGORIES), "hard", "published"]
+    return [found for folder in folders for found in _classes_in(folder, Environment) if found.declares_id]
 
 
 @hookimpl
 def coopgym_policies() -> list[type[Policy]]:
-    return list(_classes_with("name", "policies"))
+    return [found for found in _classes_in("policies", Policy) if found.declares_name]
 
 
-def _classes_with(attribute: str, folder: str) -> Iterator[Any]:
+@hookimpl
+def coopgym_shapings() -> list[type[Shaping]]:
+    return [Prosocial, InequityAversion]
+
+
+def _classes_in(folder: str, base: type) -> Iterator[Any]:
     package = import_module(f"{__name__}.{folder}")
     for file in pkgutil.iter_modules(package.__path__):
         module = import_module(f"{package.__name__}.{file.name}")
         for value in vars(module).values():
-            if isinstance(value, type) and value.__module__ == module.__name__ and attribute in vars(value):
+            if isinstance(value, type) and issubclass(value, base) and value.__module__ == module.__name__:
                 yield value

@@ -90,7 +90,7 @@ def index_page(everyone: list[dict[str, Any]]) -> list[str]:
 
 def dilemma(env_id: str, reward_type: str, selfish: list[float]) -> list[str]:
     environment = configure(env_id, {"reward_type": reward_type})
-    endowments, seeds = environment.settings().endowments, episode_seeds(100 if environment.is_stochastic() else 1)
+    endowments, seeds = environment.endowments, episode_seeds(100 if environment.is_stochastic() else 1)
     agents, common = range(len(endowments)), constant_returns(environment, seeds, SHARES, {})
     best = int(common.mean(axis=1).argmax())
 

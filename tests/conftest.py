@@ -12,6 +12,7 @@ from coopgym_core.registry import Plugin
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=20)
 settings.load_profile("seeded")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # In case a library imports ONNX Runtime before we do.
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # The tests run side by side.
 
 

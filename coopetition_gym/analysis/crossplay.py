@@ -7,7 +7,7 @@ import numpy as np
 
 from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, episode_seeds, play
 from coopetition_gym.analysis.exploitability import sample_seats
-from coopetition_gym.analysis.guests import Guest
+from coopetition_gym.batch.seating import Placement
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import PolicySource, pool_of, scripted_policies
 from coopgym_core import Array, Environment, Policy
@@ -20,8 +20,8 @@ def crossplay(
 
     The one agent's seat changes from episode to episode. All the pairings are played as one batch.
     """
-    agents = range(environment.settings().n_agents)
-    seats = [sample_seats([seat for seat in agents if policy.takes_seat(seat)]) for policy in policies]
+    agents = range(environment.n_agents)
+    seats = [sample_seats(policy.usual_seats(environment.describe())) for policy in policies]
     row, column, seat, episode = np.array(
         [
             (row, column, own[turn % len(own)], turn % len(seeds))
@@ -30,9 +30,9 @@ def crossplay(
             for turn in range(max(len(seeds), len(own)))
         ]
     ).T
-    guests = [Guest(partner, agents, column == k) for k, partner in enumerate(partners)]
-    guests += [Guest(policies[k], [at], (row == k) & (seat == at)) for k, own in enumerate(seats) for at in own]
-    played, games = play(environment, seeds[episode], {}, guests=guests), np.arange(len(seat))
+    placements = [Placement(partner, agents, column == k) for k, partner in enumerate(partners)]
+    placements += [Placement(policies[k], [at], (row == k) & (seat == at)) for k, own in enumerate(seats) for at in own]
+    played, games = play(environment, seeds[episode], {}, placements=placements), np.arange(len(seat))
     measures = {
         "return": played.returns[games, seat],
         "payoff": played.payoffs[games, seat],

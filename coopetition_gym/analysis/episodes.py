@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from coopetition_gym.analysis.guests import Guest, Guests
 from coopetition_gym.batch.batched_env import MEMORY_LIMIT
-from coopetition_gym.batch.seating import Partners, Pools
+from coopetition_gym.batch.seating import Placement, Pools, Seating, placements_of
 from coopetition_gym.batch.seeding import first_episode_seeds
 from coopgym_core import Array, Description, Environment, Frame, InputError, View
 
@@ -73,20 +72,20 @@ def rounds(
     seeds: Array,
     pools: Pools,
     plan: Plan | None = None,
-    guests: Sequence[Guest] = (),
+    placements: Sequence[Placement] = (),
 ) -> Iterator[tuple[Frame, Array]]:
     """The frame at reset and after each round, with the games that played that round. The frame is reused."""
     description = view.description
     if len(seeds) * description.dtype.itemsize > MEMORY_LIMIT:
         raise InputError(f"{len(seeds):,} games of {description.n_agents} agents are over the limit of 4 GiB.")
-    games, frame = environment.build(description, len(seeds)), Frame(view, len(seeds))
-    partners = Partners(pools, environment, description, len(seeds))
-    visitors, alive = Guests(guests, environment, description), np.ones(len(seeds), bool)
+    games, frame = environment.make_games(len(seeds)), Frame(view, len(seeds))
+    seating = Seating([*placements_of(pools), *placements], environment, description, len(seeds))
+    seating.draw(seeds)
+    alive = np.ones(len(seeds), bool)
     games.reset(alive, seeds, frame)
     yield frame, alive
-    for played in range(environment.settings().max_steps):
-        actions = partners.act(games, seeds)
-        visitors.act(games, seeds, actions)
+    for played in range(environment.max_steps):
+        actions = seating.act(games, alive)
         if plan is not None:
             planned = plan.investments[:, min(played, plan.investments.shape[1] - 1)]
             if pools:
@@ -103,14 +102,14 @@ def rounds(
 
 
 def play(
-    environment: Environment, seeds: Array, pools: Pools, plan: Plan | None = None, guests: Sequence[Guest] = ()
+    environment: Environment, seeds: Array, pools: Pools, plan: Plan | None = None, placements: Sequence[Placement] = ()
 ) -> Episodes:
-    """An episode for each seed. Each agent follows the plan, or else a guest, or else its pool of policies."""
+    """An episode for each seed. Each agent follows the plan, or else a placement, or else its pool of policies."""
     view = View(environment.describe(), None, report=("actions", "payoffs"))
     chunks = []
     for chunk in chunks_of(len(seeds), view.description):
         part = plan and Plan(plan.agents, plan.investments[chunk])
-        present = [replace(guest, mask=guest.mask[chunk]) for guest in guests]
+        present = [each if each.games is None else replace(each, games=each.games[chunk]) for each in placements]
         chunks.append(_summarise(rounds(environment, view, seeds[chunk], pools, part, present)))
     return Episodes(*(np.concatenate(arrays) for arrays in zip(*chunks, strict=True)))
 

@@ -58,8 +58,8 @@ class Opening:
     """The round at reset. Each method reports one solution of it."""
 
     def __init__(self, environment: Environment, seed: int = 0) -> None:
-        if environment.settings().n_agents > MOST_AGENTS:
-            raise InputError(f"solve takes up to {MOST_AGENTS} agents, not {environment.settings().n_agents}.")
+        if environment.n_agents > MOST_AGENTS:
+            raise InputError(f"solve takes up to {MOST_AGENTS} agents, not {environment.n_agents}.")
         self._games = {motive: first_round(environment, episode_seeds(1, seed), motive) for motive in get_args(Motive)}
         self._equilibria = cache(lambda motive: concepts.equilibria(self._games[motive]))
 

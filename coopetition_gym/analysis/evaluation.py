@@ -14,12 +14,12 @@ from coopetition_gym.batch.seating import free_agents
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import (
     PolicySource,
-    lineup_of,
     pool_of,
     resolve_partners,
     scripted_policies,
-    usual_partners,
+    seat_in_order,
 )
+from coopetition_gym.policies.partners import usual_partners
 from coopgym_core import InputError
 
 
@@ -40,16 +40,16 @@ def evaluate(
     are across them. `brief` leaves out the partners and the deviations.
     """
     environment = configure(env_id, params)
-    policies, seeds, settings = pool_of(policy), episode_seeds(episodes, first_seed), environment.settings()
+    policies, seeds, settings = pool_of(policy), episode_seeds(episodes, first_seed), environment
     if len({each.name for each in policies}) > 1:
         raise InputError("Several policies count as runs of one method. To compare different ones, use tournament.")
     if partners is None:
         partners = usual_partners(policies[0])
-        if any(usual_partners(each) != partners for each in policies[1:]):
+        if len({repr(getattr(each, "training", {}).get("partners") or None) for each in policies}) > 1:
             raise InputError("These runs were trained beside different partners. Name the partners to score them with.")
-    pools = {} if partners is None else resolve_partners(partners, environment.id, environment.given())
+    pools = resolve_partners(partners, environment)
     learners = free_agents(environment, pools)
-    lineups = [{**lineup_of(each, settings.n_agents), **pools} for each in policies]
+    lineups = [{**seat_in_order(each, settings.n_agents), **pools} for each in policies]
     played = [play(environment, seeds, lineup) for lineup in lineups]
     means = _averaged([each.means() for each in played])
     references = reference_points(environment, seeds, pools)

@@ -16,7 +16,7 @@ HALF = 50
 def constant_returns(environment: Environment, seeds: Array, shares: Array, partners: Pools) -> Array:
     """The mean return of each free agent, as [shares, agents], when they all invest that share."""
     agents = free_agents(environment, partners)
-    plan = Plan(agents, shares[:, None, None] * environment.settings().endowments[agents])
+    plan = Plan(agents, shares[:, None, None] * environment.endowments[agents])
     if not partners and not environment.is_stochastic():
         seeds = seeds[:1]
     returns: Array = play_each(environment, seeds, partners, plan).returns.mean(axis=1)[:, agents]

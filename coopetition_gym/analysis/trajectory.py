@@ -12,7 +12,7 @@ from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.files.spreadsheets import write_csv
 from coopetition_gym.files.storage import StrPath, refuse_existing
 from coopetition_gym.plots import plot
-from coopetition_gym.policies.lookup import PolicySource, lineup_of
+from coopetition_gym.policies.lookup import PolicySource, seat_in_order
 from coopgym_core import Array, Description, View
 from coopgym_core.state import COMMON_FIELDS
 
@@ -63,7 +63,7 @@ def run(env_id: Source, policy: PolicySource | Sequence[PolicySource], *, seed: 
     """Play one episode. Policies are seated in order, and the last takes all the seats that remain."""
     environment = configure(env_id, params)
     description = environment.describe()
-    lineup, n, fields = lineup_of(policy, description.n_agents), description.n_agents, description.fields
+    lineup, n, fields = seat_in_order(policy, description.n_agents), description.n_agents, description.fields
     common = {field.name for field in COMMON_FIELDS}
     shown = [name for name, field in fields.items() if field.info or field.seen or field.action]
     shown = [name for name in shown if fields[name].shape == (() if fields[name].per == "game" else (n,))]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from coopetition_gym.catalogue.sources import Source, resolve
+from coopetition_gym.catalogue.sources import Source, is_installed, resolve
 from coopetition_gym.policies.lookup import resolve_partners
 from coopgym_core import plugins
 
@@ -70,7 +70,8 @@ def make_summed_vector(env_id: Source, num_envs: int = 1, **keywords: Any) -> "S
 
 def _build(adapter: str, source: Source, options: Mapping[str, Any]) -> Any:
     factory = plugins.get("adapter", adapter).load()
-    env_id, keywords = resolve(source, options)
+    model, keywords = resolve(source, options)
     if keywords.get("partners") is not None:
-        keywords["partners"] = resolve_partners(keywords["partners"], env_id, keywords)
-    return factory(env_id, **keywords)
+        own = {name: value for name, value in keywords.items() if name in model.keywords()}
+        keywords["partners"] = resolve_partners(keywords["partners"], model.configure(**own))
+    return factory(model.id if is_installed(model) else model, **keywords)

@@ -8,11 +8,15 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from coopetition_gym.batch.spaces import box
 from coopgym_core import Array, Description, InputError
+from coopgym_core.policy import without_gradient
 from coopgym_core.state import FLOAT
 
 
 class ActionCodec:
+    """The actions of the caller's agents. `shape` is [agents], or [agents, axes] if there are several axes."""
+
     def __init__(
         self, description: Description, agents: Sequence[int], num_games: int, normalize: bool, discrete: int | None
     ) -> None:
@@ -41,13 +45,13 @@ class ActionCodec:
     def check(self, given: Any, shape: tuple[int, ...]) -> Any:
         """The actions as an array, if they have this shape and can be played. The next call may overwrite it."""
         try:
-            actions: Any = np.asarray(given)
+            actions: Any = given if type(given) is np.ndarray else np.asarray(without_gradient(given))
             if actions.shape == shape == self._staged.shape:  # Faster than a conversion, for one game.
                 self._staged[...] = actions
                 actions = self._staged
             else:
                 actions = actions.astype(FLOAT, copy=False)
-        except (TypeError, ValueError, OverflowError):
+        except (TypeError, ValueError, OverflowError, RuntimeError):
             raise InputError(f"Actions must be numbers of shape {shape}, not {reprlib.repr(given)}.") from None
         if actions.shape != shape:
             raise InputError(f"Expected actions of shape {shape}, but got shape {actions.shape}.")
@@ -65,13 +69,14 @@ class ActionCodec:
         shares: Array = (np.minimum(np.maximum(actions, -1.0), 1.0) + 1.0) * 0.5  # clip takes several times as long.
         return shares
 
+    def encode(self, shares: Array) -> Array:
+        """The actions that a caller would pass for these shares of each axis, which are [games, agents, axes]."""
+        if self.discrete is not None:
+            return np.round(shares * (self.discrete - 1))
+        actions: Array = 2 * shares - 1 if self.normalize else self.low + shares * (self.high - self.low)
+        return actions
+
     def decode(self, actions: Array) -> Array:
         """Checked actions as [games, agents, axes], in the model's units."""
         actions = actions.reshape(self._batch_shape)
         return self._origin + self._width * self.shares(actions) if self._rescaled else actions
-
-
-def box(low: Array, high: Array, normalize: bool) -> spaces.Box:
-    if normalize:
-        return spaces.Box(-1, 1, low.shape, np.float32)
-    return spaces.Box(low.astype(np.float32), high.astype(np.float32), dtype=np.float32)

@@ -1,4 +1,4 @@
-"""What every API shares: options, seeds, partners and normalisation, around a batch of games."""
+"""A batch of games with what every API shares: options, seeds, partners, shaping and normalisation."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -9,59 +9,97 @@ import pydantic
 from gymnasium import spaces
 
 from coopetition_gym.batch import rendering
-from coopetition_gym.batch.actions import ActionCodec, box
-from coopetition_gym.batch.seating import Partners, Pools, free_agents
+from coopetition_gym.batch.actions import ActionCodec
+from coopetition_gym.batch.seating import Pools, Seating, free_agents, placements_of
 from coopetition_gym.batch.seeding import first_episode_seeds
-from coopgym_core import Array, Count, Description, Frame, InputError, Keywords, OrderError, View, environment_class
+from coopetition_gym.batch.shaping import make_shaping, shaped
+from coopetition_gym.batch.spaces import view_space
+from coopetition_gym.batch.wrappers import CentringOptions, RewardCentring, push_observation, warm_up
+from coopetition_gym.catalogue.sources import Source, resolve
+from coopgym_core import Array, Count, Frame, InputError, Keywords, Observation, OrderError, Shaping, View
 from coopgym_core.keywords import plain
+from coopgym_core.state import as_records, as_rows
 
 MEMORY_LIMIT = 4 * 2**30
 RENDER_MODES = ["ansi", "human", "rgb_array"]
+CALIBRATION_AGENTS = 64
 
 
 class Options(Keywords):
+    """The options of every API. `partners` are pools by agent, which the `make` functions have already looked up."""
+
     num_games: Count
-    observation: Literal["full", "local", "minimal"]
+    observation: Observation
     normalize: bool = False
     discrete: Annotated[int, pydantic.Field(ge=2, le=10**6)] | None = None
     render_mode: Literal["ansi", "human", "rgb_array"] | None = None
+    partners: Any = None
+    shaping: Any = None
+    history: Annotated[int, pydantic.Field(ge=1, le=1000)] = 1
+    stagger: bool = False
+    centre_rewards: CentringOptions | None = None
 
 
 class BatchedEnv:
-    """`agents` are the seats that the caller plays. With `for_each_agent`, each gets a copy of a shared view."""
+    """The caller owns the frames, and passes one to `reset` and `step` to be filled.
+
+    Attributes:
+        agents: The seats that the caller plays.
+        reports_true_rewards: Whether `step` pays other rewards than the model's, so that infos should have
+            `true_rewards` and `true_returns`.
+    """
 
     def __init__(
         self,
-        env_id: str,
+        source: Source,
         keywords: Mapping[str, Any],
         per_game: Mapping[str, Any] | None = None,
         for_each_agent: bool = False,
     ) -> None:
+        """`keywords` has the options and the game's keywords. `for_each_agent` says that shared views get copied."""
         if not isinstance(per_game, Mapping | None):
             raise InputError(f"per_game must be a dict by keyword, not a {type(per_game).__name__}.")
-        params = dict(keywords)
-        pools: Pools = params.pop("partners", None) or {}
-        self.options = Options.parse({name: params.pop(name) for name in Options.keywords() if name in params}, env_id)
-        self.num_games, self.normalize = self.options.num_games, self.options.normalize
-        self.environment = environment_class(env_id).configure(**params)
-        self.description: Description = self.environment.describe()
+        model, params = resolve(source, keywords)
+        option_names = [name for name in Options.keywords() if name in params and name not in model.keywords()]
+        self.options = options = Options.parse({name: params.pop(name) for name in option_names}, model.id)
+        self.num_games, self.normalize = options.num_games, options.normalize
+        self.environment = model.configure(**params)
+        self.description = self.environment.describe()
+        pools: Pools = options.partners or {}
         self.agents = free_agents(self.environment, pools)
-        self.view = View(self.description, self.options.observation, self.agents, self.normalize)
+        self.view = View(self.description, options.observation, self.agents, self.normalize)
         self._refuse_too_large(len(self.agents) if for_each_agent and self.view.shared else 1, bool(per_game))
         if per_game:
             self.description = self.environment.describe(self._columns(per_game))
-            self.view = View(self.description, self.options.observation, self.agents, self.normalize)
+            self.view = View(self.description, options.observation, self.agents, self.normalize)
 
-        self.codec = ActionCodec(self.description, self.agents, self.num_games, self.normalize, self.options.discrete)
-        self.games = self.environment.build(self.description, self.num_games)
-        self.partners = Partners(pools, self.environment, self.description, self.num_games) if pools else None
-        self.reward_scale = 1 / float(self.description.per_axis("high")[:, 0].mean()) if self.normalize else 1.0
-        self.true_rewards = self.true_returns = np.zeros((self.num_games, len(self.agents)))
+        self.codec = ActionCodec(self.description, self.agents, self.num_games, self.normalize, options.discrete)
+        self.games = self.environment.make_games(self.num_games, self.description)
         self.seeds: Array = np.empty(0, np.uint64)
+        self.reward_scale = 1 / self.description.reward_unit if self.normalize else 1.0
+        self.true_rewards = self.true_returns = np.zeros((self.num_games, len(self.agents)))
+
+        self.seating: Seating | None = None
+        self.shaping: Shaping | None = None
+        self.centring: RewardCentring | None = None
+        self.history: Array | None = None
+        if pools:
+            self.seating = Seating(placements_of(pools), self.environment, self.description, self.num_games)
+        if options.shaping is not None:
+            self.shaping = make_shaping(options.shaping)
+            self._shaping_memory = np.zeros((self.num_games, self.description.n_agents))
+        if options.centre_rewards is not None:
+            max_steps = self.description.fields["max_steps"].start
+            self.centring = RewardCentring(options.centre_rewards, max_steps, self._calibration_rewards())
+        if options.history > 1:
+            *observers, features = self.view.shape
+            self.history = np.zeros((self.num_games, *observers, options.history * features), np.float32)
+        self.reports_true_rewards = self.normalize or self.shaping is not None or self.centring is not None
 
     def _refuse_too_large(self, copies: int, per_game: bool) -> None:
         state = self.description.dtype.itemsize * (2 if per_game else 1)
-        output = 4 * self.view.positions.size * copies + 8 * (len(self.view.tables[2]) + self.description.n_agents)
+        observed = self.view.positions.size * copies * self.options.history
+        output = 4 * observed + 8 * (len(self.view.tables[2]) + self.description.n_agents)
         if (needed := self.num_games * (state + output)) > MEMORY_LIMIT:
             raise InputError(
                 f"{self.num_games:,} games of {self.description.n_agents} agents need {needed / 2**30:,.1f} GiB, "
@@ -73,36 +111,74 @@ class BatchedEnv:
         for name, values in columns.items():
             if not isinstance(values, list | range) or len(values) != self.num_games:
                 raise InputError(f"per_game[{name!r}] needs a value for each of the {self.num_games} games.")
-            if name in self.environment.model_fields_set:
+            if name in self.environment.given():
                 raise InputError(f"{name} is given both as a keyword and in per_game.")
         return columns
 
+    def _calibration_rewards(self) -> Array:
+        """They come from a batch of their own with a fixed seed, so that batches of any size are scaled alike."""
+        kept = {name: getattr(self.options, name) for name in ("normalize", "discrete", "partners", "shaping")}
+        num_games = max(1, CALIBRATION_AGENTS // self.description.n_agents)
+        batch = BatchedEnv(self.environment, {"num_games": num_games, "observation": "minimal", **kept})
+        frame = Frame(batch.view, num_games)
+        batch.reset(frame, np.ones(num_games, bool), seed=0)
+        return warm_up(batch, frame)
+
     def reset(self, frame: Frame, mask: Array, seed: Any = None) -> None:
-        """Without a seed, each game takes the next episode of its stream."""
+        """Restart the masked games. Without a seed, each takes the next episode of its stream."""
         if seed is None and self.seeds.size:
-            self.seeds = self.seeds + mask
-        else:
-            fresh = first_episode_seeds(seed, self.num_games)
-            self.seeds = np.where(mask, fresh, self.seeds) if self.seeds.size else fresh
-        self.games.reset(mask, self.seeds, frame)
-        if self.normalize:
+            self.restart(frame, mask, self.seeds + mask)
+            return
+        fresh = first_episode_seeds(seed, self.num_games)
+        self.restart(frame, mask, np.where(mask, fresh, self.seeds) if self.seeds.size else fresh)
+        if self.options.stagger and mask.all():
+            warm_up(self, frame)
+
+    def restart(self, frame: Frame, mask: Array, seeds: Array) -> None:
+        """Start the episodes with these seeds in the masked games. The other seeds must be as they were."""
+        self.seeds = seeds
+        self.games.reset(mask, seeds, frame)
+        if self.seating is not None:
+            self.seating.draw(seeds)
+        if self.shaping is not None:
+            self._shaping_memory[mask] = 0
+        if self.history is not None:
+            self.history[mask] = 0
+            self.history[mask, ..., : self.view.shape[-1]] = frame.observations[mask]
+        if self.reports_true_rewards:
             self.true_rewards, self.true_returns = self.true_rewards.copy(), self.true_returns.copy()
             self.true_rewards[mask] = self.true_returns[mask] = 0
 
     def step(self, frame: Frame, checked_actions: Array) -> Array:
-        """Play a round, and return the caller's rewards."""
+        """Play a round with actions that `codec.check` has passed, and return what the caller's agents are paid."""
         actions, rewards = self.codec.decode(checked_actions), frame.rewards
-        if self.partners is None:
+        if self.seating is None:
             self.games.step(actions, frame)
         else:
-            everyones = self.partners.act(self.games, self.seeds)
+            everyones = self.seating.act(self.games)
             everyones[:, self.agents] = actions
             self.games.step(everyones, frame)
             rewards = rewards.take(self.agents, axis=1)
-        if self.normalize:
-            self.true_rewards, self.true_returns = rewards.copy(), self.true_returns + rewards
-            return rewards * self.reward_scale
+        if self.history is not None:
+            push_observation(self.history, frame.observations)
+        if not self.reports_true_rewards:
+            return rewards
+
+        self.true_rewards, self.true_returns = rewards.copy(), self.true_returns + rewards
+        if self.shaping is not None:
+            rewards = shaped(self.shaping, frame.rewards, self._shaping_memory).take(self.agents, axis=1)
+        rewards = rewards * self.reward_scale
+        if self.centring is not None:
+            rewards = self.centring.centre(rewards, frame["terminated"] > 0, frame["step"])
         return rewards
+
+    def observations(self, frame: Frame) -> Array:
+        """What the caller's agents see. With a history, this is one array that every step changes in place."""
+        return frame.observations if self.history is None else self.history
+
+    def observation_space(self, seat: int | None = None) -> spaces.Box:
+        """The space of one game's observations, or of those of the agent in this place among `agents`."""
+        return view_space(self.view, seat, self.options.history)
 
     def require_reset(self, doing: str) -> None:
         if not self.seeds.size:
@@ -113,6 +189,7 @@ class BatchedEnv:
         return View(self.description, "state", normalize=self.normalize)
 
     def state(self) -> Array:
+        """Each game's full view, followed by everything that is hidden from the agents."""
         self.require_reset("state")
         frame = Frame(self.state_view, self.num_games)
         self.games.observe(frame)
@@ -123,37 +200,28 @@ class BatchedEnv:
         self.require_reset("render")
         return rendering.render(self.description, self.games.snapshot(), self.options.render_mode)
 
+    def state_dict(self) -> dict[str, Any]:
+        """Everything that changes as the games go on, as arrays in nested dicts, for a checkpoint."""
+        self.require_reset("state_dict")
+        state: dict[str, Any] = {"records": as_rows(self.games.snapshot()), "seeds": self.seeds.copy()}
+        state |= {name: array.copy() for name, array in self._changing_arrays().items()}
+        return state | ({"seating": self.seating.state_dict()} if self.seating else {})
 
-class GameAttributes:
-    """The attributes that every API offers, for the seats that the caller plays."""
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Go on from what `state_dict` gave for a batch that was made with the same arguments."""
+        self.restart(Frame(self.view, self.num_games), np.ones(self.num_games, bool), np.array(state["seeds"]))
+        self.games.restore(as_records(state["records"], self.description.dtype))
+        for name, array in self._changing_arrays().items():
+            array[...] = state[name]
+        if self.seating:
+            self.seating.load_state_dict(state["seating"])
 
-    batch: BatchedEnv
-
-    @property
-    def n_agents(self) -> int:
-        return len(self.batch.agents)
-
-    @property
-    def endowments(self) -> Array:
-        return self.batch.codec.high[:, 0].copy()
-
-    @property
-    def baselines(self) -> Array:
-        """By agent, or as [games, agents] if they differ between games."""
-        baselines = self.batch.description.fields["baselines"].start[:, self.batch.agents]
-        same: Array = baselines[0] if (baselines == baselines[0]).all() else baselines
-        return same
-
-    @cached_property
-    def possible_agents(self) -> list[str]:
-        return [f"agent_{agent}" for agent in self.batch.agents]
-
-    @cached_property
-    def state_space(self) -> spaces.Box:
-        """The space of one game's state."""
-        return view_space(self.batch.state_view)
-
-
-def view_space(view: View, seat: int | None = None) -> spaces.Box:
-    low, high = view.raw_bounds
-    return box(low, high, view.normalize) if seat is None or view.shared else box(low[seat], high[seat], view.normalize)
+    def _changing_arrays(self) -> dict[str, Array]:
+        arrays = {
+            "true_rewards": self.true_rewards,
+            "true_returns": self.true_returns,
+            "history": self.history,
+            "shaping": self._shaping_memory if self.shaping else None,
+            "reward_baseline": self.centring.baseline if self.centring else None,
+        }
+        return {name: array for name, array in arrays.items() if array is not None}

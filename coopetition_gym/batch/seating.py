@@ -1,18 +1,50 @@
-"""Policies that take some of the seats. Each seat draws one from its pool for each episode."""
+"""Seats policies in a batch, and asks each one only about the games that it plays."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from coopgym_core import Array, Description, Environment, Frame, Games, InputError, Policy, Seat
 from coopgym_core.rng import GOLDEN_STEP, scramble
+from coopgym_core.state import as_records, as_rows
 
 Pools = Mapping[int, Sequence[Policy]]
+"""For some agents, the policies from which each draws one for every episode."""
+NOBODY = -1
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A policy that plays these agents, in place of any earlier placement.
+
+    Attributes:
+        games: A mask of the games in which it does. By default, all.
+        pool_index: With `pool_size`, it takes a seat only in the episodes in which the seat draws this index.
+    """
+
+    policy: Policy
+    agents: Sequence[int]
+    games: Array | None = None
+    pool_index: int = 0
+    pool_size: int = 1
+
+
+def placements_of(pools: Pools) -> list[Placement]:
+    """Agents that have the same pool share its placements, so that a policy chooses for them all at once."""
+    agents_by_pool: dict[tuple[int, ...], list[int]] = {}
+    for agent, pool in pools.items():
+        agents_by_pool.setdefault(tuple(map(id, pool)), []).append(agent)
+    return [
+        Placement(policy, agents, pool_index=index, pool_size=len(pool))
+        for pool, agents in agents_by_pool.items()
+        for index, policy in enumerate(pools[agents[0]])
+    ]
 
 
 def free_agents(environment: Environment, pools: Pools) -> list[int]:
     """The seats that are left to the caller."""
-    free = [agent for agent in range(environment.settings().n_agents) if agent not in pools]
+    free = [agent for agent in range(environment.n_agents) if agent not in pools]
     if not free:
         raise InputError("partners must leave at least one seat free.")
     return free
@@ -25,30 +57,68 @@ def check_seats(policy: Policy, environment: Environment, agents: Sequence[int])
         raise InputError(f"The policy {policy} was not trained to play all of the agents {list(agents)}.")
 
 
-class Partners:
-    def __init__(self, pools: Pools, environment: Environment, description: Description, num_games: int) -> None:
-        self._default_actions = np.tile(description.per_axis("start"), (num_games, 1, 1))
-        agents_by_pool: dict[tuple[int, ...], list[int]] = {}
-        for agent, pool in pools.items():
-            agents_by_pool.setdefault(tuple(map(id, pool)), []).append(agent)
-        self._groups = []
-        for agents in agents_by_pool.values():
-            for policy in pools[agents[0]]:
-                check_seats(policy, environment, agents)
-            seats = [Seat(policy, environment, description, agents) for policy in pools[agents[0]]]
-            self._groups.append((agents, [(seat, Frame(seat.view, num_games)) for seat in seats]))
+class Seating:
+    """Call `draw` whenever games start an episode, and `act` before each round."""
 
-    def act(self, games: Games, seeds: Array) -> Array:
-        """Actions as [games, agents, axes], with the defaults in the other seats."""
-        actions = self._default_actions.copy()
-        for agents, pool in self._groups:
-            options = []
-            for seat, frame in pool:
+    def __init__(
+        self, placements: Sequence[Placement], environment: Environment, description: Description, num_games: int
+    ) -> None:
+        self._placements = [each for each in placements if each.games is None or each.games.any()]
+        self._default_actions = np.tile(description.per_axis("start"), (num_games, 1, 1))
+        self._seats = []
+        for placement in self._placements:
+            check_seats(placement.policy, environment, placement.agents)
+            self._seats.append(Seat(placement.policy, environment, description, placement.agents, num_games))
+        self._frames: dict[int, Frame] = {}
+
+    def draw(self, seeds: Array) -> None:
+        """Decide who plays where, from the seed of each game's episode."""
+        self._seeds = seeds
+        owners = np.full(self._default_actions.shape[:2], NOBODY)
+        for number, (placement, seat) in enumerate(zip(self._placements, self._seats, strict=True)):
+            takes = np.ones((len(seeds), 1), bool) if placement.games is None else placement.games[:, None]
+            if placement.pool_size > 1:
+                lots = scramble(~seeds[:, None] + GOLDEN_STEP * seat.agents.astype(np.uint64))
+                takes = takes & (lots % np.uint64(placement.pool_size) == placement.pool_index)
+            owners[:, seat.agents] = np.where(takes, number, owners[:, seat.agents])
+        self._playing = [owners[:, seat.agents] == number for number, seat in enumerate(self._seats)]
+        self._present = [playing.any(axis=1) for playing in self._playing]
+
+    def act(self, games: Games, alive: Array | None = None) -> Array:
+        """Actions as [games, agents, axes], with the defaults in free seats. Only games that are `alive` count."""
+        actions, rows = self._default_actions.copy(), None
+        for number, seat in enumerate(self._seats):
+            present = self._present[number] if alive is None else self._present[number] & alive
+            count = np.count_nonzero(present)
+            if not count:
+                continue
+            frame = self._frame(number, count)
+            chosen: Array | slice
+            if count == len(present):
+                chosen, cells = slice(None), (slice(None), seat.agents)
                 games.observe(frame)
-                options.append(seat.act(frame.observations, seeds))
-            if len(pool) == 1:
-                actions[:, agents] = options[0]
             else:
-                drawn = scramble(~seeds[:, None] + GOLDEN_STEP * np.array(agents, np.uint64)) % np.uint64(len(pool))
-                actions[:, agents] = np.take_along_axis(np.array(options), drawn.astype(int)[None, ..., None], 0)[0]
+                chosen = present.nonzero()[0]
+                cells = (chosen[:, None], seat.agents)  # type: ignore[assignment]
+                rows = as_rows(games.snapshot()) if rows is None else rows
+                frame.fill(as_records(rows[chosen], seat.description.dtype))
+            playing = self._playing[number][chosen]
+            choices = seat.act(chosen, frame.observations, frame.rewards, self._seeds[chosen], playing)
+            actions[cells] = choices if playing.all() else np.where(playing[..., None], choices, actions[cells])
         return actions
+
+    def _frame(self, number: int, num_games: int) -> Frame:
+        if number not in self._frames or len(self._frames[number].rewards) != num_games:
+            self._frames[number] = Frame(self._seats[number].view, num_games)
+        return self._frames[number]
+
+    def state_dict(self) -> dict[str, dict[str, Array]]:
+        """What the policies remember."""
+        return {
+            str(number): {name: memory.copy() for name, memory in seat.memories.items()}
+            for number, seat in enumerate(self._seats)
+        }
+
+    def load_state_dict(self, state: Mapping[str, Mapping[str, Array]]) -> None:
+        for number, seat in enumerate(self._seats):
+            seat.memories = {name: np.array(memory) for name, memory in state[str(number)].items()}

@@ -26,6 +26,6 @@ def first_episode_seeds(seed: Any, num_games: int) -> Array:
 def _hash(seed: Any, kind: bytes) -> int:
     if seed is None:
         return secrets.randbits(64)
-    if not isinstance(seed, int | np.integer) or seed < 0:
+    if not isinstance(seed, int | np.integer) or isinstance(seed, bool) or seed < 0:
         raise InputError(f"A seed must be an integer of 0 or more, not {seed!r}.")
     return int.from_bytes(blake2b(b"%d" % seed, digest_size=8, person=kind).digest())

@@ -55,7 +55,7 @@ def replay() -> dict[str, Any]:
     correlation = float(np.corrcoef(means.ravel(), coded.ravel())[0, 1])
     rmse = float(np.sqrt(np.mean((means - coded) ** 2)))
     return {
-        "agents": list(configure(ENV_ID, {}).settings().agent_names),
+        "agents": list(configure(ENV_ID, {}).agent_names),
         "rows": [
             phase._asdict() | {"coded_levels": levels, "mean_actions": mean}
             for phase, levels, mean in zip(PHASES, coded.tolist(), means.tolist(), strict=True)

@@ -30,7 +30,7 @@ def replay() -> dict[str, Any]:
         )
     low, high = DOCUMENTED_RISE_PERCENT
     return {
-        "agents": list(configure(ENV_ID, {}).settings().agent_names),
+        "agents": list(configure(ENV_ID, {}).agent_names),
         "rows": rows,
         "documented_rise_percent": [low, high],
         "notes": [

@@ -17,9 +17,28 @@ def environment_classes() -> dict[str, type[Environment]]:
     }
 
 
-def list_environments(category: str | None = None, agents: int | None = None, topic: str | None = None) -> list[str]:
-    """The ids, with those of installed plugins. `agents` keeps the games that have this many by default."""
-    models = environment_classes()
+def list_environments(
+    category: str | None = None, agents: int | None = None, topic: str | None = None, namespace: str | None = None
+) -> list[str]:
+    """List the ids of the environments, with those of installed plugins.
+
+    Args:
+        category: Keep only this category, such as "dyadic".
+        agents: Keep only the games that have this many agents by default.
+        topic: Keep only the games about this topic, such as "reputation".
+        namespace: List the ids that start with "hard/", "published/" or a plugin's prefix, not those without one.
+
+    Returns:
+        The ids, by category.
+
+    Example:
+        >>> list_environments(category="dyadic", topic="power-asymmetry")
+        ['PartnerHoldUp-v0']
+    """
+    installed = environment_classes()
+    models = {env_id: model for env_id, model in installed.items() if namespace_of(env_id) == (namespace or "")}
+    if namespace and not models:
+        raise unknown("namespace", namespace, filter(None, dict.fromkeys(map(namespace_of, installed))))
     categories = dict.fromkeys(model.category for model in models.values())
     topics = sorted({topic for model in models.values() for topic in model.topics})
     for kind, wanted, known in (("category", category, categories), ("topic", topic, topics)):
@@ -34,10 +53,26 @@ def list_environments(category: str | None = None, agents: int | None = None, to
     ]
 
 
+def namespace_of(env_id: str) -> str:
+    return env_id.rpartition("/")[0]
+
+
 def describe(env_id: Source, **keywords: Any) -> dict[str, Any]:
-    """An environment's story, keywords with the values in force, observations and infos, as JSON values."""
+    """Say what an environment is about, what it accepts and what it reports.
+
+    Args:
+        env_id: An id, an `Environment` class or instance, a scenario file or a run folder.
+        **keywords: The environment's keywords.
+
+    Returns:
+        JSON values: its story, its keywords with the values in force, its actions, observations and infos.
+
+    Example:
+        >>> describe("TrustDilemma-v0", gamma=0.9)["keywords"]["gamma"]["value"]
+        0.9
+    """
     environment = configure(env_id, keywords)
-    model, description, settings = type(environment), environment.describe(), environment.settings()
+    model, description = type(environment), environment.describe()
     fields = description.fields
     return {
         "id": model.id,
@@ -46,8 +81,8 @@ def describe(env_id: Source, **keywords: Any) -> dict[str, Any]:
         "topics": list(model.topics),
         "agents": list(description.agent_names),
         "keywords": {
-            name: {"value": _shortest(getattr(settings, name)), "about": model.model_fields[name].description or ""}
-            for name in model.keywords()
+            name: {"value": value, "about": model.model_fields[name].description or ""}
+            for name, value in values_in_force(environment).items()
         },
         "actions": {name: fields[name].doc for name in description.axes},
         "observation_sizes": {name: View(description, name, [0]).positions.size for name in (*OBSERVATIONS, "state")},
@@ -56,6 +91,11 @@ def describe(env_id: Source, **keywords: Any) -> dict[str, Any]:
         },
         "infos": {name: field.doc for name, field in fields.items() if field.info},
     }
+
+
+def values_in_force(environment: Environment) -> dict[str, Any]:
+    """Every keyword's value, given or not, as JSON values."""
+    return {name: _shortest(getattr(environment, name)) for name in environment.keywords()}
 
 
 def about(model: type[Any]) -> str:

@@ -1,4 +1,4 @@
-"""Finds the environment that an id, a scenario file or a run folder names."""
+"""Finds the environment that an id, a class, an instance, a scenario file or a run folder stands for."""
 
 import os
 from collections.abc import Mapping
@@ -8,35 +8,89 @@ from typing import Any
 from coopetition_gym.files.storage import read_json
 from coopgym_core import Environment, InputError, environment_class, plugins
 
-Source = str | os.PathLike[str]
+Source = str | os.PathLike[str] | type[Environment] | Environment
 
 
-def resolve(source: Source, keywords: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The id, and the keywords with a scenario's or a run's beneath them."""
+def configure(source: Source, keywords: Mapping[str, Any] | None = None) -> Environment:
+    """The environment, with these keywords laid over any that the source has."""
+    if isinstance(source, Environment) and not keywords:
+        return source
+    model, params = resolve(source, keywords or {})
+    return model.configure(**params)
+
+
+def resolve(source: Source, keywords: Mapping[str, Any]) -> tuple[type[Environment], dict[str, Any]]:
+    """The class, and the keywords laid over the source's own. They are not checked, so they may hold API options."""
+    model, own = _open(source)
+    replaced = list(keywords.get("per_game") or ()) + (["max_steps"] if "max_cycles" in keywords else [])
+    return model, {name: value for name, value in own.items() if name not in replaced} | dict(keywords)
+
+
+def _open(source: Source) -> tuple[type[Environment], dict[str, Any]]:
+    if isinstance(source, Environment):
+        return type(source), source.given()
+    if isinstance(source, type) and issubclass(source, Environment):
+        return source, {}
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"An environment is named by an id or a path, not by {source!r}.")
+        raise InputError(f"An environment is an id, a path, or an Environment class or instance, not {source!r}.")
     name, path = os.fspath(source), Path(source)
     if isinstance(source, str) and name in plugins.names("environment"):
-        return name, dict(keywords)
+        return environment_class(name), {}
     if name and path.is_dir():
-        config = read_json(path / "config.json", "env_id", "params")
-        if not isinstance(config["params"], dict) or not isinstance(config["env_id"], str):
-            raise InputError(f"{path / 'config.json'} is damaged: it needs an env_id and its params.")
-        return config["env_id"], _beneath(keywords, config["params"])
+        return _open_run(path / "config.json")
     if path.is_file() or path.suffix.lower() in (".yaml", ".yml"):
         from coopetition_gym.scenarios import read_scenario
 
-        scenario = read_scenario(path)
-        return scenario.id, _beneath(keywords, scenario.given())
-    return name, dict(keywords)
+        return _open(read_scenario(path))
+    return environment_class(name), {}
 
 
-def _beneath(keywords: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
-    replaced = [*(keywords.get("per_game") or ()), *["max_steps"] * ("max_cycles" in keywords)]
-    return {name: value for name, value in stored.items() if name not in replaced} | dict(keywords)
+def _open_run(file: Path) -> tuple[type[Environment], dict[str, Any]]:
+    config = read_json(file, "env_id", "params")
+    if not isinstance(config["params"], dict) or not isinstance(config["env_id"], str):
+        raise InputError(f"{file} is damaged: it needs an env_id and its params.")
+    environment = from_record(config, f"The run {file.parent}")
+    return type(environment), environment.given()
 
 
-def configure(source: Source, keywords: Mapping[str, Any]) -> Environment:
-    env_id, params = resolve(source, keywords)
-    environment: Environment = environment_class(env_id).configure(**params)
-    return environment
+def as_record(environment: Environment) -> dict[str, Any]:
+    """JSON values from which `from_record` finds the environment again."""
+    record = {"env_id": environment.id, "params": environment.given()}
+    return record if is_installed(type(environment)) else record | {"env_class": _full_name(type(environment))}
+
+
+def from_record(record: Mapping[str, Any], owner: str) -> Environment:
+    """The environment that `as_record` described. Errors name `owner`."""
+    env_id, defined_as = record["env_id"], record.get("env_class")
+    known = env_id in plugins.names("environment")
+    if defined_as and not (known and _full_name(environment_class(env_id)) == defined_as):
+        raise InputError(
+            f"{owner} is of {env_id}, whose class {defined_as} is not part of an installed plugin, so it cannot be "
+            "found again. Pass that class as the environment, or install it as a plugin."
+        )
+    model: type[Environment] = environment_class(env_id)
+    without_effect = model.shadowed(record["params"])  # Format 1 could store such keywords.
+    return model.configure(**{name: value for name, value in record["params"].items() if name not in without_effect})
+
+
+def is_installed(model: type[Environment]) -> bool:
+    """Whether another process can find this class by its id."""
+    return plugins.offers("environment", model.id, model)
+
+
+def require_installed(environment: Environment, purpose: str) -> None:
+    """Refuse an environment that another process could not find. `purpose` says who would need to."""
+    if not is_installed(type(environment)):
+        raise InputError(
+            f"{purpose} finds an environment by its id, but the class {_full_name(type(environment))} is not part of "
+            "an installed plugin. `coopgym new-plugin` writes one to put it in."
+        )
+
+
+def flat_id(env_id: str) -> str:
+    """The id with a dot after its namespace, for file names and for registries that have a namespace of their own."""
+    return env_id.replace("/", ".")
+
+
+def _full_name(model: type) -> str:
+    return f"{model.__module__}.{model.__qualname__}"

@@ -29,7 +29,7 @@ __all__ = ["CHECKS", "ConformanceError", "check", "run_checks"]
 def run_checks(env_id: Source, **params: Any) -> dict[str, str | None]:
     """For each check, why it fails, or None if it passes."""
     environment = configure(env_id, params)
-    environment.build(environment.describe(), 1)  # One message for what cannot be built, not one from every check.
+    environment.make_games(1)  # One message for what cannot be built, not one from every check.
     findings: dict[str, str | None] = {}
     for name, run in CHECKS.items():
         try:

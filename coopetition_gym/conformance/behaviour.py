@@ -93,7 +93,7 @@ def copying(subject: Subject) -> None:
 
 def snapshots(subject: Subject) -> None:
     """Other games that restore a snapshot go on as the original does. Solvers rely on it."""
-    source, target = (subject.environment.build(subject.description, 1) for _ in range(2))
+    source, target = (subject.environment.make_games(1) for _ in range(2))
     frame, everyone = Frame(View(subject.description, "state"), 1), np.ones(1, bool)
     actions = subject.actions()[:8, :1].reshape(-1, 1, *subject.low.shape)
     for games, seed in ((source, 1), (target, 2)):

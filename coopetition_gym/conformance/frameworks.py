@@ -16,8 +16,8 @@ def apis(subject: Subject) -> None:
     trace, seed = subject.trace(), SEEDS[0]
     ended = np.flatnonzero(trace["terminated"][:, 0] | trace["truncated"][:, 0])
     actions = subject.actions()[: ended[0] if ended.size else None, 0]
-    joint, parallel = make(subject.id, **subject.params), make_parallel(subject.id, **subject.params)
-    aec = make_aec(subject.id, **subject.params)
+    joint, parallel = make(subject.environment), make_parallel(subject.environment)
+    aec = make_aec(subject.environment)
     for env in (joint, parallel, aec):
         env.reset(seed=seed)
     paid: dict[str, list[list[float]]] = {"make": [], "make_parallel": [], "make_aec": []}
@@ -38,7 +38,7 @@ def gymnasium(subject: Subject) -> None:
     from gymnasium.utils.env_checker import check_env
 
     with _quietly():
-        check_env(make_summed(subject.id, **subject.params), skip_render_check=True)
+        check_env(make_summed(subject.environment), skip_render_check=True)
 
 
 def pettingzoo(subject: Subject) -> None:
@@ -46,7 +46,7 @@ def pettingzoo(subject: Subject) -> None:
     with _quietly():
         from pettingzoo.test import api_test, parallel_api_test, state_test
 
-        aec, parallel = (factory(subject.id, "local", **subject.params) for factory in (make_aec, make_parallel))
+        aec, parallel = (factory(subject.environment, "local") for factory in (make_aec, make_parallel))
         cycles = min(subject.max_steps + 1, MOST_ROUNDS)
         api_test(aec, cycles)
         parallel_api_test(parallel, cycles)

@@ -40,11 +40,11 @@ def _outline(subject: Subject) -> tuple[Any, ...]:
 
 
 def _varied(environment: Environment, name: str) -> Iterator[Environment]:
-    value = getattr(environment.settings(), name)
+    value = getattr(environment, name)
     for candidate in _choices(environment, name) or _neighbours(value):
         try:
             if not np.array_equal(candidate, value):
-                yield environment.configure(**environment.given() | {name: candidate})
+                yield environment.replace(**{name: candidate})
         except InputError:
             continue
 

@@ -22,8 +22,7 @@ class Subject:
 
     def __init__(self, environment: Environment) -> None:
         self.environment, self.description = environment, environment.describe()
-        self.id, self.params = environment.id, environment.given()
-        self.max_steps: int = environment.settings().max_steps
+        self.max_steps: int = environment.max_steps
         self.low, self.high = self.description.per_axis("low"), self.description.per_axis("high")
         draws = np.random.default_rng(0).random((min(self.max_steps, MOST_ROUNDS), *self.low.shape))
         rounds = np.arange(len(draws))[:, None, None]
@@ -38,7 +37,7 @@ class Subject:
         return actions[..., 0] if actions.shape[-1] == 1 else actions
 
     def games(self, count: int = len(SEEDS), **options: Any) -> Any:
-        return make_vector(self.id, count, **options, **self.params)
+        return make_vector(self.environment, count, **options)
 
     def trace(self, **options: Any) -> Trace:
         return record(self.games(**options), self.actions(), SEEDS)

@@ -12,7 +12,7 @@ from typing import Any
 
 from coopgym_core import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 StrPath = str | os.PathLike[str]
 Files = Mapping[str, bytes]
 """The contents of a folder, by relative path."""

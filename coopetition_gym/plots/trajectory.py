@@ -1,20 +1,22 @@
 """An episode: investments, trust under its ceiling, rewards, and the environment's own state."""
 
 import textwrap
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from coopetition_gym.analysis.trajectory import Trajectory
 from coopetition_gym.files.storage import StrPath
 from coopetition_gym.plots.canvas import new_figure, save
+
+if TYPE_CHECKING:
+    from coopetition_gym.analysis.trajectory import Trajectory
 
 MOST_COLOURS, MOST_OWN_PANELS = 10, 6
 
 
-def plot_trajectory(trajectory: Trajectory, path: StrPath) -> None:
+def plot_trajectory(trajectory: "Trajectory", path: StrPath) -> None:
     series, description = trajectory.series, trajectory.description
     changing = [name for name in trajectory.own_state if np.ptp(series[name], axis=0).any()]
     own = sorted(changing, key=lambda name: not description.fields[name].seen)[:MOST_OWN_PANELS]
@@ -56,7 +58,7 @@ def plot_trajectory(trajectory: Trajectory, path: StrPath) -> None:
     save(figure, path)
 
 
-def _styles(trajectory: Trajectory) -> tuple[list[str], list[str]]:
+def _styles(trajectory: "Trajectory") -> tuple[list[str], list[str]]:
     """A colour for each agent, or for each policy when there are many agents."""
     policies = trajectory.policies
     if len(policies) <= MOST_COLOURS:

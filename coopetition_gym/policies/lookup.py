@@ -5,33 +5,47 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from coopetition_gym.batch.seating import Pools, check_seats, free_agents
-from coopetition_gym.files.storage import read_json
-from coopetition_gym.policies.trained import TrainedPolicy, load_policy
-from coopgym_core import Environment, InputError, Policy, environment_class, plugins, unknown
+from coopetition_gym.batch.seating import Pools, check_seats, free_agents, placements_of
+from coopetition_gym.catalogue.specs import from_spec
+from coopetition_gym.policies.stored import load_policy
+from coopetition_gym.policies.text import HUMAN, human_policy
+from coopgym_core import Environment, InputError, Policy, plugins, unknown
 
 PolicySource = str | os.PathLike[str] | Policy
 
 
 def make_policy(source: PolicySource) -> Policy:
-    """A policy from "tit-for-tat", "constant:0.4", "late-defector:share=0.6,defect_from=0.8" or a run's folder."""
+    """Look up a policy.
+
+    Args:
+        source: A scripted policy's name with any options, as in "constant:0.4" or
+            "late-defector:share=0.6,defect_from=0.8"; a run folder; "human"; or a `Policy`, which is returned.
+
+    Returns:
+        The policy.
+
+    Example:
+        >>> make_policy("constant:0.4").share
+        0.4
+    """
     if isinstance(source, Policy):
         return source
+    if isinstance(source, type) and issubclass(source, Policy):
+        raise InputError(f"Pass an instance of the policy, as in {source.__name__}(), and not its class.")
+    if callable(source):
+        raise InputError(
+            "A function or a network is not yet a policy, as it does not say which units it works in. Wrap it with "
+            "cg.as_policy(function, normalize=True) if it was trained through an adapter, or else with normalize=False."
+        )
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"A policy is a name or a run's folder, not {source!r}.")
-    name, _, options = str(source).partition(":")
-    is_name = isinstance(source, str) and name in plugins.names("policy")
+        raise InputError(f"A policy is a name, a run folder or a Policy, not {source!r}.")
+    if source == HUMAN:
+        return human_policy()
+    is_name = isinstance(source, str) and source.partition(":")[0] in plugins.names("policy")
     if not is_name and (isinstance(source, os.PathLike) or Path(source).exists() or len(Path(source).parts) > 1):
         return load_policy(source)
-    policy_class: type[Policy] = plugins.get("policy", name)
-    given = {}
-    for option in filter(None, options.split(",")):
-        key, _, value = option.rpartition("=")
-        key = key.strip() or next(iter(policy_class.keywords()), value)
-        if key in given:
-            raise InputError(f"The policy {source} sets {key} twice.")
-        given[key] = value.strip()
-    return policy_class.parse(given, name)
+    policy: Policy = from_spec("policy", str(source))
+    return policy
 
 
 def scripted_policies(environment: Environment) -> list[Policy]:
@@ -40,7 +54,7 @@ def scripted_policies(environment: Environment) -> list[Policy]:
     return [policy for policy in policies if policy.suits(environment)]
 
 
-def lineup_of(sources: PolicySource | Sequence[PolicySource], n_agents: int) -> Pools:
+def seat_in_order(sources: PolicySource | Sequence[PolicySource], n_agents: int) -> Pools:
     """A policy for each agent in turn. The last one takes all the seats that remain."""
     pools = [[policy] for policy in pool_of(sources)]
     if len(pools) > n_agents:
@@ -48,29 +62,21 @@ def lineup_of(sources: PolicySource | Sequence[PolicySource], n_agents: int) -> 
     return {agent: pools[min(agent, len(pools) - 1)] for agent in range(n_agents)}
 
 
-def resolve_partners(partners: Any, env_id: str, keywords: Mapping[str, Any]) -> Pools:
+def resolve_partners(partners: Any, environment: Environment) -> Pools:
     """Pools of policies by agent, from a dict by seat, or from one pool that takes every seat but the first."""
-    model = environment_class(env_id)
-    own = {name: value for name, value in keywords.items() if name in model.keywords()}
-    environment = model.configure(**own)
-    names = environment.settings().agent_names
+    if partners is None:
+        return {}
     if isinstance(partners, Mapping):
-        pools = {find_agent(seat, names): pool_of(pool) for seat, pool in partners.items()}
+        loaded: dict[Any, Policy] = {}  # Seats that name the same policy share it, so it chooses for them at once.
+        pools = {find_agent(seat, environment.agent_names): pool_of(pool, loaded) for seat, pool in partners.items()}
         if len(pools) < len(partners):
             raise InputError("partners names one seat twice.")
     else:
-        pools = dict.fromkeys(range(1, len(names)), pool_of(partners))
+        pools = dict.fromkeys(range(1, environment.n_agents), pool_of(partners))
     free_agents(environment, pools)
-    for policy in {id(policy): policy for pool in pools.values() for policy in pool}.values():
-        check_seats(policy, environment, [agent for agent, pool in pools.items() if id(policy) in map(id, pool)])
+    for placement in placements_of(pools):
+        check_seats(placement.policy, environment, placement.agents)
     return pools
-
-
-def usual_partners(policy: Policy) -> Any:
-    """The partners that a stored policy was trained beside, if any."""
-    if isinstance(policy, TrainedPolicy) and policy.folder and len(policy.agents) < len(policy.bounds.action_low):
-        return read_json(Path(policy.folder, "config.json"), "partners")["partners"]
-    return None
 
 
 def find_agent(seat: int | str, names: Sequence[str]) -> int:
@@ -79,13 +85,19 @@ def find_agent(seat: int | str, names: Sequence[str]) -> int:
     spellings |= {name: i for i, name in enumerate(names)}
     if isinstance(seat, str) and seat not in spellings:
         raise unknown("agent", seat, spellings)
-    if not isinstance(seat, str) and seat not in range(len(names)):
+    if not isinstance(seat, str) and (isinstance(seat, bool) or seat not in range(len(names))):
         raise InputError(f"There is no agent {seat}: the agents are 0 to {len(names) - 1}.")
     return spellings[seat] if isinstance(seat, str) else int(seat)
 
 
-def pool_of(sources: Any) -> list[Policy]:
-    pool = [make_policy(source) for source in (sources if isinstance(sources, list | tuple) else [sources])]
+def pool_of(sources: Any, loaded: dict[Any, Policy] | None = None) -> list[Policy]:
+    """The policies of a list of sources, or of one source. `loaded` keeps those that were looked up by name."""
+    loaded = {} if loaded is None else loaded
+    pool = []
+    for source in sources if isinstance(sources, list | tuple) else [sources]:
+        if isinstance(source, str) and source not in loaded:
+            loaded[source] = make_policy(source)
+        pool.append(loaded[source] if isinstance(source, str) else make_policy(source))
     if not pool:
         raise InputError("Name at least one policy.")
     return pool

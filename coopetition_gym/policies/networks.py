@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from coopgym_core import Array
+from coopgym_core import Array, Observation
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"tanh": np.tanh, "relu": lambda values: np.maximum(values, 0)}
 
@@ -18,13 +18,18 @@ class Networks:
     A layer's weights are [networks, inputs, outputs] and its biases [networks, outputs]. The input is the last
     `history` observations, the newest first, with zeros before the episode began. The outputs become actions in
     [-1, 1] by "clip" or "tanh". With "argmax" they score evenly spaced levels, an equal number for each axis.
+
+    Example:
+        >>> always_half = Networks(weights=[np.zeros((1, 16, 1))], biases=[np.zeros((1, 1))])
+        >>> always_half.actions(np.ones((1, 2, 16)), chosen=[0, 0], axes=1)[0, :, 0]
+        array([0., 0.])
     """
 
     weights: Sequence[Array]
     biases: Sequence[Array]
     activation: Literal["tanh", "relu"] = "tanh"
     output: Literal["clip", "tanh", "argmax"] = "clip"
-    observation: Literal["full", "local", "minimal"] = "local"
+    observation: Observation = "local"
     history: int = 1
 
     @classmethod

@@ -1,146 +1,193 @@
-"""A trained policy in a form that needs no framework: JSON and arrays, with nothing pickled."""
+"""A trained policy in a form that needs no learning framework."""
 
-import io
-import zipfile
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, get_args
 
 import numpy as np
-import pydantic
 
-from coopetition_gym.files.storage import StrPath, read_json, write_file, write_json
+from coopetition_gym.batch.seating import check_seats
+from coopetition_gym.batch.wrappers import push_observation
+from coopetition_gym.policies.functions import call_in_places, seats_like
 from coopetition_gym.policies.networks import ACTIVATIONS, Networks
-from coopgym_core import Array, Description, Environment, InputError, Policy, Seat, View
-from coopgym_core.views import OBSERVATIONS, normalizing
-
-ARCHITECTURE = ("activation", "output", "observation", "history")
-
-
-@dataclass(frozen=True)
-class Bounds:
-    """What normalisation mapped to [-1, 1] in training, with a row for every agent of the game."""
-
-    observation_low: Array
-    observation_high: Array
-    action_low: Array
-    action_high: Array
-
-    @classmethod
-    def of(cls, description: Description, observation: str) -> Self:
-        low, high = (np.atleast_2d(bound) for bound in View(description, observation).raw_bounds)
-        return cls(low, high, description.per_axis("low"), description.per_axis("high"))
+from coopetition_gym.policies.onnx_model import OnnxModel
+from coopetition_gym.policies.scaling import Bounds, Scaling
+from coopgym_core import Array, Description, Environment, InputError, Observation, Policy, Seat, View
 
 
 class TrainedPolicy(Policy):
-    """Deterministic, and in the model's units. `agents` are the seats that it was trained in."""
+    """The policy of a run, as `load_policy` returns it. It is deterministic, and works in the model's units.
 
-    model_config = pydantic.ConfigDict(arbitrary_types_allowed=True)
+    Attributes:
+        actor: Its network.
+        bounds: What normalisation mapped to [-1, 1] in training.
+        agents: The seats that it was trained in.
+        folder: The run's folder as the user named it, if it was loaded from one.
+        training: That run's `config.json`.
+    """
+
     name = "trained"
 
-    networks: pydantic.SkipValidation[Networks]
-    bounds: pydantic.SkipValidation[Bounds]
-    agents: tuple[int, ...]
-    folder: str = ""
-    _past: Array | None = None
-
-    def act(self, observations: Any) -> Any:
-        """Actions for the observations of `make_vector`, `make` or `make_parallel`, in the view `observes()`.
-
-        A policy with a history remembers between calls, and forgets when a game's clock is back at 0.
-        """
-        if isinstance(observations, dict):
-            names = [f"agent_{agent}" for agent in self.agents]
-            actions = self.act(np.stack([observations[name] for name in names])).astype(np.float32)
-            return dict(zip(names, actions.reshape(len(names), -1), strict=True))
-        seen, shape = np.asarray(observations), (len(self.agents), self.bounds.observation_low.shape[1])
-        if self.observes() == "full" and seen.ndim == 1:
-            seen = np.tile(seen, (len(self.agents), 1))
-        if seen.shape[-2:] != shape or seen.ndim > 3:
-            wanted = f"observation={self.observes()!r}, as {list(shape)} for each game"
-            raise InputError(f"This policy needs {wanted}, not {list(seen.shape)}.")
-        batch = seen.reshape(-1, *shape)
-        if self._past is None or len(self._past) != len(batch):
-            self._past = np.zeros((len(batch), shape[0], self.networks.history, shape[1]))
-        self._past[batch[:, 0, self._clock_entry()] == 0] = 0
-        actions = self._decide(batch, list(self.agents), self._past, self.bounds).reshape(*seen.shape[:-1], -1)
-        return actions[..., 0] if actions.shape[-1] == 1 else actions
-
-    def observes(self) -> str:
-        return self.networks.observation
-
-    def suits(self, environment: Environment) -> bool:
-        theirs = Bounds.of(environment.describe(), self.observes())
-        return all(getattr(theirs, name).shape == bound.shape for name, bound in vars(self.bounds).items())
-
-    def takes_seat(self, agent: int) -> bool:
-        """One network serves any seat, as its view starts with the observer."""
-        return agent in self.agents or len(self.networks.weights[0]) == 1
-
-    def choose(self, seat: Seat) -> Array:
-        """Where agents have other endowments than in training, it plays the same shares of them."""
-        if not seat.notes:
-            here = Bounds.of(seat.view.description, self.observes())
-            seat.notes["bounds"] = self.bounds if np.array_equal(here.action_high, self.bounds.action_high) else here
-        past = seat.memory("past", self.networks.history, seat.observations.shape[-1])
-        return self._decide(seat.observations, seat.view.agents.tolist(), past, seat.notes["bounds"])
+    def __init__(
+        self,
+        *,
+        actor: Networks | OnnxModel,
+        bounds: Bounds,
+        agents: tuple[int, ...],
+        folder: str = "",
+        training: dict[str, Any] | None = None,
+    ) -> None:
+        self.actor, self.bounds, self.agents = actor, bounds, agents
+        self.folder, self.path, self.training = folder, Path(folder).resolve(), training or {}
+        self._history = self._memory = np.empty((0, 0, 0))
 
     def __str__(self) -> str:
         return self.folder or self.name
 
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def act(self, observations: Any, env: Any = None) -> Any:
+        """Choose actions in a loop of your own.
+
+        A policy with a history or a memory keeps it between calls, and forgets it when a game's clock is back at 0.
+
+        Args:
+            observations: What `make_vector`, `make` or `make_parallel` gave, in the view that `observes()` names
+                and not normalised.
+            env: That environment. It is needed only if its endowments or baselines are not those of training.
+
+        Returns:
+            The actions, in the form that the same environment takes.
+
+        Example:
+            >>> import coopetition_gym as cg
+            >>> policy, env = cg.load_policy("my-run"), cg.make_parallel("my-run", "local")  # doctest: +SKIP
+            >>> observations, infos = env.reset(seed=0)  # doctest: +SKIP
+            >>> observations, *_ = env.step(policy.act(observations))  # doctest: +SKIP
+        """
+        agents = list(self.agents) if env is None else env.unwrapped.batch.agents
+        if isinstance(observations, dict):
+            names = [f"agent_{agent}" for agent in agents]
+            actions = self.act(np.stack([observations[name] for name in names]), env).astype(np.float32)
+            return dict(zip(names, actions.reshape(len(names), -1), strict=True))
+        seen, shape = np.asarray(observations), (len(agents), self.bounds.observation_low.shape[1])
+        if self.observes() == "full" and seen.ndim == 1:
+            seen = np.tile(seen, (len(agents), 1))
+        if seen.shape[-2:] != shape or seen.ndim > 3:
+            wanted = f"observation={self.observes()!r}, as {list(shape)} for each game"
+            raise InputError(f"This policy needs {wanted}, not {list(seen.shape)}.")
+
+        batch = seen.reshape(-1, *shape)
+        clock = batch[:, 0, self._clock_entry()]
+        if (clock < 0).any() or (env is not None and env.unwrapped.batch.normalize):
+            raise InputError("This policy acts in the model's units, so make the environment without normalize.")
+        if env is None:
+            self._refuse_other_game(batch[clock == 0])
+        else:
+            check_seats(self, env.unwrapped.environment, agents)
+        if self._history.shape[:2] != batch.shape[:2]:
+            self._history = np.zeros((*batch.shape[:2], self.actor.history * shape[1]))
+            self._memory = np.zeros((*batch.shape[:2], self._memory_size))
+        self._history[clock == 0] = self._memory[clock == 0] = 0
+        scaling = self._scaling(None if env is None else env.unwrapped.batch.description, np.array(agents))
+        actions = self._decide(batch, agents, scaling, self._history, self._memory).reshape(*seen.shape[:-1], -1)
+        return actions[..., 0] if actions.shape[-1] == 1 else actions
+
+    def observes(self) -> str:
+        return self.actor.observation
+
+    def suits(self, environment: Environment) -> bool:
+        description = environment.describe()
+        same_view = View(description, self.observes(), [0]).shape[-1] == self.bounds.observation_low.shape[1]
+        return same_view and description.per_axis("low").shape == self.bounds.action_low.shape
+
+    def takes_seat(self, agent: int) -> bool:
+        """One network serves any seat, as its view starts with the observer."""
+        networks = len(self.actor.weights[0]) if isinstance(self.actor, Networks) else len(self.agents)
+        return networks == 1 or agent in self.agents
+
+    def usual_seats(self, description: Description) -> list[int]:
+        return seats_like(self.agents, self, description)
+
+    def choose(self, seat: Seat) -> Array:
+        if "scaling" not in seat.notes:
+            seat.notes["scaling"] = self._scaling(seat.description, seat.agents)
+        history = seat.memory("history", self.actor.history * seat.observations.shape[-1] * (self.actor.history > 1))
+        memory = seat.memory("memory", self._memory_size)
+        return self._decide(seat.observations, seat.agents.tolist(), seat.notes["scaling"], history, memory)
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.actor.output == "argmax" if isinstance(self.actor, Networks) else self.actor.discrete is not None
+
+    @property
+    def _memory_size(self) -> int:
+        return 0 if isinstance(self.actor, Networks) else self.actor.memory
+
+    def _scaling(self, description: Description | None, agents: Array) -> Scaling:
+        """Where agents have other endowments than in training, it plays the same shares of them."""
+        if description is None or np.array_equal(description.per_axis("high"), self.bounds.action_high):
+            return Scaling(self.bounds, agents)
+        return Scaling(Bounds.of(description, self.observes()), agents)
+
+    def _decide(self, observations: Array, agents: list[int], scaling: Scaling, history: Array, memory: Array) -> Array:
+        inputs = scaling.normalise(observations)
+        if self.actor.history > 1:
+            push_observation(history, inputs)
+            inputs = history
+        place_of = {agent: place for place, agent in enumerate(self.agents)}
+        places = [place_of.get(agent, 0) for agent in agents]
+        if isinstance(self.actor, Networks):
+            actions = self.actor.actions(inputs, places, self.bounds.action_low.shape[1])
+        else:
+            actions, memory[...] = call_in_places(self.actor.call, inputs, memory, places, len(self.agents))
+        return scaling.denormalise(actions)
+
     def _clock_entry(self) -> int:
         n = len(self.bounds.action_low)
-        return {"full": n + 3 * n * n, "local": 6 * n + 3, "minimal": n + 1}[self.observes()]
+        return {"full": n + 3 * n * n, "minimal": n + 1}.get(self.observes(), 6 * n + 3)
 
-    def _decide(self, seen: Array, agents: list[int], past: Array, bounds: Bounds) -> Array:
-        rows = [0] if self.observes() == "full" else agents
-        scale, shift = normalizing(bounds.observation_low[rows], bounds.observation_high[rows])
-        past[:, :, 1:] = past[:, :, :-1]
-        past[:, :, 0] = seen * scale + shift
-        chosen = [self.agents.index(agent) for agent in agents if agent in self.agents]
-        low, high = bounds.action_low[agents], bounds.action_high[agents]
-        actions = self.networks.actions(past.reshape(*past.shape[:2], -1), chosen, low.shape[1])
-        amounts: Array = low + (high - low) * (actions.astype(float) + 1) / 2
-        return amounts
-
-
-def save_policy(policy: TrainedPolicy, folder: Path) -> None:
-    networks, arrays = policy.networks, dict(vars(policy.bounds))
-    for depth, (weight, bias) in enumerate(zip(networks.weights, networks.biases, strict=True)):
-        arrays |= {f"weight_{depth}": weight.astype(np.float32), f"bias_{depth}": bias.astype(np.float32)}
-    archive = io.BytesIO()
-    np.savez(archive, **arrays)
-    write_file(folder / "policy.npz", archive.getvalue())
-    sizes = [networks.weights[0].shape[1], *(weight.shape[2] for weight in networks.weights)]
-    architecture = {name: getattr(networks, name) for name in ARCHITECTURE}
-    write_json(folder / "policy.json", {"agents": policy.agents, "layer_sizes": sizes, **architecture})
-
-
-def load_policy(run: StrPath) -> TrainedPolicy:
-    """The policy of a run folder, whichever framework trained it."""
-    folder = Path(run)
-    about = read_json(folder / "policy.json", "agents", "layer_sizes", *ARCHITECTURE)
-    try:
-        with (folder / "policy.npz").open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            depths = range(len(about["layer_sizes"]) - 1)
-            layers = ([arrays[f"{kind}_{depth}"] for depth in depths] for kind in ("weight", "bias"))
-            networks = Networks(*layers, **{name: about[name] for name in ARCHITECTURE})  # type: ignore[arg-type]
-            bounds = Bounds(*(arrays[name] for name in Bounds.__dataclass_fields__))
-        policy = TrainedPolicy(networks=networks, bounds=bounds, agents=about["agents"], folder=str(run))
-        check_policy(policy)
-    except (OSError, EOFError, zipfile.BadZipFile, LookupError, TypeError, ValueError) as error:
-        raise InputError(f"The policy in {folder} is damaged ({type(error).__name__}: {error}).") from None
-    return policy
+    def _refuse_other_game(self, first_observations: Array) -> None:
+        """An episode opens with the baselines as the last actions, which shows whether this is the game of training."""
+        settings, n = self.training.get("settings", {}), len(self.bounds.action_low)
+        if not len(first_observations) or "baselines" not in settings:
+            return
+        agents, baselines = np.array(self.agents), np.broadcast_to(settings["baselines"], n)
+        own_entry = agents if self.observes() == "full" else 0
+        same = np.allclose(first_observations[:, np.arange(len(agents)), own_entry], baselines[agents], rtol=1e-5)
+        if self.observes() == "full" and settings.get("observation_noise"):
+            same = True
+        if self.observes().startswith("local"):
+            same &= np.allclose(first_observations[..., 6 * n], self.bounds.action_high[agents, 0], rtol=1e-5)
+            if not settings.get("observation_noise"):
+                everyone = (agents[:, None] + np.arange(n)) % n
+                same &= np.allclose(first_observations[..., :n], baselines[everyone], rtol=1e-5)
+        if not same:
+            raise InputError(
+                "These observations come from a game with other endowments or baselines than this policy was trained "
+                "with. Pass the environment too, as in policy.act(observations, env), so that it can rescale."
+            )
 
 
 def check_policy(policy: TrainedPolicy) -> None:
-    networks, (n_agents, axes) = policy.networks, policy.bounds.action_low.shape
-    known = {"activation": ACTIVATIONS, "output": ("clip", "tanh", "argmax"), "observation": OBSERVATIONS}
+    """Refuse a policy whose network does not fit its game. The message is a clause."""
+    actor, (n_agents, axes) = policy.actor, policy.bounds.action_low.shape
+    known: dict[str, Any] = {"observation": get_args(Observation)}
+    if isinstance(actor, Networks):
+        known |= {"activation": ACTIVATIONS, "output": ("clip", "tanh", "argmax")}
     for name, choices in known.items():
-        if getattr(networks, name) not in choices:
-            raise InputError(f"the {name} {getattr(networks, name)!r} is not one of {', '.join(choices)}")
-    if len(networks.weights[0]) not in (1, len(policy.agents)) or not set(policy.agents) <= set(range(n_agents)):
-        raise InputError(f"there are {len(networks.weights[0])} networks for the agents {list(policy.agents)}")
-    inputs = np.zeros((1, 1, networks.history * policy.bounds.observation_low.shape[1]))
-    if networks.weights[0].shape[1] != inputs.size or networks.actions(inputs, [0], axes).shape != (1, 1, axes):
+        if getattr(actor, name) not in choices:
+            raise InputError(f"the {name} {getattr(actor, name)!r} is not one of {', '.join(choices)}")
+    if not policy.agents or not set(policy.agents) <= set(range(n_agents)):
+        raise InputError(f"a game of {n_agents} agents has no seats {list(policy.agents)}")
+
+    inputs = np.zeros((1, len(policy.agents), actor.history * policy.bounds.observation_low.shape[1]))
+    if isinstance(actor, Networks):
+        if len(actor.weights[0]) not in (1, len(policy.agents)):
+            raise InputError(f"there are {len(actor.weights[0])} networks for the agents {list(policy.agents)}")
+        fits = actor.weights[0].shape[1] == inputs.shape[2] and actor.actions(inputs[:, :1], [0], axes).size == axes
+    else:
+        actor.load()
+        fits = actor.call(inputs, np.zeros((*inputs.shape[:2], actor.memory)))[0].shape[2] == axes
+    if not fits:
         raise InputError("the layers do not fit the observations and the actions")

@@ -1,5 +1,6 @@
 """A scenario file: a base environment, its agents and its parameters."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +13,7 @@ from coopetition_gym.files.user_files import read_yaml
 from coopetition_gym.scenarios.dependencies import read_dependencies
 from coopgym_core import Environment, InputError, Keywords, environment_class
 from coopgym_core.keywords import MAX_AGENTS
-from coopgym_core.settings import LazySettings, extents_of
+from coopgym_core.settings import Resolver, extents_of
 
 FORMAT_VERSION = 1
 
@@ -59,19 +60,31 @@ def _configure(scenario: Scenario, folder: Path) -> Environment:
 
     by_name = [name for name, value in keywords.items() if isinstance(value, dict)]
     by_name = [name for name in by_name if extents_of(model).get(name) == "agent"]
-    in_order = {name: value for name, value in keywords.items() if name not in by_name}
-    roster = Roster(LazySettings(model.parse(in_order, model.id), model.id).agent_names)
+    roster = Roster(_agent_names(model, keywords))
     keywords |= {name: _in_order(name, keywords[name], roster) for name in by_name}
     if scenario.dependencies is not None:
         keywords["interdependence"] = read_dependencies(folder / scenario.dependencies, roster.names)
-    return model.configure(**keywords)
+    for name, shadow in model.shadowed(keywords).items():  # Format 1 accepts both, and such files must still open.
+        warnings.warn(f"The scenario's {name} has no effect, as it also sets {shadow}.", stacklevel=2)
+    return model.configure(**_effective(model, keywords))
+
+
+def _effective(model: type[Environment], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    without_effect = model.shadowed(keywords)
+    return {name: value for name, value in keywords.items() if name not in without_effect}
+
+
+def _agent_names(model: type[Environment], keywords: Mapping[str, Any]) -> tuple[str, ...]:
+    """The names can depend on a count or a phase. Lists are left out, as they may fit only the whole file."""
+    simple = {name: value for name, value in keywords.items() if name not in extents_of(model)}
+    return model.configure(**simple).agent_names
 
 
 def _headcount(model: type[Environment], n_agents: int) -> dict[str, int]:
     """The keyword that gives this many agents. It may count only some of them, such as a platform's developers."""
 
     def agents_with(name: str, value: int) -> int:
-        return int(LazySettings(model.model_construct(None, **{name: value}), model.id).n_agents)
+        return int(Resolver(model, {name: value}).n_agents)
 
     for name in (name for name in model.keywords() if model.model_fields[name].annotation is int):
         value = 2 * n_agents - agents_with(name, n_agents)

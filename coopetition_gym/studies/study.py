@@ -57,10 +57,10 @@ def read_study(file: StrPath) -> tuple[Study, list[Cell]]:
 
     cells: dict[tuple[Any, ...], Cell] = {}
     for source, game, environment in _games(study, sources, path.parent):
-        reward_type = environment.settings().reward_type
+        reward_type = environment.reward_type
         held_out = [_beside(path.parent, partner) for partner in study.held_out]
         for partner in map(make_policy, held_out):
-            check_seats(partner, environment, range(environment.settings().n_agents))
+            check_seats(partner, environment, range(environment.n_agents))
         for player, seed, how in _players(study, learners, source, environment, path.parent):
             key = (game, reward_type, player, seed)
             if key in cells:
@@ -100,7 +100,7 @@ def _games(study: Study, sources: list[str], folder: Path) -> Iterator[tuple[str
 def _players(
     study: Study, learners: list[Learner], source: str, environment: Environment, folder: Path
 ) -> Iterator[tuple[str, int | None, dict[str, Any]]]:
-    settings = environment.settings()
+    settings = environment
     for policy in map(str, scripted_policies(environment)) if study.policies == ["all"] else study.policies:
         check_seats(make_policy(_beside(folder, policy)), environment, [])
         yield policy, None, {"policy": _beside(folder, policy)}
@@ -110,7 +110,7 @@ def _players(
             trainer, algo = choose_trainer(learner.trainer, learner.algo)
             partners = _beside(folder, learner.partners)
             if partners is not None:
-                resolve_partners(partners, environment.id, environment.given())
+                resolve_partners(partners, environment)
             steps = learner.steps if learner.agent_steps is None else learner.agent_steps // settings.n_agents
             training = {
                 "trainer": trainer.name,

@@ -12,10 +12,11 @@ from coopetition_gym.analysis.evaluation import evaluate
 from coopetition_gym.batch.seating import Pools
 from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.files.storage import Files, read_files, versioned_json, write_json
-from coopetition_gym.policies.lookup import make_policy, resolve_partners, usual_partners
-from coopetition_gym.policies.trained import load_policy
+from coopetition_gym.policies.export import DivergedError
+from coopetition_gym.policies.lookup import make_policy, resolve_partners
+from coopetition_gym.policies.partners import usual_partners
+from coopetition_gym.policies.stored import load_policy
 from coopetition_gym.studies.study import Cell
-from coopetition_gym.training.job import DivergedError
 from coopetition_gym.training.runner import train
 from coopgym_core import Policy
 
@@ -33,7 +34,7 @@ class Assignment:
     def of(cls, cell: Cell) -> Self:
         policy = make_policy(cell.policy) if cell.policy else None
         partners = usual_partners(policy) if policy else (cell.training or {}).get("partners")
-        pools = None if partners is None else resolve_partners(partners, cell.env_id, cell.params)
+        pools = None if partners is None else resolve_partners(partners, configure(cell.env_id, cell.params))
         return cls(cell, policy, pools, list(map(make_policy, cell.held_out)))
 
     def carry_out(self, send: Callable[[Files], None]) -> None:

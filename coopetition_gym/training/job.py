@@ -4,29 +4,23 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from coopetition_gym.apis.factories import adapt
 from coopetition_gym.batch.seating import Pools
-from coopetition_gym.catalogue.sources import configure
-from coopgym_core import CoopgymError, Keywords
+from coopetition_gym.policies.export import DivergedError
+from coopgym_core import Environment, Keywords
 
 OptionsT = TypeVar("OptionsT", bound=Keywords)
 Row = dict[str, float]
-
-
-class DivergedError(CoopgymError):
-    """Training reached numbers that are not finite."""
 
 
 @dataclass
 class Job:
     """A trainer calls `configure`, then `start`, then `report` after each iteration, and returns `Networks`."""
 
-    env_id: str
-    params: dict[str, Any]
+    environment: Environment
     partners: Pools
     agents: list[int]
     """The seats that learn."""
@@ -41,10 +35,19 @@ class Job:
     started: float = field(default_factory=time.perf_counter)
     _configured: bool = False
 
-    @cached_property
+    @property
+    def env_id(self) -> str:
+        return self.environment.id
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The environment's keywords, as the user gave them."""
+        return self.environment.given()
+
+    @property
     def max_steps(self) -> int:
         """The number of rounds in an episode."""
-        return int(configure(self.env_id, self.params).settings().max_steps)
+        return self.environment.max_steps
 
     def configure(self, model: type[OptionsT]) -> OptionsT:
         """The user's options, checked against the trainer's model. The run records them with their defaults."""
@@ -54,7 +57,7 @@ class Job:
 
     def adapt(self, adapter: str, **options: Any) -> Any:
         """The environment to train on, as `coopetition_gym.adapt` makes it."""
-        return adapt(adapter, self.env_id, partners=self.partners or None, **self.params, **options)
+        return adapt(adapter, self.environment, partners=self.partners or None, **options)
 
     def start(self, default_steps: int) -> int:
         """Start the clock, and return the number of game steps to train for."""
@@ -73,13 +76,3 @@ class Job:
         self.curve.append({"steps": int(steps), "seconds": time.perf_counter() - self.started, **row})
         for listener in self.listeners:
             listener(self.curve[-1])
-
-
-def worth_of_rounds(left: Any, discount: float, bootstrap: bool) -> Any:
-    """What a reward of 1 in each of the `left` later rounds is worth. With `bootstrap`, the rounds never end.
-
-    A trainer that subtracts the usual reward from each round must charge a collapse for these rounds too.
-    """
-    if discount == 1:
-        return left
-    return discount * (1 - (not bootstrap) * discount**left) / (1 - discount)

@@ -9,21 +9,22 @@ from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import pydantic
 
 from coopetition_gym.analysis.episodes import episode_seeds, play
 from coopetition_gym.analysis.references import reference_points, scaled
 from coopetition_gym.batch.seating import free_agents
-from coopetition_gym.catalogue.listing import describe
-from coopetition_gym.catalogue.sources import Source, configure
+from coopetition_gym.catalogue.listing import values_in_force
+from coopetition_gym.catalogue.sources import Source, as_record, configure, flat_id
 from coopetition_gym.files.storage import StrPath, new_folder, unused_path, write_json
 from coopetition_gym.plots import plot
+from coopetition_gym.policies.export import as_trained
 from coopetition_gym.policies.lookup import resolve_partners
-from coopetition_gym.policies.networks import Networks
-from coopetition_gym.policies.trained import Bounds, TrainedPolicy, check_policy, save_policy
-from coopetition_gym.training.job import DivergedError, Job, OptionsT
-from coopgym_core import Adapter, Environment, Keywords, PluginError, Trainer, plugins, unknown
+from coopetition_gym.policies.partners import save_partners
+from coopetition_gym.policies.stored import save_policy
+from coopetition_gym.policies.trained import TrainedPolicy
+from coopetition_gym.training.job import Job, OptionsT
+from coopgym_core import Adapter, Environment, Keywords, Trainer, plugins, unknown
 
 RECORDED_PACKAGES = (
     "coopetition-gym", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "ray", "torchrl", "stable-baselines3",
@@ -55,20 +56,20 @@ def train(
     environment = configure(env_id, params or {})
     trainer, algo = choose_trainer(trainer, algo)
     budget = Budget.parse({"steps": steps, "seed": seed}, "train")
-    pools = {} if partners is None else resolve_partners(partners, environment.id, environment.given())
+    pools = resolve_partners(partners, environment)
     learn = trainer.load()
     monitored = Adapter("Training", "coopetition_gym.training.monitors:monitored", extra="viz").load()
     plot_curve = plot("learning_curve:plot_learning_curve")
-    name = f"{environment.id}-{trainer.name}-{algo}-seed{seed}"
+    name = f"{flat_id(environment.id)}-{trainer.name}-{algo}-seed{seed}"
     folder = unused_path(Path("runs"), name) if out is None else Path(out)
 
     with new_folder(folder, keep_if_it_has="policy.json") as draft:
         agents = free_agents(environment, pools)
         given = dict(options or {})
-        job = Job(environment.id, environment.given(), pools, agents, algo, given, budget.steps, budget.seed, draft)
+        job = Job(environment, pools, agents, algo, given, budget.steps, budget.seed, draft)
         with monitored(job, progress):
             networks = learn(job)
-        policy = _as_policy(networks, environment, job)
+        policy = as_trained(networks, environment, job.agents)
         save_policy(policy, draft)
         write_json(draft / "config.json", _config(job, trainer))
         write_json(draft / "learning_curve.json", {"rows": job.curve})
@@ -98,28 +99,16 @@ def check_options(environment: Environment, trainer: str, algo: str, options: Ma
 
     agents = free_agents(environment, {})
     with suppress(Accepted), tempfile.TemporaryDirectory() as folder:
-        job = DryRun(environment.id, environment.given(), {}, agents, algo, dict(options), 0, 0, Path(folder))
+        job = DryRun(environment, {}, agents, algo, dict(options), 0, 0, Path(folder))
         choose_trainer(trainer, algo)[0].load()(job)
-
-
-def _as_policy(networks: Networks, environment: Environment, job: Job) -> TrainedPolicy:
-    if not isinstance(networks, Networks):
-        raise PluginError(f"The trainer returned a {type(networks).__name__}, not coopetition_gym.Networks.")
-    if not all(np.isfinite(array).all() for array in (*networks.weights, *networks.biases)):
-        raise DivergedError("Training diverged: the policy's weights are not finite.")
-    bounds = Bounds.of(environment.describe(), networks.observation)
-    policy = TrainedPolicy(networks=networks, bounds=bounds, agents=tuple(job.agents))
-    check_policy(policy)
-    return policy
 
 
 def _config(job: Job, trainer: Trainer) -> dict[str, Any]:
     versions = {name: found.version for name in RECORDED_PACKAGES for found in metadata.distributions(name=name)}
     return {
-        "env_id": job.env_id,
-        "params": job.params,
-        "settings": {name: entry["value"] for name, entry in describe(job.env_id, **job.params)["keywords"].items()},
-        "partners": {f"agent_{agent}": list(map(str, pool)) for agent, pool in job.partners.items()},
+        **as_record(job.environment),
+        "settings": values_in_force(job.environment),
+        "partners": save_partners(job.partners, job.folder),
         "trainer": trainer.name,
         "algo": job.algo,
         "options": job.options,
@@ -138,7 +127,7 @@ def _result(policy: TrainedPolicy, environment: Environment, job: Job) -> dict[s
     steps, seconds = (job.curve[-1]["steps"], job.curve[-1]["seconds"]) if job.curve else (0, 0.0)
     return {
         **episodes.means(),
-        "agents": list(environment.settings().agent_names),
+        "agents": list(environment.agent_names),
         "learners": job.agents,
         "references": references,
         "score": scaled(learned, references, "random"),

@@ -21,6 +21,7 @@ LOYALTY = (
 class LoyaltyKeywords(RuleEnvironment):
     """Its rules also read `c`, the cost of effort."""
 
+    constants: ClassVar[dict[str, Any]] = {"loyalty_cap": Share}
     defaults: ClassVar[dict[str, Any]] = {"loyalty_cap": 1.0}
 
     phi_B: NonNegative = keyword("φ_B: the weight of teammates' payoffs, at full loyalty.", 0.8)

@@ -18,8 +18,3 @@ CLOSE = (give_rewards, summarise, watch_mean_trust)
 
 class Alliance(ValueKeywords, TrustKeywords):
     rules = [*PLAY, *CLOSE]
-
-
-def trust_rates(*rates: float) -> dict[str, float]:
-    """The defaults λ⁺, λ⁻, μ, δ, ξ and κ, in that order."""
-    return dict(zip(("lambda_plus", "lambda_minus", "mu_R", "delta_R", "xi", "kappa"), rates, strict=True))

@@ -12,7 +12,7 @@ def phase_defaults(columns: Sequence[str], phases: Phases) -> dict[str, Callable
     def look_up(column: int) -> Callable[[Settings], Any]:
         return lambda p: phases[p.phase][column]
 
-    return {name: look_up(column) for column, name in enumerate(columns)}
+    return {name: look_up(column) for column, name in enumerate(columns) if column}
 
 
 def phase_fields(phases: Phases) -> tuple[Field, ...]:

@@ -125,7 +125,7 @@ class RaiseTheStakes(Policy):
     opening: Share = keyword("How far above its baseline share it starts.", 0.02)
 
     def choose(self, seat: Seat) -> Any:
-        rounds = seat.view.description.fields["max_steps"].start[:, None]
+        rounds = seat.setting("max_steps")[:, None]
         progress = seat["clock"][..., 0] * rounds / np.maximum(rounds - 1, 1)
         first = baseline_share(seat) + self.opening
         limit = np.where(seat.starting[:, None], 1, others_share(seat) + self.lead)

@@ -2,27 +2,53 @@
 
 import numpy as np
 
-from coopgym_core import Array, Description, Environment, Frame, Seat, View
+from coopgym_core import Array, Description, Environment, Frame, Games, Seat, View
+from coopgym_core.state import as_records, as_rows
 
 
 class Replay:
-    """It has a random stream of its own, so it knows nothing that chance has hidden in the real games."""
+    """A model of the games, kept in the seat's memory under `name`.
 
-    def __init__(self, environment: Environment, description: Description, num_games: int) -> None:
-        self.games = environment.build(description, num_games)
-        self.frame = Frame(View(description, None), num_games)
-        self.last_actions = np.tile(description.per_axis("start"), (num_games, 1, 1))
-        self._seeds = np.zeros(num_games, np.uint64)
-        self.games.reset(np.ones(num_games, bool), self._seeds, self.frame)
+    It has a random stream of its own, so it knows nothing that the real games' draws have hidden.
+    """
+
+    def __init__(self, name: str, environment: Environment, description: Description) -> None:
+        self.name, self.environment = name, environment
+        self._batches: dict[int, tuple[Games, Frame]] = {}
+        count = len(description.initial_records())
+        games = environment.make_games(count, description)
+        games.reset(np.ones(count, bool), np.zeros(count, np.uint64), Frame(View(description, None), count))
+        self._at_reset = as_rows(games.snapshot())
 
     def follow(self, seat: Seat) -> None:
-        """Play the round that the seat has just observed."""
-        for axis, name in enumerate(self.games.description.axes):
+        """Play the round that the seat has just observed. This sets `states`, `last_actions` and `rewards`."""
+        self.last_actions = np.tile(seat.description.per_axis("start"), (len(seat.starting), 1, 1))
+        for axis, name in enumerate(seat.description.axes):
             if name in seat.view.parts:
-                self.last_actions[..., axis] = np.roll(seat[name][:, 0], seat.view.agents[0], axis=-1)
-        self.games.step(self.last_actions, self.frame)
-        self.games.reset(seat.starting, self._seeds, self.frame)
+                self.last_actions[..., axis] = np.roll(seat[name][:, 0], seat.agents[0], axis=-1)
 
-    @property
-    def rewards(self) -> Array:
-        return self.frame.rewards
+        self.states = seat.game_memory(self.name, self._at_reset.shape[1])
+        self.rewards = np.zeros(self.last_actions.shape[:2])
+        going = ~seat.starting
+        if going.any():
+            self.rewards[going], games = self._step(self.states[going], self.last_actions[going])
+            self.states[going] = as_rows(games.snapshot())[: going.sum()]
+        at_reset = self._at_reset if len(self._at_reset) == 1 else self._at_reset[seat.games][seat.starting]
+        self.states[seat.starting] = at_reset
+
+    def rewards_after(self, states: Array, actions: Array) -> Array:
+        """The rewards of one round from each of these states, as [states, agents]."""
+        return self._step(states, actions)[0]
+
+    def _step(self, states: Array, actions: Array) -> tuple[Array, Games]:
+        count, description = len(states), self.environment.describe()
+        size = 2 ** (count - 1).bit_length()  # Each size needs a batch of its own, so sizes are rounded up.
+        if size not in self._batches:
+            self._batches[size] = self.environment.make_games(size), Frame(View(description, None), size)
+        games, frame = self._batches[size]
+        if size > count:
+            padded = np.arange(size) % count
+            states, actions = states[padded], actions[padded]
+        games.restore(as_records(states, description.dtype))
+        games.step(actions, frame)
+        return frame.rewards[:count], games

@@ -48,15 +48,15 @@ class Bayesian(Searcher):
 
     def choose(self, seat: Seat) -> Any:
         if not seat.notes:
-            if (seat.view.description.initial_records() != seat.environment.describe().initial_records()).any():
+            if (seat.description.initial_records() != seat.environment.describe().initial_records()).any():
                 raise InputError("The bayesian policy models one game, so it cannot play with per_game.")
-            worlds = [seat.environment.configure(**seat.environment.given() | {"gamma_range": (g, g)}) for g in (0, 1)]
-            seat.notes["replays"] = [Replay(world, world.describe(), len(seat.starting)) for world in worlds]
+            worlds = [seat.environment.replace(gamma_range=(g, g)) for g in (0, 1)]
+            seat.notes["replays"] = [Replay(f"world {k}", world, world.describe()) for k, world in enumerate(worlds)]
             seat.notes["payoffs"] = [common_payoffs(world) for world in worlds]
-            seat.notes["range"] = seat.environment.settings().gamma_range
+            seat.notes["range"] = seat.environment.gamma_range
         for replay in seat.notes["replays"]:
             replay.follow(seat)
-        at_0, at_1 = (replay.rewards[:, seat.view.agents] for replay in seat.notes["replays"])
+        at_0, at_1 = (replay.rewards[:, seat.agents] for replay in seat.notes["replays"])
         precision, evidence = seat.memory("precision"), seat.memory("evidence")
         precision += ((at_1 - at_0) / REWARD_NOISE) ** 2
         evidence += (at_1 - at_0) * (seat["last_rewards"][..., 0] - at_0) / REWARD_NOISE**2
@@ -77,7 +77,7 @@ class Bayesian(Searcher):
 def common_payoffs(world: Environment) -> Array:
     """The summed payoffs of a round in which both invest each of `SHARES`."""
     description = world.describe()
-    games = world.build(description, len(SHARES))
+    games = world.make_games(len(SHARES))
     frame = Frame(View(description, None, report=["payoffs"]), len(SHARES))
     games.reset(np.ones(len(SHARES), bool), np.zeros(len(SHARES), np.uint64), frame)
     games.step(SHARES[:, None, None] * description.per_axis("high"), frame)

@@ -16,7 +16,7 @@ class Random(Blind):
     name = "random"
 
     def choose(self, seat: Seat) -> Array:
-        low, high = (seat.view.description.per_axis(bound)[seat.view.agents] for bound in ("low", "high"))
+        low, high = (seat.description.per_axis(bound)[seat.agents] for bound in ("low", "high"))
         actions: Array = low + (high - low) * np.stack([seat.uniform() for _ in range(low.shape[1])], axis=-1)
         return actions
 

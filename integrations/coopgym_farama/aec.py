@@ -23,9 +23,9 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
     _cumulative_rewards: dict[str, float]
 
     def __init__(self, env_id: str, observation: str = "full", reveal_moves: bool = True, **keywords: Any) -> None:
-        self._reveal_moves = TurnOptions.parse({"reveal_moves": reveal_moves}, env_id).reveal_moves
+        self._reveal_moves = TurnOptions.parse({"reveal_moves": reveal_moves}, "make_aec").reveal_moves
         super().__init__(env_id, observation, **keywords)
-        n, width = self.n_agents, self.batch.view.shape[-1]
+        n, width = self.n_agents, self._seen.shape[-1]
         self._largest_moves = [1.0] * n if self.batch.normalize else self.endowments.tolist()
         if self._reveal_moves and self._shared_space:
             self.observation_spaces = dict.fromkeys(self.possible_agents, self._with_moves(self._shared_space, 0))
@@ -42,7 +42,7 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
     def _attach_frame(self) -> None:
         """The board has a row for each distinct observer: what it sees, and then the moves."""
         super()._attach_frame()
-        rows, width = self.batch.view.positions.shape
+        rows, width = len(self.batch.view.positions), self._seen.shape[-1]
         if not hasattr(self, "_board"):
             self._board = np.zeros((rows, width + self.n_agents), np.float32)
         self._board_seen, self._board_moves = self._board[:, :width], self._board[:, width:]

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from coopetition_gym.batch.batched_env import RENDER_MODES, view_space
+from coopetition_gym.batch.batched_env import RENDER_MODES
 from coopgym_core import Array
 from coopgym_farama.single import SingleGame
 
@@ -17,7 +17,7 @@ class JointEnv(SingleGame, gymnasium.Env[Array, Any]):
 
     def __init__(self, env_id: str, observation: str = "full", **keywords: Any) -> None:
         self._open(env_id, {"observation": observation, **keywords}, labels=True)
-        self.observation_space = view_space(self.batch.view)
+        self.observation_space = self.batch.observation_space()
         self.action_space = self.batch.codec.joint_space()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from coopetition_gym.batch.batched_env import RENDER_MODES, view_space
+from coopetition_gym.batch.batched_env import RENDER_MODES
 from coopgym_core import Array, InputError, unknown
 from coopgym_farama.single import SingleGame
 
@@ -18,14 +18,21 @@ class PettingZooGame(SingleGame):
 
     def __init__(self, env_id: str, observation: str = "full", **keywords: Any) -> None:
         self._open(env_id, {"observation": observation, **keywords})
-        self.metadata = {"name": env_id, "render_modes": RENDER_MODES, "render_fps": 4, "is_parallelizable": True}
+        self.metadata = {
+            "name": self.environment.id,
+            "render_modes": RENDER_MODES,
+            "render_fps": 4,
+            "is_parallelizable": True,
+        }
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         view, codec, seats = self.batch.view, self.batch.codec, self._seats.items()
         self._actions = np.zeros(codec.shape)
         self._one_plain_axis = len(codec.shape) == 1 and codec.discrete is None
-        self._shared_space = view_space(view) if view.shared else None
-        self.observation_spaces = {agent: self._shared_space or view_space(view, seat) for agent, seat in seats}
+        self._shared_space = self.batch.observation_space() if view.shared else None
+        self.observation_spaces = {
+            agent: self._shared_space or self.batch.observation_space(seat) for agent, seat in seats
+        }
         self.action_spaces = {agent: codec.agent_space(seat) for agent, seat in seats}
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from coopetition_gym.batch.batched_env import BatchedEnv, GameAttributes
+from coopetition_gym.batch.attributes import GameAttributes
+from coopetition_gym.batch.batched_env import BatchedEnv
 from coopgym_core import Array, Frame, InputError, OrderError
 
 _THE_GAME = np.ones(1, bool)
@@ -19,7 +20,7 @@ class SingleGame(GameAttributes):
     def _open(self, env_id: str, keywords: Mapping[str, Any], labels: bool = False) -> None:
         if "num_games" in keywords:
             raise InputError("This API plays one game, so it takes no num_games. Use make_vector for a batch.")
-        self.batch = BatchedEnv(env_id, {**keywords, "num_games": 1}, for_each_agent=not labels)
+        self.attach(BatchedEnv(env_id, {**keywords, "num_games": 1}, for_each_agent=not labels))
         self.render_mode: str | None = self.batch.options.render_mode
         self._labels = labels
         self._running = self._terminated = self._truncated = False
@@ -29,7 +30,7 @@ class SingleGame(GameAttributes):
         """Slicing is a large part of a step's cost, so it is done once, here."""
         view, fields = self.batch.view, self.batch.description.fields
         self._frame = frame = Frame(view, 1)
-        self._seen, self._numbers = frame.observations[0], frame.numbers[:, 0]
+        self._seen, self._numbers = self.batch.observations(frame)[0], frame.numbers[:, 0]
         self._seen_by_seat = [self._seen] * self.n_agents if view.shared else list(self._seen)
         self._floats, self._converted, self._arrays = [], [], []
         for key in view.infos:
@@ -54,6 +55,7 @@ class SingleGame(GameAttributes):
         if options:  # Not an error, as PettingZoo's tests pass some.
             warnings.warn(f"reset() takes no options, and ignores {', '.join(map(str, options))}.", stacklevel=3)
         self.batch.reset(self._frame, _THE_GAME, None if seed is None else [seed])
+        self._terminated, self._truncated, self._running = False, False, True
         return self._read_round()
 
     def _refuse_step(self) -> OrderError:
@@ -63,8 +65,8 @@ class SingleGame(GameAttributes):
     def _read_round(self) -> dict[str, Any]:
         """Note whether the game goes on, and return its info."""
         numbers = self._numbers.tolist()
-        self._terminated, self._truncated = numbers[0] != 0.0, numbers[1] != 0.0
-        self._running = not (self._terminated or self._truncated)
+        if numbers[0] or numbers[1]:
+            self._terminated, self._truncated, self._running = numbers[0] != 0.0, numbers[1] != 0.0, False
         info = {}
         for key, row, convert in self._converted:
             info[key] = convert(numbers[row])
@@ -72,7 +74,7 @@ class SingleGame(GameAttributes):
             info[key] = numbers[row]
         for key, copy in self._arrays:
             info[key] = copy()
-        if self.batch.normalize:
+        if self.batch.reports_true_rewards:
             info["true_rewards"] = self.batch.true_rewards[0].copy()
             info["true_returns"] = self.batch.true_returns[0].copy()
         if self.render_mode == "human":

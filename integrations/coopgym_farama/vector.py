@@ -9,7 +9,8 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from coopetition_gym.batch.batched_env import RENDER_MODES, BatchedEnv, GameAttributes, view_space
+from coopetition_gym.batch.attributes import GameAttributes
+from coopetition_gym.batch.batched_env import RENDER_MODES, BatchedEnv
 from coopgym_core import Array, Frame, InputError, OrderError, unknown
 
 AUTORESET_MODES = {
@@ -37,7 +38,7 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
         if autoreset not in AUTORESET_MODES:
             raise unknown("autoreset mode", autoreset, AUTORESET_MODES)
         keywords |= {"num_games": num_games, "observation": observation}
-        self.batch = BatchedEnv(env_id, keywords, per_game, self._for_each_agent)
+        self.attach(BatchedEnv(env_id, keywords, per_game, self._for_each_agent))
         self.num_games = self.num_envs = self.batch.num_games
         self.autoreset, self.render_mode = autoreset, self.batch.options.render_mode
         self.metadata = {"autoreset_mode": AUTORESET_MODES[autoreset], "render_modes": RENDER_MODES, "render_fps": 4}
@@ -52,7 +53,7 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
 
     @cached_property
     def single_observation_space(self) -> spaces.Space[Any]:  # type: ignore[override]
-        space = view_space(self.batch.view)
+        space = self.batch.observation_space()
         return batch_space(space, self.n_agents) if self._copy_for_agents else space
 
     @cached_property
@@ -108,6 +109,19 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
         """Each game's full view, followed by everything that is hidden from the agents."""
         return self.batch.state()
 
+    def state_dict(self) -> dict[str, Any]:
+        """Everything that changes as the games go on, as arrays in nested dicts, for a checkpoint."""
+        ended = np.zeros(self.num_games, bool) if self._ended is None else self._ended.copy()
+        return {"batch": self.batch.state_dict(), "ended": ended}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> Array:
+        """Go on from what `state_dict` gave for games made with the same arguments. Returns their observations."""
+        self.batch.load_state_dict(state["batch"])
+        self._ended = np.array(state["ended"]) if state["ended"].any() else None
+        frame = Frame(self.batch.view, self.num_games)
+        self.batch.games.observe(frame)
+        return self._observations(frame)
+
     def render(self) -> Any:
         return tuple(self.batch.render())
 
@@ -120,13 +134,14 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
         return mask
 
     def _observations(self, frame: Frame) -> Array:
+        observations = self.batch.observations(frame)
         if self._copy_for_agents:
-            return np.repeat(frame.observations[:, None], self.n_agents, axis=1)
-        return frame.observations
+            return np.repeat(observations[:, None], self.n_agents, axis=1)
+        return observations if self.batch.history is None else observations.copy()
 
     def _infos(self, frame: Frame) -> Infos:
         infos = {key: frame[key] if kind is float else frame[key].astype(kind) for key, kind in self._kinds.items()}
-        if self.batch.normalize:
+        if self.batch.reports_true_rewards:
             infos["true_rewards"], infos["true_returns"] = self.batch.true_rewards, self.batch.true_returns.copy()
         if self.render_mode == "human":
             self.render()

@@ -27,7 +27,7 @@ def coopgym_trainers() -> list[Trainer]:
 
 @hookimpl
 def coopgym_environment_added(env_id: str) -> None:
-    if (name := f"rllib/{env_id}") not in gymnasium.registry:
+    if (name := f"rllib/{env_id.replace('/', '.')}") not in gymnasium.registry:
         gymnasium.register(name, ENVIRONMENT, kwargs={"env_id": env_id}, disable_env_checker=True, order_enforce=False)
 
 

@@ -117,7 +117,7 @@ def _trial(content: dict[str, Any], point: dict[tuple[str, ...], Any], steps: in
 
     config = algorithm_config(written["run"], env_id, settings)
     if (partners := config.env_config.get("partners")) is not None:  # Other nodes may not have a partner's folder.
-        pools = resolve_partners(partners, env_id, config.env_config)
+        pools = resolve_partners(partners, cg.adapt("rllib", env_id, **config.env_config).game.environment)
         config.env_config["partners"] = {f"agent_{seat}": pool for seat, pool in pools.items()}
     return Trial({place[-1]: value for place, value in point.items()}, env_id, written, config, written["stop"])
 

@@ -6,11 +6,9 @@ from typing import Any
 from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
+import coopetition_gym as cg
 from coopetition_gym.batch.batched_env import RENDER_MODES
-from coopetition_gym.catalogue.sources import resolve
-from coopetition_gym.policies.lookup import resolve_partners
 from coopgym_core import Array, InputError
-from coopgym_farama.parallel import ParallelGame
 from coopgym_rllib.streams import Stream, runner_context
 
 ByAgent = dict[str, Any]
@@ -36,10 +34,7 @@ class CoopetitionEnv(MultiAgentEnv):  # type: ignore[misc]
         self.bootstrap = keywords.pop("bootstrap", True)
         if not isinstance(self.bootstrap, bool):
             raise InputError(f"bootstrap is true or false, not {self.bootstrap!r}.")
-        env_id, keywords = resolve(env_id, {"observation": "local", "normalize": True, **keywords})
-        if keywords.get("partners") is not None:
-            keywords["partners"] = resolve_partners(keywords["partners"], env_id, keywords)
-        self.game = ParallelGame(env_id, **keywords)
+        self.game = cg.adapt("parallel", env_id, **keywords)
         self.stream = None if context is None else Stream.next_in(context)
         self.possible_agents = self.game.possible_agents.copy()
         self.agents = self.possible_agents.copy()

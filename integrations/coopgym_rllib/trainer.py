@@ -74,7 +74,7 @@ def train(job: cg.Job) -> cg.Networks:
         "num_env_runners": options.num_env_runners,
         "num_envs_per_env_runner": options.num_games,
         "model_config": {"fcnet_hiddens": [options.hidden] * 2, "vf_share_layers": False},
-        **options.settings(),
+        **options,
     }
     config = algorithm_config("PPO" if job.algo == "ippo" else "DQN", job.env_id, settings)
     with cluster_for([config], options.address):

@@ -23,7 +23,7 @@ class CentredGames(VecEnvWrapper):
         super().__init__(venv)
         self.discount, self.bootstrap, self.warm_up_noise = discount, bootstrap, warm_up_noise
         self.random = np.random.default_rng(seed)
-        self.horizon = venv.games.batch.environment.settings().max_steps
+        self.horizon = venv.games.batch.environment.max_steps
         self.returns: list[float] = []
         """The true returns of the rows that have finished."""
 

@@ -7,7 +7,6 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 import coopetition_gym as cg
-from coopetition_gym.batch.batched_env import view_space
 from coopgym_core import Array, InputError, Keywords, keyword
 
 
@@ -33,7 +32,7 @@ class GamesVecEnv(VecEnv):
 
     def _agent_spaces(self, env_id: str) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         batch = self.games.batch
-        first, *others = ((view_space(batch.view, i), batch.codec.agent_space(i)) for i in range(self.rows_per_game))
+        first, *others = ((batch.observation_space(i), batch.codec.agent_space(i)) for i in range(self.rows_per_game))
         if any(other != first for other in others):
             raise InputError(
                 f"The agents of {env_id} have unequal bounds, so they cannot share a policy in the model's units. "
@@ -42,7 +41,7 @@ class GamesVecEnv(VecEnv):
         return first
 
     def _joint_spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
-        seen, actions = view_space(self.games.batch.view), self.games.single_action_space
+        seen, actions = self.games.batch.observation_space(), self.games.single_action_space
         if isinstance(actions, spaces.MultiDiscrete):
             return spaces.flatten_space(seen), spaces.MultiDiscrete(actions.nvec.ravel())
         return spaces.flatten_space(seen), spaces.flatten_space(actions)

@@ -43,7 +43,7 @@ def train(job: cg.Job) -> cg.Networks:
     actor, critic = make_actor(means), make_critic(env, options.hidden, options.share_parameters, centralised)
     loss = make_loss(actor, critic, options)
     optimizer = torch.optim.Adam(loss.parameters(), eps=1e-5)
-    centre = Centring(env.games.batch.environment.settings().max_steps, options.discount, options.bootstrap)
+    centre = Centring(env.games.batch.environment.max_steps, options.discount, options.bootstrap)
 
     iterations = -(-job.start(default_steps=AGENT_STEPS // len(job.agents)) // steps_per_iteration)
     collector = Collector(env, actor, frames_per_batch=steps_per_iteration, auto_register_policy_transforms=False)

@@ -1,6 +1,6 @@
 """TorchRL's specs for a batch of games."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -8,13 +8,15 @@ from gymnasium import spaces
 from torchrl.data import Bounded, Categorical, Composite, Unbounded
 
 from coopgym_core import Array
-from coopgym_farama.vector import VectorGames
+
+if TYPE_CHECKING:
+    from coopgym_farama.vector import VectorGames
 
 GROUP = "agents"
 FLAGS = ("done", "terminated", "truncated")
 
 
-def observation_spec(games: VectorGames, with_state: bool, infos: dict[str, Array]) -> Composite:
+def observation_spec(games: "VectorGames", with_state: bool, infos: dict[str, Array]) -> Composite:
     spec = _grouped(games, observation=_bounded(games.single_observation_space, games.num_games))
     if with_state:
         spec["state"] = _bounded(games.state_space, games.num_games)
@@ -24,7 +26,7 @@ def observation_spec(games: VectorGames, with_state: bool, infos: dict[str, Arra
     return spec
 
 
-def action_spec(games: VectorGames) -> Composite:
+def action_spec(games: "VectorGames") -> Composite:
     space, codec = games.single_action_space, games.batch.codec
     if codec.discrete is not None:
         return _grouped(games, action=Categorical(codec.discrete, (games.num_games, *codec.shape)))
@@ -33,17 +35,17 @@ def action_spec(games: VectorGames) -> Composite:
     return _grouped(games, action=_bounded(by_agent, games.num_games))
 
 
-def reward_spec(games: VectorGames) -> Composite:
+def reward_spec(games: "VectorGames") -> Composite:
     return _grouped(games, reward=Unbounded((games.num_games, games.n_agents, 1)))
 
 
-def done_spec(games: VectorGames) -> Composite:
+def done_spec(games: "VectorGames") -> Composite:
     """The flags are at the root, where resets read them, and in the group, where the losses do."""
     spec = _grouped(games, **{name: _flags(games.num_games, games.n_agents, 1) for name in FLAGS})
     return spec.update({name: _flags(games.num_games, 1) for name in FLAGS})
 
 
-def _grouped(games: VectorGames, **entries: Any) -> Composite:
+def _grouped(games: "VectorGames", **entries: Any) -> Composite:
     return Composite({GROUP: Composite(entries, shape=(games.num_games, games.n_agents))}, shape=(games.num_games,))
 
 

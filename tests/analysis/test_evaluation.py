@@ -9,7 +9,7 @@ from coopetition_gym.analysis.episodes import episode_seeds
 from coopetition_gym.analysis.exploitability import exploitability
 from coopetition_gym.analysis.statistics import equality, estimate
 from coopetition_gym.catalogue.sources import configure
-from coopetition_gym.policies.lookup import lineup_of
+from coopetition_gym.policies.lookup import seat_in_order
 from playing import batch_returns, episode
 
 
@@ -69,7 +69,7 @@ def test_statistics():
 )
 def test_exploitability_finds_the_known_gains(env_id, share, params, at_least, best_constant):
     environment = configure(env_id, params)
-    lineup = lineup_of(f"constant:{share}", environment.settings().n_agents)
+    lineup = seat_in_order(f"constant:{share}", environment.n_agents)
     found = exploitability(environment, episode_seeds(1), lineup, list(lineup), [])
     assert found["lower_bound"] >= at_least - 1e-6
     assert found["by_agent"][0]["best_constant"] == pytest.approx(best_constant, abs=1)

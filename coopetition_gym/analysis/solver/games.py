@@ -74,7 +74,7 @@ def first_round(environment: Environment, seed: Array, field: str) -> NormalForm
     """The round at reset, in which agents care for `field`: "payoffs" or "utilities"."""
     description = environment.describe()
     size = min(max(BATCH_BYTES // description.dtype.itemsize, 1), LARGEST_BATCH)
-    games, frame = environment.build(description, size), Frame(View(description, None, report=(field,)), size)
+    games, frame = environment.make_games(size), Frame(View(description, None, report=(field,)), size)
     games.reset(np.ones(size, bool), seed.repeat(size), frame)
     at_reset, defaults = games.snapshot()[:1], description.per_axis("start")
     batch = np.tile(defaults, (size, 1, 1))
@@ -102,5 +102,5 @@ def constant_episode(environment: Environment, seed: Array) -> NormalForm:
         return play(environment, seed.repeat(len(actions)), {}, plan).returns
 
     low, high, defaults = description.per_axis("low"), description.per_axis("high"), description.per_axis("start")
-    cost = description.dtype.itemsize * environment.settings().max_steps
+    cost = description.dtype.itemsize * environment.max_steps
     return NormalForm(outcomes, low[:, :1], high[:, :1], defaults[:, :1], cost)

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from coopgym_core import Field, Game, Settings, Share, keyword, rule
-from coopgym_plugins.environments.alliance import Alliance, trust_rates
+from coopgym_plugins.environments.alliance import Alliance
 
 NOT_YET = -1
 
@@ -33,7 +33,7 @@ class RecoveryRace(Alliance):
     rules = [*Alliance.rules, track_recovery]
     defaults = dict(
         interdependence=0.55, gamma=0.60, max_steps=150, initial_trust=0.25, initial_reputation_damage=0.5,
-        **trust_rates(0.08, 0.35, 0.70, 0.01, 0.40, 1.0),
+        lambda_plus=0.08, lambda_minus=0.35, mu_R=0.70, delta_R=0.01, xi=0.40, kappa=1.0,
     )  # fmt: skip
 
     recovery_target: Share = keyword("The mean trust that counts as recovered.", 0.8)

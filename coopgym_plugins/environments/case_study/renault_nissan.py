@@ -1,7 +1,7 @@
 from typing import Literal
 
 from coopgym_core import keyword
-from coopgym_plugins.environments.alliance import Alliance, trust_rates
+from coopgym_plugins.environments.alliance import Alliance
 from coopgym_plugins.environments.phases import phase_defaults, phase_fields
 
 COLUMNS = ("period", "initial_trust", "initial_reputation_damage", "interdependence")
@@ -25,7 +25,9 @@ class RenaultNissan(Alliance):
     fields = phase_fields(PHASES)
     defaults = dict(
         agent_names=("Nissan", "Renault"), endowments=(90, 100), baseline_share=0.30, alpha=(0.48, 0.52),
-        theta=22, gamma=0.58, **trust_rates(0.08, 0.25, 0.55, 0.02, 0.50, 1.0), **phase_defaults(COLUMNS, PHASES),
+        theta=22, gamma=0.58,
+        lambda_plus=0.08, lambda_minus=0.25, mu_R=0.55, delta_R=0.02, xi=0.50, kappa=1.0,
+        **phase_defaults(COLUMNS, PHASES),
     )  # fmt: skip
 
     phase: Literal["formation", "mature", "crisis", "strained"] = keyword("It sets T₀, R₀ and D.", "mature")

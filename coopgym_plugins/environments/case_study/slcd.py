@@ -1,5 +1,5 @@
 from coopgym_core import Field, Game, rule
-from coopgym_plugins.environments.alliance import Alliance, trust_rates
+from coopgym_plugins.environments.alliance import Alliance
 
 
 @rule(
@@ -24,5 +24,5 @@ class SLCD(Alliance):
     defaults = dict(
         agent_names=("Samsung", "Sony"), baseline_share=0.30, alpha=(0.55, 0.45),
         interdependence=[[0, 0.64], [0.86, 0]], initial_trust=0.65,
-        **trust_rates(0.08, 0.28, 0.50, 0.02, 0.45, 1.0),
+        lambda_plus=0.08, lambda_minus=0.28, mu_R=0.50, delta_R=0.02, xi=0.45, kappa=1.0,
     )  # fmt: skip

@@ -5,7 +5,7 @@ from math import exp, inf, log
 
 from coopgym_core import AgentCount, Exponent, Field, Game, Positive, Settings, keyword, rule
 from coopgym_core.dynamics import TrustKeywords, move_trust, read_signals, total
-from coopgym_plugins.environments.alliance import CLOSE, trust_rates
+from coopgym_plugins.environments.alliance import CLOSE
 
 FREE_RIDING_SHARE = 0.3
 
@@ -37,7 +37,7 @@ class Team(TrustKeywords):
     category = "collective_action"
     defaults = dict(
         endowments=lambda p: p.endowment, baseline_share=0.4, interdependence=0.55,
-        **trust_rates(0.10, 0.25, 0.40, 0.02, 0.50, 1.0),
+        lambda_plus=0.10, lambda_minus=0.25, mu_R=0.40, delta_R=0.02, xi=0.50, kappa=1.0,
     )  # fmt: skip
 
     n_agents: AgentCount = keyword("The number of agents.", 4)

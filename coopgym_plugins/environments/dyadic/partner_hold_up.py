@@ -1,6 +1,6 @@
 from coopgym_core import Field, Game, Share, keyword, rule
 from coopgym_core.dynamics import end_on_collapse, give_rewards, summarise
-from coopgym_plugins.environments.alliance import PLAY, Alliance, trust_rates
+from coopgym_plugins.environments.alliance import PLAY, Alliance
 
 STRONG, WEAK = 0, 1
 
@@ -35,7 +35,8 @@ class PartnerHoldUp(Alliance):
     defaults = dict(
         agent_names=("strong firm", "weak firm"), endowments=(120, 80), alpha=(0.6, 0.4), gamma=0.60,
         interdependence=lambda p: [[0, p.strong_dependency], [p.weak_dependency, 0]],
-        initial_trust=0.55, collapse_threshold=0.10, **trust_rates(0.10, 0.35, 0.55, 0.025, 0.70, 1.2),
+        initial_trust=0.55, collapse_threshold=0.10,
+        lambda_plus=0.10, lambda_minus=0.35, mu_R=0.55, delta_R=0.025, xi=0.70, kappa=1.2,
     )  # fmt: skip
 
     strong_dependency: Share = keyword("D₀₁: the strong firm's dependence on the weak one.", 0.35)

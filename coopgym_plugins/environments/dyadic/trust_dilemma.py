@@ -1,4 +1,4 @@
-from coopgym_plugins.environments.alliance import Alliance, trust_rates
+from coopgym_plugins.environments.alliance import Alliance
 
 
 class TrustDilemma(Alliance):
@@ -11,7 +11,8 @@ class TrustDilemma(Alliance):
     id = "TrustDilemma-v0"
     category = "dyadic"
     topics = ["trust", "social-dilemma"]
+    other_names = dict(trust_sensitivity="kappa", trust_building_rate="lambda_plus", trust_erosion_rate="lambda_minus")
     defaults = dict(
         baseline_share=0.40, interdependence=0.6, gamma=0.70, collapse_threshold=0.05,
-        **trust_rates(0.15, 0.45, 0.50, 0.02, 0.60, 1.5),
+        lambda_plus=0.15, lambda_minus=0.45, mu_R=0.50, delta_R=0.02, xi=0.60, kappa=1.5,
     )  # fmt: skip

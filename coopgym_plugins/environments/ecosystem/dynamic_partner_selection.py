@@ -2,7 +2,7 @@ from math import sqrt
 
 from coopgym_core import PUBLIC, AgentCount, Field, Game, Share, keyword, rule, uniform
 from coopgym_core.dynamics import move_pair, own_value, read_signals, stake
-from coopgym_plugins.environments.alliance import CLOSE, Alliance, trust_rates
+from coopgym_plugins.environments.alliance import CLOSE, Alliance
 from coopgym_plugins.environments.reputation import INITIAL_REPUTATION, follow_investments
 
 ALONE = -1
@@ -82,8 +82,9 @@ class DynamicPartnerSelection(Alliance):
     ]  # fmt: skip
     without = ("alpha",)
     defaults = dict(
-        interdependence=0.4, theta=18, gamma=0.55, max_steps=50, **trust_rates(0.12, 0.35, 0.60, 0.015, 0.45, 1.2)
-    )
+        interdependence=0.4, theta=18, gamma=0.55, max_steps=50,
+        lambda_plus=0.12, lambda_minus=0.35, mu_R=0.60, delta_R=0.015, xi=0.45, kappa=1.2,
+    )  # fmt: skip
 
     n_agents: AgentCount = keyword("The number of firms.", 6)
     reputation_weight: Share = keyword("w: the weight of reputation, against luck, in the matching.", 0.8)

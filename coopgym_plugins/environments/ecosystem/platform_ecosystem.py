@@ -2,7 +2,7 @@ import numpy as np
 
 from coopgym_core import Array, Count, Field, Game, Settings, Share, keyword, rule
 from coopgym_core.dynamics import end_on_collapse, give_rewards, mean, summarise
-from coopgym_plugins.environments.alliance import PLAY, Alliance, trust_rates
+from coopgym_plugins.environments.alliance import PLAY, Alliance
 
 PLATFORM = 0
 
@@ -47,7 +47,8 @@ class PlatformEcosystem(Alliance):
         endowments=lambda p: [150] + [80] * p.n_developers,
         alpha=lambda p: [p.platform_share] + [(1 - p.platform_share) / p.n_developers] * p.n_developers,
         interdependence=hub_and_spokes, baseline_share=0.30, theta=25, gamma=0.75,
-        initial_trust=0.60, collapse_threshold=0.15, **trust_rates(0.08, 0.25, 0.45, 0.02, 0.40, 1.0),
+        initial_trust=0.60, collapse_threshold=0.15,
+        lambda_plus=0.08, lambda_minus=0.25, mu_R=0.45, delta_R=0.02, xi=0.40, kappa=1.0,
     )  # fmt: skip
 
     n_developers: Count = keyword("The number of developers.", 4)

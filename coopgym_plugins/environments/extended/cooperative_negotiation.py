@@ -1,6 +1,6 @@
 from coopgym_core import PUBLIC, Count, Field, Game, NonNegative, keyword, rule
 from coopgym_core.dynamics import create_value, integrate_utility, mean, move_trust, read_signals, tanh
-from coopgym_plugins.environments.alliance import CLOSE, Alliance, trust_rates
+from coopgym_plugins.environments.alliance import CLOSE, Alliance
 
 
 @rule(
@@ -48,7 +48,10 @@ class CooperativeNegotiation(Alliance):
     category = "extended"
     topics = ["trust", "commitment", "sanctions"]
     rules = [read_signals, create_value, enforce_contract, move_trust, integrate_utility, negotiate, *CLOSE]
-    defaults = dict(interdependence=0.55, gamma=0.60, **trust_rates(0.12, 0.40, 0.65, 0.02, 0.55, 1.2))
+    defaults = dict(
+        interdependence=0.55, gamma=0.60,
+        lambda_plus=0.12, lambda_minus=0.40, mu_R=0.65, delta_R=0.02, xi=0.55, kappa=1.2,
+    )  # fmt: skip
 
     agreement_threshold: NonNegative = keyword("h: how close investments must be to form or keep a contract.", 10)
     breach_penalty_multiplier: NonNegative = keyword("m: the fine for each unit of departure.", 3)

@@ -2,7 +2,7 @@ from math import sqrt
 
 from coopgym_core import HIDDEN, PUBLIC, AgentCount, Field, Game, Share, keyword, normal, rule
 from coopgym_core.dynamics import mean
-from coopgym_plugins.environments.alliance import CLOSE, PLAY, Alliance, trust_rates
+from coopgym_plugins.environments.alliance import CLOSE, PLAY, Alliance
 
 TIER_FLOORS = (0.25, 0.5, 0.8)
 TIER_FACTORS = (0.4, 0.7, 1.0, 1.3)  # Excluded, probation, standard, premium.
@@ -58,7 +58,10 @@ class ReputationMarket(Alliance):
     category = "extended"
     topics = ["reputation", "long-horizon"]
     rules = [*PLAY, move_reputations, publish_reputations, apply_tiers, *CLOSE]
-    defaults = dict(interdependence=0.35, theta=18, gamma=0.50, **trust_rates(0.10, 0.30, 0.55, 0.015, 0.45, 1.0))
+    defaults = dict(
+        interdependence=0.35, theta=18, gamma=0.50,
+        lambda_plus=0.10, lambda_minus=0.30, mu_R=0.55, delta_R=0.015, xi=0.45, kappa=1.0,
+    )  # fmt: skip
 
     n_agents: AgentCount = keyword("The number of firms.", 5)
     tier_enabled: bool = keyword("Whether tiers scale the rewards.", True)

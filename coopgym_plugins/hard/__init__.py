@@ -1,0 +1,1 @@
+"""The hard suite: games with defaults that make their dilemmas strong."""

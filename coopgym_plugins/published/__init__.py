@@ -1,0 +1,1 @@
+"""The games behind the numbers that the model's authors published."""
