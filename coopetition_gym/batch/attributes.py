@@ -1,5 +1,6 @@
 """The attributes that the environments of every API have."""
 
+import warnings
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +12,7 @@ from coopetition_gym.batch.spaces import view_space
 from coopgym_core import Array, Environment, InputError
 from coopgym_core.settings import types_of
 
-FIXED_OPTIONS = {"D", "max_cycles", *Options.keywords()} - {"num_games", "render_mode"}
+FIXED_OPTIONS = {"D", *Options.keywords()} - {"num_games", "render_mode"}
 
 
 class GameAttributes:
@@ -23,6 +24,8 @@ class GameAttributes:
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._fixed_names:
             raise FixedSettingError(f"{name} is fixed once an environment is made. Pass {name}=... when you make it.")
+        if name == "max_cycles":  # This is no error, as PettingZoo's own tests assign it.
+            warnings.warn("Assigning max_cycles changes nothing. Pass it when you make the environment.", stacklevel=2)
         object.__setattr__(self, name, value)
 
     def attach(self, batch: BatchedEnv) -> None:

@@ -76,7 +76,7 @@ def require_same_actions(
     if np.mean(np.array(gaps) > TOLERANCE) > (TIED_SHARE if stored.is_discrete else 0):
         raise InputError(
             f"The policy cannot be stored: the stored form's actions differ from the original's by up to "
-            f"{np.max(gaps):.1%} of their range. A stored policy must be deterministic, with all its state in its memory."
+            f"{np.max(gaps):.1%} of their range. It must be deterministic, with all its state in its memory."
         )
 
 

@@ -84,10 +84,12 @@ def test_random_play_is_uniform_and_independent():
 
 def test_the_bayesian_policy_classifies_gamma():
     environment, policy = configure("SynergySearch-v0", {}), cg.make_policy("bayesian")
-    games, seat = cg.make_vector("SynergySearch-v0", 1000), Seat(policy, environment, environment.describe(), [0, 1])
+    games, seat = cg.make_vector(environment, 1000), Seat(policy, environment, environment.describe(), [0, 1], 1000)
+    rewards, playing = np.zeros((1000, 2)), np.ones((1000, 2), bool)
     observations, infos = games.reset(seed=0)
     for _ in range(3):
-        observations = games.step(seat.act(observations, episode_seeds(1000))[..., 0])[0]
+        actions = seat.act(slice(None), observations, rewards, episode_seeds(1000), playing)
+        observations, rewards, *_ = games.step(actions[..., 0])
     assert np.mean((policy.belief(seat) > 0.6) == (infos["true_gamma"] > 0.6)[:, None]) >= 0.99
 
 

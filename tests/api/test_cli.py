@@ -30,7 +30,7 @@ def test_describe_shows_the_values_in_force(coopgym):
         ("train SLCD-v0 --set gamma=1 --set gamma=2", "gives gamma twice"),
         ("train SLCD-v0 --set gamma=[1", "--set gamma=[1"),
         ("train SLCD-v0 --set gamma=-1", "gamma=-1 is not valid"),
-        ("train SLCD-v0 --option gamma=0.9", "Unknown ippo keyword 'gamma'"),
+        ("train SLCD-v0 --option gamma=0.9", "unexpected keyword argument 'gamma'"),
         ("train SLCD-v0 --option discount=2", "discount=2 is not valid"),
         ("train SLCD-v0 --with clearl", "Did you mean 'cleanrl'"),
         ("train SLCD-v0 --algo mapo", "Did you mean 'mappo'"),

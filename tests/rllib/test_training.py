@@ -146,7 +146,7 @@ def test_an_example_config_ends_as_a_run_folder(coopgym, name, networks):
 
 @pytest.mark.parametrize(
     ("algo", "options", "cause"),
-    [("ippo", {"discrete": 5}, "Unknown ippo keyword"), ("ippo", {"batch_size": 10}, "minibatch_size")],
+    [("ippo", {"discrete": 5}, "unexpected keyword argument"), ("ippo", {"batch_size": 10}, "minibatch_size")],
 )
 def test_a_bad_option_is_refused(tmp_path, algo, options, cause):
     with pytest.raises(cg.InputError, match=cause):

@@ -23,8 +23,8 @@ def scenario(tmp_path):
 
 
 def test_the_example_resolves_to_plain_parameters():
-    env_id, params = resolve(str(EXAMPLE), {"gamma": 0.1})
-    assert env_id == "PlatformEcosystem-v0"
+    model, params = resolve(str(EXAMPLE), {"gamma": 0.1})
+    assert model.id == "PlatformEcosystem-v0"
     expected = np.array([[0, 0.45, 0.18], [0.825, 0, 0], [0.42, 0.3, 0]])
     assert np.array(params.pop("interdependence")) == pytest.approx(expected)
     assert params == {
@@ -60,7 +60,7 @@ def test_the_agents_set_their_number(base, scenario):
 
 def test_values_may_go_by_the_bases_own_names_in_any_order(scenario):
     path = scenario("\ufeffbase: SLCD-v0\r\nparameters:\r\n  endowments: {sony: 050, Samsung: 1e2}\r\n")
-    assert resolve(path, {}) == ("SLCD-v0", {"endowments": [100, 50]})
+    assert resolve(path, {})[1] == {"endowments": [100, 50]}
 
 
 @pytest.mark.parametrize(

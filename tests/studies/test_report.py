@@ -72,6 +72,6 @@ def test_names_stay_text(sweep):
 
 
 def test_a_newer_sweep_is_refused(sweep):
-    (sweep / "study.json").write_text(json.dumps(read(sweep, "study.json") | {"format_version": 2}))
+    (sweep / "study.json").write_text(json.dumps(read(sweep, "study.json") | {"format_version": 3}))
     with pytest.raises(cg.InputError, match="Upgrade"):
         cg.report(sweep)

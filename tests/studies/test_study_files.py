@@ -51,7 +51,7 @@ def test_a_trainer_may_cover_a_part(cells):
     [
         ({"seed": [1]}, "Did you mean 'seeds'"),
         ({"environments": ["SLDC-v0"]}, "Did you mean 'SLCD-v0'"),
-        ({"parameters": {"gamma": [0.5]}}, "Unknown TeamProduction-v0 keyword 'gamma'"),
+        ({"parameters": {"gamma": [0.5]}}, "unexpected keyword argument 'gamma'"),
         ({"parameters": {"reward_type": ["private"]}}, "under reward_types"),
         ({"trainers": [], "policies": []}, "neither trainers nor policies"),
         ({"trainers": [{"options": {"discont": 1}}]}, "Did you mean 'discount'"),
@@ -63,7 +63,7 @@ def test_a_trainer_may_cover_a_part(cells):
         ({"trainers": [{"partners": {0: "random", 1: "random"}}]}, "one seat free"),
         ({"trainers": [{"reward_types": "private", "options": {"lr": 1}}, {"reward_types": "cooperative"}]}, "'lr'"),
         ({"seeds": list(range(20_000))}, "over the limit"),
-        ({"format_version": 2}, "format_version"),
+        ({"format_version": 3}, "format_version"),
     ],
 )
 def test_a_mistake_is_named_before_anything_runs(cells, changes, message):
