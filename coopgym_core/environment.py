@@ -9,6 +9,7 @@ from coopgym_core.engine.tracing import mentions
 from coopgym_core.errors import InputError, PluginError
 from coopgym_core.keywords import MAX_AGENTS, Count, Keywords, NonNegative, PerAgent, PerPair, Positive, Share, keyword
 from coopgym_core.layout import lay_out
+from coopgym_core.noisy_games import NoisyGames, has_noise
 from coopgym_core.protocol import Games
 from coopgym_core.settings import Resolver, check_declarations, defaults_of, types_of
 from coopgym_core.state import Array, Description, Field, Settings
@@ -61,6 +62,8 @@ class Environment(Keywords):
     baselines: PerAgent[NonNegative] = keyword("b: the investments that others expect. They follow the endowments.")
     interdependence: PerPair[Share] = keyword("D: the row's dependence on the column.", 0.5)
     agent_names: tuple[str, ...] = keyword("The agents' names in pictures and tables.")
+    action_noise: Share = keyword("The deviation of normal noise on each action, as a share of its range.", 0.0)
+    observation_noise: Share = keyword("The same for what an agent sees of the others.", 0.0)
 
     if TYPE_CHECKING:
         n_agents: int
@@ -97,18 +100,23 @@ class Environment(Keywords):
             raise InputError(f"per_game cannot vary {', '.join(per_game)}: that changes the agents or their actions.")
         return lay_out(variants)
 
-    def make_games(self, num_games: int, description: Description | None = None) -> Games:
-        """A batch of games, not yet reset. Pass a description if the games differ."""
-        return self.build(description or self.describe(), num_games)
+    def make_games(self, num_games: int, description: Description | None = None, *, noise: bool = True) -> Games:
+        """A batch of games, not yet reset. Pass a description if the games differ.
+
+        Without `noise` they ignore `action_noise` and `observation_noise`, as a policy's model of the games should.
+        """
+        description = description or self.describe()
+        games = self.build(description, num_games)
+        return NoisyGames(games, num_games) if noise and has_noise(description) else games
 
     # Subclasses may override the next five.
 
     def build(self, description: Description, num_games: int) -> Games:
-        """The implementation of the games. Callers use `make_games`."""
+        """The implementation of the games, without noise. Callers use `make_games`."""
         raise PluginError(f"{self.id} has neither rules nor a build method.")
 
     def is_stochastic(self) -> bool:
-        """Whether the seed can change an episode. Where it cannot, one episode stands for many."""
+        """Whether the seed can change an episode, by noise too. Where it cannot, one episode stands for many."""
         return True
 
     def require(self, p: Settings) -> Iterator[tuple[bool, str]]:

@@ -2,28 +2,48 @@
 
 import numpy as np
 
-from coopgym_core.engine.compiler import compile_kernel
-from coopgym_core.engine.kernels import read_games
+from coopgym_core.engine.kernels import Outputs
 from coopgym_core.errors import InputError
+from coopgym_core.noise import NO_NOISE
 from coopgym_core.state import Array, as_rows
 from coopgym_core.views import View
 
 WRONG_FRAME = "This frame was made for another batch of games."
+NOISE_FIELDS = ("noise_key", "observation_noise")
 
 
 class Frame:
-    """Room for one round's output. `numbers` has a column for each game, and the rows of `view.rows`."""
+    """Room for one round's output, which a batch of games fills when it is reset, stepped or observed.
+
+    Args:
+        view: What to observe and report.
+        num_games: The size of the batch.
+        observations: A contiguous float32 array to write the observations to, instead of a new one.
+
+    Attributes:
+        observations: What the view sees, as [games, *view.shape].
+        rewards: The last rewards, as [games, agents].
+        numbers: The reported fields, with the rows of `view.rows` and a column for each game.
+
+    Example:
+        >>> from coopgym_core import environment_class
+        >>> games = environment_class("TrustDilemma-v0").configure().make_games(3)
+        >>> frame = Frame(View(games.description, "local"), 3)
+        >>> games.reset(np.ones(3, bool), np.arange(3, dtype=np.uint64), frame)
+        >>> frame["mean_trust"]
+        array([0.5, 0.5, 0.5])
+    """
 
     def __init__(self, view: View, num_games: int, observations: Array | None = None) -> None:
         self.view = view
         self.observations = np.empty((num_games, *view.shape), np.float32) if observations is None else observations
         self.rewards = np.empty((num_games, view.description.n_agents))
         self.numbers = np.empty((len(view.tables[2]), num_games))
-        self.arguments = (*view.tables, self.observations.reshape(num_games, -1), self.rewards, self.numbers)
-        self.fits = (num_games, view.description.dtype.itemsize // 8)  # The kernels check no bounds.
+        self.outputs = Outputs(*view.tables, self.observations.reshape(num_games, -1), self.rewards, self.numbers)
+        self.fits = (num_games, view.description.dtype.itemsize // 8)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Frame, (self.view, len(self.rewards))  # A plain copy would part `arguments` from the arrays.
+        return Frame, (self.view, len(self.rewards))  # A plain copy would part `outputs` from the arrays.
 
     def __getitem__(self, name: str) -> Array:
         """A reported field, with the games on its first axis."""
@@ -31,10 +51,26 @@ class Frame:
         return values if values.ndim == 1 else values.reshape(-1, *self.view.description.fields[name].shape)
 
     def fill(self, records: Array, mask: Array | None = None) -> None:
-        """Read all the games, or the masked ones."""
+        """Read the frame's contents from records, in plain NumPy. A noisy game's snapshot is seen with its noise.
+
+        Args:
+            records: A record for each game of the frame.
+            mask: Which games to read. The others keep what they have. By default all are read.
+        """
         rows = as_rows(np.ascontiguousarray(records))
         if rows.shape != self.fits:
             raise InputError(WRONG_FRAME)
-        chosen = np.arange(len(rows)) if mask is None else np.arange(len(rows))[mask]
-        arguments = (rows, chosen, *self.arguments)
-        compile_kernel(read_games, arguments)(*arguments)
+        games = slice(None) if mask is None else mask
+        rows, (positions, affine, reported, observations, rewards, numbers) = rows[games], self.outputs
+        seen = rows.take(positions, axis=1)
+        if affine.size:
+            seen *= affine[0]
+            seen += affine[1]
+        observations[games] = seen
+        rewards[games] = rows[:, : rewards.shape[1]]
+        numbers[:, games] = rows.T[reported]
+
+        if entries := self.view.noisy_entries:
+            keys, deviations = (rows[:, self.view.description.positions(name)] for name in NOISE_FIELDS)
+            noisy = keys != NO_NOISE
+            entries.add_noise(observations, np.arange(len(rewards))[games][noisy], keys[noisy], deviations[noisy])

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-import numpy as np
-
 from coopgym_core.engine.compiler import CompileError
 from coopgym_core.engine.rule_games import RuleGames
 from coopgym_core.engine.tracing import mentions
@@ -69,10 +67,10 @@ class RuleEnvironment(Environment):
         return mentions([*formulas, *cls.rules], repr(name))
 
     def is_stochastic(self) -> bool:
-        return any(mentions(each, "random") for each in self.rules)
+        return bool(self.action_noise or self.observation_noise) or mentions(list(self.rules), "random")
 
     def build(self, description: Description, num_games: int) -> Games:
         try:
-            return RuleGames(self, description, np.zeros(num_games, description.dtype))
+            return RuleGames(self, description, num_games)
         except CompileError as error:
             raise PluginError(f"{self.id}, from {plugins.origin(type(self))}: {error}") from None

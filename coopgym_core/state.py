@@ -157,6 +157,7 @@ COMMON_FIELDS = (
     Field("rewards", "The last rewards.", "agent"),
     Field("terminated", "Whether the relationship has collapsed."),
     Field("truncated", "Whether the last round has been played."),
+    Field("noise_key", "What decides this round's action noise and observation noise, or 0 if there is none."),
     Field("step", "The rounds played.", info=int),
     Field("mean_trust", "The mean trust over pairs.", info=float),
     Field("mean_reputation_damage", "The mean reputation damage over pairs.", info=float),

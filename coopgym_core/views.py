@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from coopgym_core.noise import EVERYONE, NoisyEntries, find_noisy_entries
 from coopgym_core.state import Array, Description, as_rows
 
 Observation = Literal["full", "local", "minimal", "local+reward"]
@@ -63,6 +64,17 @@ class View:
         records["rewards"][0], records["rewards"][1] = -self.description.reward_unit, self.description.reward_unit
         low, high = as_rows(records)[:, self.positions.reshape(self.shape)]
         return low, high
+
+    @cached_property
+    def noisy_entries(self) -> NoisyEntries | None:
+        """The entries that `observation_noise` disturbs, if the games have any. The state is always exact."""
+        if self.name in ("state", None) or not self.description.fields["observation_noise"].start.any():
+            return None
+        low, high = self.raw_bounds
+        if self.normalize:
+            low, high = -1.0 * (high > low), 1.0 * (high > low)
+        observers = np.array([EVERYONE]) if self.shared else self.agents
+        return find_noisy_entries(self.description, self.positions, observers, low, high)
 
     def _extras(self, view: str) -> list[str]:
         return [name for name, field in self.description.fields.items() if view in field.seen]

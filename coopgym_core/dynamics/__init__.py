@@ -1,5 +1,7 @@
 """The rules that environments share: the round, value, trust, loyalty and reciprocity."""
 
+from math import tanh
+
 from coopgym_core.dynamics.loyalty import LOYALTY, LoyaltyKeywords, add_loyalty, loyal_utility, move_loyalty
 from coopgym_core.dynamics.reciprocity import ReciprocityKeywords, add_reciprocity, move_reciprocity
 from coopgym_core.dynamics.round import give_rewards, mean, summarise, total
@@ -9,7 +11,6 @@ from coopgym_core.dynamics.trust import (
     move_pair,
     move_trust,
     read_signals,
-    tanh,
     watch_mean_trust,
 )
 from coopgym_core.dynamics.value import ValueKeywords, create_value, integrate_utility, own_value, stake

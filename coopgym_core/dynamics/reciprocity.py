@@ -1,11 +1,11 @@
 """Reciprocity over a window of memory (TR-4)."""
 
+from math import tanh
 from typing import Annotated
 
 import pydantic
 
 from coopgym_core.dynamics.round import mean
-from coopgym_core.dynamics.trust import tanh
 from coopgym_core.keywords import Exponent, NonNegative, keyword
 from coopgym_core.rule_environment import RuleEnvironment
 from coopgym_core.rules import rule

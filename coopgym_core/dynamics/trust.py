@@ -1,16 +1,11 @@
 """Trust and reputation damage (TR-2)."""
 
-from math import copysign
-
-import numpy as np
+from math import tanh
 
 from coopgym_core.keywords import NonNegative, Share, keyword
 from coopgym_core.rule_environment import RuleEnvironment
 from coopgym_core.rules import rule
 from coopgym_core.state import Field, Game
-
-TANH_LIMIT, TANH_STEPS = 20.0, 32
-TANH_TABLE = np.tanh(np.arange(TANH_LIMIT * TANH_STEPS + 1) / TANH_STEPS)
 
 
 class TrustKeywords(RuleEnvironment):
@@ -24,16 +19,6 @@ class TrustKeywords(RuleEnvironment):
     initial_reputation_damage: Share = keyword("R₀: the damage at reset.", 0.0)
     trust_enabled: bool = keyword("If false, trust stays at 1 and damage at 0.", True)
     collapse_threshold: Share = keyword("The episode terminates when the watched trust is below this.", 0.0)
-
-
-def tanh(x: float) -> float:
-    """From a table and the addition formula. It is within 2e-14 of the C library's, and several times faster."""
-    size = min(abs(x), TANH_LIMIT)
-    nearest = int(size * TANH_STEPS + 0.5)
-    rest = size - nearest / TANH_STEPS
-    rest += rest**3 * (2 / 15 * rest**2 - 1 / 3)
-    known = TANH_TABLE[np.uint64(nearest)]
-    return copysign((known + rest) / (1 + known * rest), x)
 
 
 @rule(Field("signals", "s: how each last action compared with what was expected.", "agent"))

@@ -1,7 +1,7 @@
 """Value creation, and utility under interdependence (TR-1)."""
 
 from collections.abc import Iterator
-from math import exp, log, sqrt
+from math import exp, inf, log, sqrt
 from typing import Literal
 
 from coopgym_core.keywords import Exponent, NonNegative, PerAgent, Share, keyword
@@ -10,6 +10,7 @@ from coopgym_core.rules import rule
 from coopgym_core.state import Array, Game, Settings
 
 LOGARITHMIC, POWER = range(2)
+SAFE_FACTORS = 8  # A product of this many investments stays within the range of a float.
 
 
 class ValueKeywords(RuleEnvironment):
@@ -26,7 +27,9 @@ class ValueKeywords(RuleEnvironment):
 
 def own_value(game: Game, action: float) -> float:
     """f(a)."""
-    value: float = action**game.beta if game.value_spec == POWER else game.theta * log(1 + action)
+    if game.value_spec == POWER:
+        return exp(game.beta * log(action)) if action > 0 else 0.0  # Unlike `**`, this can be vectorised.
+    value: float = game.theta * log(1 + action)
     return value
 
 
@@ -36,11 +39,10 @@ def geometric_mean(values: Array) -> float:
     logarithm, product = 0.0, 1.0
     for k in range(len(values)):
         product *= values[k]
-        if product == 0:
-            return 0.0
-        if not 1e-20 < product < 1e200:  # Fold it in before it leaves the range of a float.
-            logarithm, product = logarithm + log(product), 1.0
-    return exp((logarithm + log(product)) / len(values))
+        if k % SAFE_FACTORS == SAFE_FACTORS - 1 or k == len(values) - 1:
+            logarithm += log(product) if product > 0 else -inf
+            product = 1.0
+    return exp(logarithm / len(values))
 
 
 @rule(when="both")

@@ -1,94 +1,156 @@
-"""Compiles a kernel and its rules with Numba, and caches the result under a digest of their code."""
+"""Compiles a kernel and its rules with Numba, and caches the machine code under a digest of all that went into it."""
 
+import contextlib
 import dis
 import hashlib
+import math
 import re
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
-from types import FunctionType
-from typing import Any
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from coopgym_core.cache import read_entry, write_entry
+from coopgym_core.engine import elementary, kernels
 from coopgym_core.engine.tracing import Trace, copy_with
 from coopgym_core.errors import unknown
 from coopgym_core.rules import Rule
+from coopgym_core.state import Description
 
-Kernel = Callable[..., None]
-_compiled: dict[Any, tuple[Kernel, Trace]] = {}  # A trace keeps alive the objects whose addresses it holds.
+WIDTH = 16
+"""The games in a block."""
+MOST_AGENTS, MOST_BYTES = 8, 4096
+"""A larger game has a block to itself. Unrolled, it would compile slowly, and its own loops are long enough."""
+LAYOUT_WORDS = {"ravel", "ascontiguousarray", "strides"}
+"""These act differently on a lane's strided views, so a rule that uses one gets true records."""
+RUNS_IF = {"round": "not resetting", "reset": "resetting", "both": "True"}
+
+
+class Kernel(NamedTuple):
+    """Machine code for arguments of exactly the types that it was compiled for, and the width of its blocks."""
+
+    run: Callable[..., None]
+    width: int
 
 
 class CompileError(Exception):
-    """Names the rule that Numba refused, its line and the cause."""
+    """Names the rule that was refused, and the cause."""
 
 
-def compile_kernel(kernel: Kernel, example: tuple[Any, ...], rules: Sequence[Rule] | None = None) -> Kernel:
-    """Machine code for arguments of exactly the example's types: it skips Numba's dispatch, and its checks."""
-    if rules is None and kernel in _compiled:
-        return _compiled[kernel][0]
-    bound = kernel if rules is None else _bind(kernel, rules)
-    trace = Trace(bound)
-    key = kernel if rules is None else (trace.digest, example[0].dtype)
-    if key not in _compiled:
-        _compiled[key] = _compile(bound, trace, example, rules or ()), trace
-    return _compiled[key][0]
+_kernels: dict[Any, Kernel] = {}
+_traces: list[Trace] = []  # They keep alive the objects whose addresses are in the digests.
 
 
-def _bind(kernel: Kernel, rules: Sequence[Rule]) -> Kernel:
-    """A copy of the kernel whose `apply_rules` sweeps each rule over the games."""
-    scope: dict[str, Any] = {"__name__": kernel.__module__} | {f"rule_{k}": rule for k, rule in enumerate(rules)}
-    sweeps = "".join(f"    for game in games: rule_{k}(game)\n" for k in range(len(rules)))
-    exec(f"def apply_rules(games):\n{sweeps}    return", scope)
-    return FunctionType(kernel.__code__, kernel.__globals__ | {"apply_rules": scope["apply_rules"]})
+def compile_kernel(function: Callable[..., None], arguments: tuple[Any, ...]) -> Callable[..., None]:
+    """Compile a kernel that is the same for all environments, for arguments of these types."""
+    if function not in _kernels:
+        _kernels[function] = _load_or_build(function, Trace(function), arguments, widths=[1])
+    return _kernels[function].run
 
 
-def _compile(kernel: Kernel, trace: Trace, example: tuple[Any, ...], rules: Sequence[Rule]) -> Kernel:
+def compile_rules(rules: Sequence[Rule], description: Description, arguments: tuple[Any, ...]) -> Kernel:
+    """Compile `kernels.run_games` with these rules, for wide blocks if they allow it."""
+    function = _bind(rules, description)
+    trace = Trace(function)
+    if trace.digest not in _kernels:
+        for rule in rules if trace.unseeded else ():
+            if Trace(rule).unseeded:
+                raise CompileError(
+                    f"the rule {rule.py_func.__name__} draws from `random` or `numpy.random`, which ignore the game's "
+                    "seed. Draw with `uniform(game)` or `normal(game)` from coopgym_core."
+                )
+        is_small = description.n_agents <= MOST_AGENTS and description.dtype.itemsize <= MOST_BYTES
+        widths = [WIDTH, 1] if is_small and LAYOUT_WORDS.isdisjoint(trace.words) else [1]
+        try:
+            _kernels[trace.digest] = _load_or_build(function, trace, arguments, widths)
+        except Exception:
+            for rule in rules:
+                _explain(rule, description.dtype)
+            raise
+        _traces.append(trace)
+    return _kernels[trace.digest]
+
+
+def _bind(rules: Sequence[Rule], description: Description) -> Callable[..., None]:
+    """A copy of `kernels.run_games` that knows the record and the rules."""
+    scope = vars(kernels) | {"RECORD": description.dtype, "N_AGENTS": description.n_agents}
+    scope |= {"N_AXES": len(description.axes)} | {f"rule_{k}": rule for k, rule in enumerate(rules)}
+    lines = ["def apply_rules(blocks, index, start, stop, resetting):"]
+    for k, rule in enumerate(rules):
+        lines.append(f"    if {RUNS_IF[rule.when]}:")
+        lines.append(f"        for lane in range(start, stop): rule_{k}(game_at(blocks, index, lane, RECORD))")
+    exec("\n".join(lines), scope)
+    return FunctionType(kernels.run_games.__code__, scope)
+
+
+def _load_or_build(function: Any, trace: Trace, arguments: tuple[Any, ...], widths: list[int]) -> Kernel:
+    """The kernel for the first of the widths at which it compiles."""
     import numba
 
     from coopgym_core.engine import numba_internals
 
-    for rule in rules if trace.unseeded else ():
-        if Trace(rule).unseeded:
-            raise CompileError(
-                f"the rule {rule.py_func.__name__} draws from `random` or `numpy.random`, which ignore the game's "
-                "seed. Draw with `uniform(game)` or `normal(game)` from coopgym_core."
-            )
     if numba.config.DISABLE_JIT:
-        return np.errstate(over="ignore")(kernel)  # The random generator wraps around on purpose.
-
-    signature = tuple(numba.typeof(argument) for argument in example)
-    options = Path(numba_internals.__file__).read_bytes()
-    identity = (trace.digest, str(signature), options, sys.version, np.__version__, numba_internals.toolchain())
+        return Kernel(np.errstate(over="ignore")(function), width=1)  # The random generator wraps around on purpose.
+    signature = tuple(numba.typeof(argument) for argument in arguments)
+    identity = (trace.digest, str(signature), _engine_digest(), numba_internals.toolchain())
     digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
     entry = f"kernels/{digest}"
     if not trace.opaque and (stored := read_entry(entry)):
-        return numba_internals.load(stored)
+        return Kernel(numba_internals.load(stored[1:]), width=stored[0])
 
-    def jit(function: FunctionType) -> Any:
+    def build(width: int) -> Kernel:
+        dispatcher = _jit(function, width, digest)
+        run = numba_internals.entry_point(dispatcher, signature)
+        if not trace.opaque and (dumped := numba_internals.dump(dispatcher)):
+            write_entry(entry, bytes([width]) + dumped)
+        return Kernel(run, width)
+
+    for width in widths[:-1]:
+        with contextlib.suppress(Exception):  # A rule may need what only a record has, such as contiguous arrays.
+            return build(width)
+    return build(widths[-1])
+
+
+def _jit(root: Any, width: int, digest: str) -> Any:
+    """Hand a function and all its helpers to Numba. A rule and its helpers are checked, and the engine's are not."""
+    from coopgym_core.engine import lanes, numba_internals
+
+    def wrap(function: FunctionType) -> Any:
         function.__qualname__ = f"{function.__name__}_{digest}"  # Symbols from two processes must not clash.
-        if function.__code__ is kernel.__code__:
+        if function.__code__ is getattr(root, "__code__", None):
             return numba_internals.jit_kernel(function)
-        is_rule = function.__module__ != kernel.__module__
-        function.__module__ = kernel.__module__  # Loading imports it, and a rule's own module may be gone by then.
-        return numba_internals.jit_helper(function, checked=is_rule)
+        checked = function.__module__ not in (kernels.__name__, elementary.__name__)
+        function.__module__ = kernels.__name__  # Loading imports it, and a rule's own module may be gone by then.
+        return numba_internals.jit_helper(function, checked=checked, unrolled=checked and width > 1)
 
-    dispatcher = copy_with(jit, kernel, {})
+    copies = {id(kernels.game_at): lanes.game_getter(width), id(kernels.copy_tile): lanes.copy_tile}
+    inline_math = copies[id(math)] = ModuleType("math")
+    vars(inline_math).update(vars(math))
+    for name in ("log", "exp", "tanh"):
+        vars(inline_math)[name] = copies[id(getattr(math, name))] = copy_with(wrap, getattr(elementary, name), copies)
+    if root is kernels.disturb_actions:  # Its helpers also serve NumPy arrays, but here they take only numbers.
+        copies[id(np.log)] = inline_math.log
+    return copy_with(wrap, root, copies)
+
+
+@cache
+def _engine_digest() -> str:
+    """It stands for the code that shapes a kernel without being called by it."""
+    names = ("compiler", "elementary", "lanes", "numba_internals")
+    sources = [Path(__file__).with_stem(name).read_bytes() for name in names]
+    return hashlib.sha256(repr((sources, sys.version, np.__version__)).encode()).hexdigest()
+
+
+def _explain(rule: Rule, record: np.dtype[Any]) -> None:
+    """Compile a rule alone, and if that fails, reduce Numba's report to the place and the cause."""
+    import numba
+
     try:
-        compiled = numba_internals.entry_point(dispatcher, signature)
-    except Exception:
-        for rule in rules:
-            _explain(rule, copy_with(jit, rule, {}), signature[0].dtype)
-        raise
-    if not trace.opaque and (dumped := numba_internals.dump(dispatcher)):
-        write_entry(entry, dumped)
-    return compiled
-
-
-def _explain(rule: Rule, dispatcher: Any, record_type: Any) -> None:
-    try:
-        dispatcher.compile((record_type,))
+        _jit(rule, width=1, digest="alone").compile((numba.from_dtype(record),))
     except Exception as error:
         text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
         cause = next(line for line in text.splitlines() if line.strip() and not line.startswith("Failed in"))
@@ -97,7 +159,7 @@ def _explain(rule: Rule, dispatcher: Any, record_type: Any) -> None:
         found = re.search(r'File "(.+?)", line (\d+)', text)
         file, line = found.groups() if found else (code.co_filename, code.co_firstlineno)
         if isinstance(error, KeyError):  # Numba gives no place for a misspelt field.
-            cause = str(unknown("field", error.args[0], record_type.fields)).rstrip(".")
+            cause = str(unknown("field", error.args[0], record.names or ())).rstrip(".")
             uses = (step.positions for step in dis.get_instructions(code) if step.argval == error.args[0])
             line = next((place.lineno for place in uses if place), line)
         raise CompileError(f"the rule {code.co_name} does not compile ({file}, line {line}): {cause}") from None

@@ -1,12 +1,13 @@
 """The implementation of `Games` that all the built-in environments use."""
 
+from math import ceil, prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from coopgym_core.engine import threads
-from coopgym_core.engine.compiler import compile_kernel
-from coopgym_core.engine.kernels import reset_games, step_games
+from coopgym_core.engine import kernels, threads
+from coopgym_core.engine.compiler import compile_kernel, compile_rules
+from coopgym_core.engine.kernels import READ, RESET, STEP, Batch
 from coopgym_core.errors import InputError
 from coopgym_core.frame import WRONG_FRAME, Frame
 from coopgym_core.rules import rule
@@ -15,6 +16,9 @@ from coopgym_core.views import View
 
 if TYPE_CHECKING:
     from coopgym_core.rule_environment import RuleEnvironment
+
+CACHE_LINE_BYTES = 64
+NO_INPUTS, NO_AFFINE = np.empty(0), np.empty((2, 0))
 
 
 @rule()
@@ -25,51 +29,91 @@ def advance_clock(game: Game) -> None:
 
 
 class RuleGames:
-    def __init__(self, environment: "RuleEnvironment", description: Description, records: Array) -> None:
+    """A batch of games that compiled rules play. The kernels check nothing, so every size is checked here."""
+
+    def __init__(self, environment: "RuleEnvironment", description: Description, num_games: int) -> None:
         self.description = description
         self._environment = environment
-        self._records, self._rows = records, as_rows(records)
-        self._initial = as_rows(description.initial_records())
-        self._low, self._high = description.per_axis("low"), description.per_axis("high")
-        self._action_shape = (len(records), *self._low.shape)
-        self._frame_size = self._rows.shape
-        self._cuts = threads.divide(len(records), description.dtype.itemsize)
+        initial = as_rows(description.initial_records())
+        if len(initial) not in (1, num_games):
+            raise InputError(f"The description has values for {len(initial)} games, but the batch has {num_games}.")
+        bounds = np.array([description.per_axis("low"), description.per_axis("high")], FLOAT, order="C")
+        entries = initial.shape[1]
+        self._action_shape, self._size = (num_games, *bounds.shape[1:]), (num_games, entries)
+        self._all = np.ones(num_games, bool)
 
-        rules = environment.rules
-        actions, outputs = np.empty((0, 0, 0)), Frame(View(description, None), 1).arguments
-        example: tuple[Any, ...] = (records, self._rows, actions, self._low, self._high, *outputs, 0, 0)
-        self._step = compile_kernel(step_games, example, [advance_clock, *(r for r in rules if r.when != "reset")])
-        example = (records, self._rows, np.arange(0), self._initial, np.empty(0, np.uint64))
-        self._reset = compile_kernel(reset_games, example, [r for r in rules if r.when != "round"])
+        no_games, outputs = Batch(np.empty((0, 0, 0)), initial, bounds), Frame(View(description, None), 1).outputs
+        example = (STEP, no_games, outputs, self._all, NO_INPUTS, 0, 0)
+        self._run, width = compile_rules([advance_clock, *environment.rules], description, example)
+        self._batch = no_games._replace(blocks=_aligned_zeros(ceil(num_games / width), entries, width))
+        self._cuts = threads.divide(num_games, description.dtype.itemsize, multiple_of=width)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._environment.build, (self.description, len(self._records)), self.snapshot()
+        return self._environment.build, (self.description, len(self._all)), self.snapshot()
 
     def reset(self, mask: Array, seeds: Array, frame: Frame) -> None:
-        if not mask.shape == seeds.shape == self._records.shape:
+        if not mask.shape == seeds.shape == self._all.shape:
             raise InputError("The mask and the seeds need an entry for each game.")
-        chosen = mask.nonzero()[0]
-        self._reset(self._records, self._rows, chosen, self._initial, np.ascontiguousarray(seeds, np.uint64))
-        frame.fill(self._records, chosen)
+        self._check(frame)
+        mask, bits = np.ascontiguousarray(mask, bool), np.ascontiguousarray(seeds, np.uint64).view(FLOAT)
+        self._run(RESET, self._batch, frame.outputs, mask, bits, 0, len(mask))
 
     def step(self, actions: Array, frame: Frame) -> None:
         if actions.shape != self._action_shape:
             raise InputError(f"Expected actions of shape {self._action_shape}, got {actions.shape}.")
-        if frame.fits != self._frame_size:
+        if frame.fits != self._size:  # This is `_check`, written out because a call is 1% of a single game's step.
             raise InputError(WRONG_FRAME)
-        inputs = (self._records, self._rows, np.ascontiguousarray(actions, FLOAT), self._low, self._high)
-        if len(self._cuts) == 2:
-            self._step(*(inputs + frame.arguments + self._cuts))
+        flat, cuts = np.ascontiguousarray(actions, FLOAT).ravel(), self._cuts
+        if len(cuts) == 2:
+            self._run(STEP, self._batch, frame.outputs, self._all, flat, 0, cuts[1])
         else:
-            threads.run(self._step, inputs + frame.arguments, self._cuts)
+            threads.run(self._run, (STEP, self._batch, frame.outputs, self._all, flat), cuts)
 
     def observe(self, frame: Frame) -> None:
-        frame.fill(self._records)
+        self._check(frame)
+        self._run(READ, self._batch, frame.outputs, self._all, NO_INPUTS, 0, len(self._all))
 
     def snapshot(self) -> Array:
-        return self._rows.copy().view(self._records.dtype).reshape(-1)
+        rows = np.empty(self._size)
+        self._copy(rows, to_blocks=False)
+        return rows.view(self.description.dtype).reshape(-1)
 
     def restore(self, records: Array) -> None:
-        self._rows[:] = as_rows(np.ascontiguousarray(records))
+        rows = as_rows(np.ascontiguousarray(records))
+        if rows.shape == self._size:
+            self._copy(rows, to_blocks=True)
+        elif rows.shape == (1, self._size[1]):
+            self._batch.blocks[:] = rows.T.repeat(self._batch.blocks.shape[2], axis=1)
+        else:
+            raise InputError(f"Expected one record of this environment, or one for each of {self._size[0]} games.")
 
     __setstate__ = restore
+
+    def _check(self, frame: Frame) -> None:
+        if frame.fits != self._size:
+            raise InputError(WRONG_FRAME)
+
+    def _copy(self, rows: Array, *, to_blocks: bool) -> None:
+        blocks = self._batch.blocks
+        if blocks.shape[2] > 1 and len(rows) > 1:
+            arguments = (blocks, rows, np.arange(max(blocks.shape[1:]), dtype=np.uint32), NO_AFFINE, to_blocks)
+            compile_kernel(kernels.copy_records, arguments)(*arguments)
+        elif to_blocks:  # Each block holds one game, so there is nothing to transpose.
+            blocks[..., 0] = rows
+        else:
+            rows[:] = blocks[..., 0]
+
+
+def disturb_actions(actions: Array, keys: Array, deviations: Array, codes: Array, bounds: Array) -> Array:
+    """The actions [games, agents, axes] with noise, which compiled code draws several times as fast as NumPy."""
+    played = np.empty(actions.shape)
+    arguments = (np.ascontiguousarray(actions, FLOAT), keys, deviations, codes, bounds, np.empty(len(keys)), played)
+    compile_kernel(kernels.disturb_actions, arguments)(*arguments)
+    return played
+
+
+def _aligned_zeros(*shape: int) -> Array:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    memory = np.zeros(prod(shape) + CACHE_LINE_BYTES // 8)
+    start = -memory.ctypes.data % CACHE_LINE_BYTES // 8
+    return memory[start : start + prod(shape)].reshape(shape)

@@ -21,11 +21,12 @@ def available() -> int:
     return max(1, min(cores, int(limit))) if limit.isdigit() else cores
 
 
-def divide(num_games: int, record_bytes: int) -> tuple[int, ...]:
+def divide(num_games: int, record_bytes: int, multiple_of: int = 1) -> tuple[int, ...]:
     """The edges of the slices. The caller's is first and larger, as the others start late."""
     count = max(1, min(available(), num_games, num_games * record_bytes // (2 * WAKE_BYTES)))
     each = (num_games - WAKE_BYTES // record_bytes) // count
-    return (0, *(num_games - each * later for later in reversed(range(count))))
+    starts = (num_games - each * later for later in reversed(range(1, count)))
+    return (0, *(start - start % multiple_of for start in starts), num_games)
 
 
 def run(kernel: Callable[..., None], arguments: tuple[Any, ...], cuts: tuple[int, ...]) -> None:

@@ -84,11 +84,14 @@ def mentions(function: Any, word: str) -> bool:
 def copy_with(
     wrap: Callable[[FunctionType], Any], value: Any, copies: dict[Any, Any], attributes: tuple[str, ...] = ()
 ) -> Any:
-    """A copy of `value` in which it and all its helpers are wrapped. The originals stay as they are."""
+    """A copy of `value` in which it and all its helpers are wrapped. The originals stay as they are.
+
+    `copies` holds what has been copied, by the original's `id`. Entries that it starts with are thus substitutes.
+    """
     value = _unwrap(value)
     if not _is_own(value):
-        return value
-    key = (value, attributes) if isinstance(value, ModuleType) else value
+        return copies.get(id(value), value)
+    key = (value, attributes) if isinstance(value, ModuleType) else id(value)
     if key in copies:
         return copies[key]
     if isinstance(value, ModuleType):

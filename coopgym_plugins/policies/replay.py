@@ -16,7 +16,7 @@ class Replay:
         self.name, self.environment = name, environment
         self._batches: dict[int, tuple[Games, Frame]] = {}
         count = len(description.initial_records())
-        games = environment.make_games(count, description)
+        games = environment.make_games(count, description, noise=False)
         games.reset(np.ones(count, bool), np.zeros(count, np.uint64), Frame(View(description, None), count))
         self._at_reset = as_rows(games.snapshot())
 
@@ -44,7 +44,7 @@ class Replay:
         count, description = len(states), self.environment.describe()
         size = 2 ** (count - 1).bit_length()  # Each size needs a batch of its own, so sizes are rounded up.
         if size not in self._batches:
-            self._batches[size] = self.environment.make_games(size), Frame(View(description, None), size)
+            self._batches[size] = self.environment.make_games(size, noise=False), Frame(View(description, None), size)
         games, frame = self._batches[size]
         if size > count:
             padded = np.arange(size) % count

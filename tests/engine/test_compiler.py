@@ -10,7 +10,7 @@ import pytest
 
 import coopetition_gym as cg
 import coopgym_core
-from coopgym_core import RuleEnvironment, dynamics, rule
+from coopgym_core import RuleEnvironment, rule
 from coopgym_core.cache import read_entry
 from playing import episode
 
@@ -162,14 +162,6 @@ def test_every_environment_plays_the_same_uncompiled(python):
     ids = [env_id for env_id in cg.list_environments() if len(cg.describe(env_id)["actions"]) == 1]
     done = python("".join(map(PLAY.format, ids)), NUMBA_DISABLE_JIT=1, PYTHONWARNINGS="error::RuntimeWarning")
     assert list(map(float, done.stdout.split())) == list(map(expected, ids))
-
-
-def test_the_fast_tanh_is_accurate():
-    points = np.concatenate([np.linspace(-25, 25, 20_001), [1e-300, -1e-12, 1e18]])
-    values = np.array([dynamics.tanh(x) for x in points])
-    assert np.abs(values - np.tanh(points)).max() < 2e-14
-    assert (np.sign(values) == np.sign(points)).all()
-    assert np.abs(values).max() == 1
 
 
 @pytest.mark.slow

@@ -1,0 +1,147 @@
+"""Action noise and observation noise, in games of rules and in one that is written in NumPy."""
+
+import inspect
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import coopetition_gym as cg
+from coopgym_core import Frame, InputError, View, environment_class
+from plugins.numpy_game import Lottery
+
+MODELS = pytest.mark.parametrize("model", [environment_class("SynergySearch-v0"), Lottery])
+
+
+def started(environment, num_games, view="local", first_seed=0, **options):
+    games = environment.make_games(num_games)
+    frame = Frame(View(games.description, view, report=["actions"], **options), num_games)
+    games.reset(np.ones(num_games, bool), np.arange(first_seed, first_seed + num_games, dtype=np.uint64), frame)
+    return games, frame
+
+
+def play(games, frame, action=50.0):
+    games.step(np.full((*frame.rewards.shape, 1), action), frame)
+    return frame["actions"].copy(), frame.observations.copy()
+
+
+@MODELS
+def test_action_noise_is_normal_and_independent_with_a_share_of_each_range(model):
+    games, frame = started(model.configure(endowments=[100, 400], action_noise=0.05), 20_000)
+    first, second = ((play(games, frame)[0] - 50) / [5, 20] for _ in range(2))
+    draws = np.column_stack([first, second, np.roll(first[:, 0], 1)])
+    assert stats.kstest(draws[:, 0], "norm").pvalue > 0.01
+    assert draws.std(axis=0) == pytest.approx(1, abs=0.02)
+    assert np.corrcoef(draws.T) == pytest.approx(np.eye(5), abs=0.03)
+    assert frame.observations[:, 0, 1] == pytest.approx(frame["actions"][:, 1])  # Others see what was played.
+
+
+@MODELS
+def test_a_huge_action_is_as_noisy_as_the_largest_one(model):
+    huge, largest = (play(*started(model.configure(action_noise=0.1), 500), action)[0] for action in (1e9, 100.0))
+    assert (huge == largest).all()
+    assert huge.max() == 100
+    assert (huge < 100).mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_compiled_and_numpy_games_get_the_same_noise():
+    models = (environment_class("SynergySearch-v0"), Lottery)
+    compiled, plain = (play(*started(model.configure(action_noise=0.1), 37))[0] for model in models)
+    assert compiled == pytest.approx(plain, rel=1e-12)
+
+
+@MODELS
+def test_noise_follows_the_seed_and_not_the_batch(model):
+    noisy = model.configure(action_noise=0.1, observation_noise=0.1)
+    together, alone = play(*started(noisy, 40)), play(*started(noisy, 1, first_seed=21))
+    np.testing.assert_equal([part[21:22] for part in together], list(alone))
+    assert len(np.unique(together[0])) == 80
+
+
+@MODELS
+def test_noise_survives_snapshots_and_pickles(model):
+    noisy = model.configure(action_noise=0.1, observation_noise=0.1)
+    games, frame = started(noisy, 5)
+    seen = play(games, frame)[1]
+    restored, pickled = started(noisy, 5, first_seed=99)[0], pickle.loads(pickle.dumps(games))
+    restored.restore(games.snapshot())
+    following = play(games, frame)
+    for twin in (restored, pickled):
+        twin.observe(frame)
+        assert (frame.observations == seen).all()
+        np.testing.assert_equal(play(twin, frame), following)
+
+
+@MODELS
+def test_noise_takes_nothing_from_the_games_own_draws_and_leaves_the_state_alone(model):
+    states = [play(*started(model.configure(observation_noise=noise), 5, "state"))[1] for noise in (0, 0.3)]
+    np.testing.assert_equal(*states)
+
+
+@MODELS
+@pytest.mark.parametrize("normalize", [False, True])
+def test_only_what_concerns_others_is_seen_with_noise(model, normalize):
+    exact = play(*started(model.configure(), 4000, normalize=normalize))[1]
+    games, frame = started(model.configure(observation_noise=0.05), 4000, normalize=normalize)
+    errors, parts = play(games, frame)[1] - exact, frame.view.parts
+    assert errors[:, :, parts["actions"]].std(axis=0) == pytest.approx(
+        np.array([[0, 0.1 if normalize else 5]] * 2), rel=0.05
+    )
+    assert errors[:, :, parts["trust_received"]][..., 1].any()
+    for name in ("interdependence", "endowments", "clock"):
+        assert not errors[:, :, parts[name]].any()
+    low, high = (-1, 1) if normalize else frame.view.raw_bounds
+    assert ((low - 1e-4 <= frame.observations) & (frame.observations <= high + 1e-4)).all()
+
+
+@MODELS
+def test_every_way_of_looking_sees_the_same_noise(model):
+    games, frame = started(model.configure(observation_noise=0.1), 6)
+    seen = play(games, frame)[1]
+    second_agent = Frame(View(games.description, "local", [1]), 2)
+    second_agent.fill(games.snapshot()[[4, 1]])
+    assert (second_agent.observations == seen[[4, 1], 1:]).all()
+    games.reset(np.arange(6) == 2, np.arange(6, dtype=np.uint64), frame)
+    assert (frame.observations[3:] == seen[3:]).all()
+
+
+def test_a_seated_policy_sees_noise():
+    def answer(noise):
+        games = cg.make_vector("TrustDilemma-v0", 8, partners="tit-for-tat", observation_noise=noise)
+        games.reset(seed=0)
+        for _ in range(2):
+            games.step(np.full((8, 1), 60.0))
+        return games.state()[:, 1]
+
+    assert len(set(answer(0))) == 1
+    assert len(set(answer(0.05))) == 8
+
+
+def test_noise_can_differ_between_the_games_of_a_batch():
+    games = cg.make_vector("TrustDilemma-v0", 2, per_game={"action_noise": [0, 0.1]})
+    games.reset(seed=0)
+    games.step(np.full((2, 2), 60.0))
+    assert (games.state()[:, :2] == 60).tolist() == [[True, True], [False, False]]
+
+
+def test_noise_makes_a_game_stochastic_and_is_a_share():
+    model = environment_class("TrustDilemma-v0")
+    kinds = ({}, {"action_noise": 0.02}, {"observation_noise": 0.02})
+    assert [model.configure(**kind).is_stochastic() for kind in kinds] == [False, True, True]
+    with pytest.raises(InputError, match="action_noise"):
+        model.configure(action_noise=-0.1)
+
+
+def test_a_numpy_game_runs_without_numba(python):
+    program = """
+        import sys
+        import coopetition_gym as cg
+        from numpy_game import Lottery
+        env = cg.make(Lottery, action_noise=0.1, observation_noise=0.1, partners="tit-for-tat")
+        env.reset(seed=0)
+        env.step([50.0])
+        print("numba" in sys.modules)
+    """
+    assert python(program, PYTHONPATH=Path(inspect.getfile(Lottery)).parent).stdout == "False\n"
