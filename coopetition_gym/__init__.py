@@ -15,7 +15,7 @@ from coopetition_gym.policies.text import text_policy
 from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.training.devices import check_device, one_torch_thread
 from coopetition_gym.training.job import Job
-from coopetition_gym.training.runner import train
+from coopetition_gym.training.runner import resume, train
 from coopgym_core import CoopgymError, InputError, OrderError, PluginError, plugins
 
 if TYPE_CHECKING:
@@ -67,6 +67,7 @@ __all__ = [
     "make_vector",
     "one_torch_thread",
     "report",
+    "resume",
     "run",
     "run_script",
     "solve",

@@ -15,7 +15,7 @@ from coopetition_gym.files.storage import StrPath
 from coopetition_gym.files.user_files import read_yaml
 from coopetition_gym.policies.lookup import make_policy, resolve_partners, scripted_policies
 from coopetition_gym.studies.keys import Learner, Study
-from coopetition_gym.training.runner import check_options, choose_trainer
+from coopetition_gym.training.trainers import check_options, choose_trainer
 from coopgym_core import Environment, InputError, plugins, unknown
 
 MOST_RUNS = 100_000
@@ -71,7 +71,8 @@ def read_study(file: StrPath) -> tuple[Study, list[Cell]]:
             cells[key] = Cell(name, *key, environment.id, environment.given(), held_out, **how, digests=digests)
     distinct = {repr(cell.training | {"steps": 0}): cell for cell in cells.values() if cell.training}
     for cell in distinct.values():
-        check_options(configure(cell.env_id, cell.params), **(cell.training or {}))
+        how = cell.training or {}
+        check_options(configure(cell.env_id, cell.params), *choose_trainer(how["trainer"], how["algo"]), how["options"])
     return study, list(cells.values())
 
 

@@ -1,42 +1,91 @@
-"""What a trainer is given: the game to learn, its options, and a place to report."""
+"""What a trainer is given: the game to learn, its options, and a place for reports and checkpoints."""
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 from coopetition_gym.apis.factories import adapt
 from coopetition_gym.batch.seating import Pools
-from coopetition_gym.policies.export import DivergedError
-from coopgym_core import Environment, Keywords
+from coopetition_gym.policies.export import DivergedError, as_trained
+from coopetition_gym.policies.stored import save_policy
+from coopetition_gym.training.checkpoints import read_checkpoint, write_checkpoint
+from coopetition_gym.training.folder import RunFolder
+from coopetition_gym.training.signals import StopRequest
+from coopgym_core import Environment, Keywords, Shaping
 
 OptionsT = TypeVar("OptionsT", bound=Keywords)
 Row = dict[str, float]
 
+SHORTEST_WAIT, LONGEST_WAIT = 1.0, 60.0
+"""The seconds between checkpoints. Within these bounds they are a quarter of the time trained so far."""
+CHECKPOINT_SHARE = 0.05
+"""Checkpoints that are slow to write are spaced further, so that they take at most this share of the time."""
 
-@dataclass
+
+@dataclass(kw_only=True)
 class Job:
-    """A trainer calls `configure`, then `start`, then `report` after each iteration, and returns `Networks`."""
+    """One run of training, as its trainer sees it.
+
+    A trainer is a function of a job. It calls `configure`, makes its games with `adapt`, and calls `start`. After each
+    iteration it calls `report`, and `checkpoint` if `checkpoint_due`. It returns `Networks`, a torch module, or
+    `as_policy` of a torch module.
+
+    Attributes:
+        environment: The game.
+        partners: The fixed policies, by seat.
+        agents: The seats that learn.
+        shaping: What changes the learners' rewards, if anything.
+        algo: The algorithm's name.
+        options: The trainer's options as the user gave them, and after `configure` with their defaults.
+        steps: The rounds to train for, over all games. Until `start` it is None unless the user chose it.
+        seed: The seed of everything that is random.
+
+    Example:
+        >>> def train(job):
+        ...     games = job.adapt("vector", num_games=64)
+        ...     learner = MyLearner(games, job.configure(MyOptions))
+        ...     if state := job.restore():
+        ...         learner.load_state_dict(state)
+        ...     total_steps = job.start(default_steps=100_000)
+        ...     while learner.steps < total_steps:
+        ...         metrics = learner.improve()
+        ...         job.report(learner.steps, **metrics)
+        ...         if job.checkpoint_due():
+        ...             job.checkpoint(learner.actor, learner.state_dict())
+        ...     return learner.actor
+    """
 
     environment: Environment
     partners: Pools
     agents: list[int]
-    """The seats that learn."""
+    shaping: Shaping | None = None
     algo: str
     options: dict[str, Any]
     steps: int | None
     seed: int
-    folder: Path
-    """A trainer may put its framework's own checkpoint here."""
+    run: RunFolder
+    checkpoint_every: float | None = None
     listeners: list[Callable[[Row], None]] = field(default_factory=list)
+    checkpoint_listeners: list[Callable[[], None]] = field(default_factory=list)
+    stop: StopRequest = field(default_factory=StopRequest)
     curve: list[Row] = field(default_factory=list)
     started: float = field(default_factory=time.perf_counter)
     _configured: bool = False
+    has_reported: bool = False
+    _earlier_seconds: float = 0.0
+    _next_checkpoint: float = -math.inf
+
+    @property
+    def folder(self) -> Path:
+        """The run's folder. A trainer may put its framework's own checkpoint here."""
+        return self.run.path
 
     @property
     def env_id(self) -> str:
+        """The environment's id."""
         return self.environment.id
 
     @property
@@ -50,29 +99,122 @@ class Job:
         return self.environment.max_steps
 
     def configure(self, model: type[OptionsT]) -> OptionsT:
-        """The user's options, checked against the trainer's model. The run records them with their defaults."""
+        """Check the user's options. The run records them with their defaults.
+
+        Args:
+            model: The trainer's options, as a subclass of `coopgym_core.Keywords`.
+
+        Returns:
+            An instance of it.
+        """
         options = model.parse(self.options, self.algo)
         self.options, self._configured = options.model_dump(mode="json"), True
         return options
 
     def adapt(self, adapter: str, **options: Any) -> Any:
-        """The environment to train on, as `coopetition_gym.adapt` makes it."""
-        return adapt(adapter, self.environment, partners=self.partners or None, **options)
+        """Make the environment to train on, with the run's parameters, partners and shaping.
+
+        Args:
+            adapter: The name of an API or a framework, as for `coopetition_gym.adapt`.
+            **options: That adapter's options.
+
+        Returns:
+            The environment, normalised and with the local view unless the options say otherwise.
+        """
+        shaping = {} if self.shaping is None else {"shaping": self.shaping}
+        return adapt(adapter, self.environment, partners=self.partners or None, **shaping, **options)
 
     def start(self, default_steps: int) -> int:
-        """Start the clock, and return the number of game steps to train for."""
+        """Start the clock.
+
+        Args:
+            default_steps: The length of training, if the user has not chosen one.
+
+        Returns:
+            The rounds to train for, over all games. For a resumed run this includes those already played.
+        """
         if not self._configured:
             self.configure(Keywords)
         self.steps = default_steps if self.steps is None else self.steps
+        if not self.run.holds_work():
+            self.record()
         self.started = time.perf_counter()
         return self.steps
 
     def report(self, steps: int, **metrics: float | None) -> None:
-        """`mean_return` is the learners' mean over the episodes that ended since the last report, or None."""
+        """Add a row to the learning curve. A metric that is not finite ends the run as diverged.
+
+        Args:
+            steps: The rounds played so far, over all games.
+            **metrics: Any numbers, or None for those that are not known this time. Reports draw `mean_return`,
+                `mean_trust` and `cooperation_rate`. The first is the learners' mean return before any shaping, over
+                the episodes that have ended since the last report.
+        """
         row = {name: float(value) for name, value in metrics.items() if value is not None}
         for name, value in row.items():
             if not math.isfinite(value):
                 raise DivergedError(f"Training diverged: {name} is {value} after {steps:,} steps.")
-        self.curve.append({"steps": int(steps), "seconds": time.perf_counter() - self.started, **row})
+        if not self.has_reported:
+            self.has_reported = True
+            self.record()
+        self.curve.append({"steps": int(steps), "seconds": self._seconds(), **row})
         for listener in self.listeners:
             listener(self.curve[-1])
+
+    def restore(self) -> dict[str, Any] | None:
+        """Fetch the last checkpoint, and go on from its place in the learning curve.
+
+        Returns:
+            The state that `checkpoint` was last given, with tensors on the CPU, or None if training starts afresh.
+        """
+        if not self.run.checkpoint.exists():
+            return None
+        content = read_checkpoint(self.run.checkpoint)
+        self.curve[:], self._earlier_seconds = content["curve"], content["seconds"]
+        state: dict[str, Any] = content["state"]
+        return state
+
+    def checkpoint_due(self) -> bool:
+        """Ask this after every iteration. Ctrl-C and SIGTERM then wait for one more checkpoint.
+
+        Returns:
+            Whether to call `checkpoint` now: at first, then at least once a minute, and when the run is to stop.
+        """
+        self.stop.can_wait = True
+        return self.stop.pending or time.perf_counter() >= self._next_checkpoint
+
+    def checkpoint(self, policy: Any, state: Mapping[str, Any]) -> None:
+        """Save the policy, the curve and the trainer's state. If the run is to stop, this raises `KeyboardInterrupt`.
+
+        Args:
+            policy: What the trainer would return if it ended now.
+            state: All that it needs to go on: nested dicts, lists and tuples of NumPy arrays, torch tensors, numbers,
+                text and None. Nothing is pickled.
+        """
+        began = time.perf_counter()
+        self.save(policy)
+        write_checkpoint(self.run.checkpoint, {"state": state, "curve": self.curve, "seconds": self._seconds()})
+        for listener in self.checkpoint_listeners:
+            listener()
+        self.stop.raise_if_pending()
+
+        ended = time.perf_counter()
+        usual_wait = min(max(self._seconds() / 4, SHORTEST_WAIT), LONGEST_WAIT)
+        wait = max(usual_wait, (ended - began) / CHECKPOINT_SHARE)
+        self._next_checkpoint = ended + (wait if self.checkpoint_every is None else self.checkpoint_every)
+
+    def save(self, policy: Any) -> None:
+        """Write the policy and the curve. One that has diverged is refused, so the last good one stays."""
+        trained = as_trained(policy, self.environment, self.agents)
+        self.record()
+        save_policy(trained, self.folder)
+        self.run.write_curve(self.curve)
+
+    def record(self) -> None:
+        """Write `config.json`, now that the trainer has settled its options."""
+        if not self._configured:
+            self.configure(Keywords)
+        self.run.write_config(options=self.options, steps=self.steps)
+
+    def _seconds(self) -> float:
+        return self._earlier_seconds + time.perf_counter() - self.started

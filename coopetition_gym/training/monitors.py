@@ -1,14 +1,16 @@
-"""Follows a job as it reports: a progress bar, and TensorBoard logs."""
+"""Follows a job as it reports: a progress bar, and TensorBoard logs. Neither can end a run by failing."""
 
 import time
+import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from tensorboardX.event_file_writer import EventsWriter
-from tensorboardX.proto.event_pb2 import Event
-from tensorboardX.summary import scalar
+from tensorboardX.proto.event_pb2 import Event, SessionLog
+from tensorboardX.proto.summary_pb2 import Summary
 
 from coopetition_gym.training.job import Job, Row
 
@@ -26,19 +28,50 @@ def show_row(bar: Progress, task: TaskID, row: Row) -> None:
         bar.update(task, status=f"return {row['mean_return']:,.0f}")
 
 
+class TensorBoardLog:
+    """Writes each row as it comes. `SummaryWriter` would write on a thread, where a failure could not be caught."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.has_failed = folder, False
+        self._writer: EventsWriter | None = None
+
+    def write(self, row: Row) -> None:
+        if self.has_failed:
+            return
+        when = {"wall_time": time.time(), "step": int(row["steps"])}
+        values = [Summary.Value(tag=name, simple_value=value) for name, value in row.items() if name != "steps"]
+        try:
+            if self._writer is None:
+                self.folder.mkdir(exist_ok=True)
+                earlier_files = len(list(self.folder.iterdir()))
+                self._writer = EventsWriter(str(self.folder / "events"), f".{earlier_files}")
+                # This tells TensorBoard to forget what an interrupted run logged after its last checkpoint.
+                self._writer.write_event(Event(**when, session_log=SessionLog(status=SessionLog.START)))
+            self._writer.write_event(Event(**when, summary=Summary(value=values)))
+            self._writer.flush()
+        except OSError as error:
+            self.has_failed = True
+            warnings.warn(f"Training goes on without its log in {self.folder}: {error.strerror}.", stacklevel=1)
+
+    def close(self) -> None:
+        if self._writer is not None:
+            with suppress(OSError):
+                self._writer.close()
+
+
 @contextmanager
 def monitored(job: Job, progress: bool) -> Iterator[None]:
-    (job.folder / "tensorboard").mkdir()
-    # SummaryWriter writes on a thread, from which a full disk could not be reported.
-    with closing(EventsWriter(str(job.folder / "tensorboard" / "events"))) as log, progress_bar(progress) as bar:
-        task = bar.add_task(f"{job.env_id} {job.algo}", total=None, status="")
+    log, bar = TensorBoardLog(job.folder / "tensorboard"), progress_bar(progress)
+    task = bar.add_task(f"{job.env_id} {job.algo}", total=None, status="")
 
-        def follow(row: Row) -> None:
-            for name in row.keys() - {"steps"}:
-                log.write_event(Event(wall_time=time.time(), step=int(row["steps"]), summary=scalar(name, row[name])))
-            log.flush()
-            bar.update(task, total=job.steps)
-            show_row(bar, task, row)
+    def follow(row: Row) -> None:
+        log.write(row)
+        bar.update(task, total=job.steps)
+        show_row(bar, task, row)
 
-        job.listeners.append(follow)
-        yield
+    job.listeners.append(follow)
+    try:
+        with bar:
+            yield
+    finally:
+        log.close()

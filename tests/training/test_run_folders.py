@@ -2,9 +2,7 @@
 
 import json
 import pickle
-import resource
 import shutil
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -68,55 +66,10 @@ def test_a_run_is_never_overwritten(run, tmp_path, monkeypatch):
     assert train(None)["folder"] + "-2" == train(None)["folder"]
 
 
-def test_a_folder_that_is_taken_during_training_costs_no_policy(tmp_path):
-    def learn(job):
-        (tmp_path / "run").write_text("mine")
-        return constant_networks(job)
-
-    with pytest.raises(cg.InputError, match="The trained policy is kept in"):
-        train(tmp_path / "run", learn)
-    (draft,) = tmp_path.glob("*.partial")
-    assert cg.load_policy(draft).agents == (0, 1)
-    assert (tmp_path / "run").read_text() == "mine"
-
-
-def test_diverged_training_is_reported_and_leaves_no_run(tmp_path):
-    for learn in (lambda job: job.report(1, loss=np.nan), lambda job: constant_networks(job, np.inf)):
-        with pytest.raises(cg.DivergedError):
-            train(tmp_path / "run", learn)
-    assert not any(tmp_path.iterdir())
-
-
-def test_ctrl_c_leaves_a_message_and_no_half_run(python, tmp_path):
-    program = """
-        import signal
-        import coopetition_gym as cg
-        from coopetition_gym.cli import main
-
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        cg.Job.report = lambda *_, **__: signal.raise_signal(signal.SIGINT)
-        main(["train", "SLCD-v0", "--out", "runs/mine"])
-    """
-    done = python(program, check=False)
-    assert done.returncode == 128 + signal.SIGINT
-    assert done.stderr.endswith("Interrupted. Training had not finished, so no run was saved.\n")
-    assert not any((tmp_path / "runs").iterdir())
-
-
-@pytest.mark.parametrize(("room", "policy_kept"), [(100, False), (20_000, True)])
-def test_a_full_disk_is_named_and_a_saved_policy_is_kept(coopgym, tmp_path, room, policy_kept):
-    """A limit on the size of files makes writes fail as on a full disk: in the logs, or in the last picture."""
-    flags = ["train", "SLCD-v0", "--steps", 64, *(f"--option={name}={value}" for name, value in TINY.items())]
-    coopgym(*flags, "--out", "warm")
-    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
-    try:
-        message = coopgym(*flags, "--out", "run", fails=True)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
-    assert message.startswith("Error: [Errno 27] File too large")
-    assert ("The trained policy is kept in" in message) == policy_kept
-    assert [cg.load_policy(draft).agents for draft in tmp_path.glob("run*")] == [(0, 1)] * policy_kept
+def test_weights_that_are_not_finite_are_never_stored(tmp_path):
+    with pytest.raises(cg.DivergedError):
+        train(tmp_path, lambda job: constant_networks(job, np.inf))
+    assert not (tmp_path / "policy.json").exists()
 
 
 def test_a_run_stored_in_format_1_opens_whole(run):

@@ -20,44 +20,77 @@ from coopetition_gym.cli.shared import (
 from coopgym_core import Adapter, InputError, plugins
 
 Options = Annotated[list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="An option of the trainer.")]
-NOTHING_SAVED = "Training had not finished, so no run was saved."
+TrainerName = Annotated[
+    str | None, typer.Option("--with", help="A trainer's name, or a Python file with train(job). [default: cleanrl]")
+]
+Algo = Annotated[str | None, typer.Option(help="The algorithm. [default: the trainer's first]")]
+ShapingSpec = Annotated[str | None, typer.Option(help="Shape the learners' rewards, as in prosocial:weight=0.5.")]
+Steps = Annotated[int | None, typer.Option(help="The rounds to train for, over all games.")]
+NOTHING_SAVED = "Training had not begun, so no run was saved."
+RESUMED_AS_BEGUN = "A resumed run goes on as it began"
 
 
 @app.command()
 def train(
     env_id: Annotated[str | None, typer.Argument(metavar="ID", help="An environment's id or a scenario file.")] = None,
-    trainer: Annotated[str | None, typer.Option("--with", help="The trainer. [default: cleanrl]")] = None,
-    algo: Annotated[str | None, typer.Option(help="The algorithm. [default: the trainer's first]")] = None,
+    trainer: TrainerName = None,
+    algo: Algo = None,
     sets: Sets = None,
     options: Options = None,
     partners: Partners = None,
-    steps: Annotated[int | None, typer.Option(help="The rounds to train for, over all games.")] = None,
+    shaping: ShapingSpec = None,
+    steps: Steps = None,
     seed: Annotated[int | None, typer.Option(help="[default: 0]")] = None,
     out: Annotated[Path | None, typer.Option(help="A new folder for the run. [default: one under runs/]")] = None,
+    resume: Annotated[Path | None, typer.Option(metavar="DIR", help="An unfinished run to continue.")] = None,
     device: Annotated[str | None, typer.Option(help="Short for --option device=...")] = None,
     config: Annotated[Path | None, typer.Option(help="An RLlib config file, in place of ID.")] = None,
     address: Address = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train agents, compare them with reference policies, and save the run."""
-    if config is None and env_id is None:
-        raise InputError("Name an environment, as in `coopgym train TrustDilemma-v0`, or give --config FILE.")
-    if config is not None and (env_id or algo or sets or options or partners or device):
-        raise InputError("With --config, the file gives the environment, the algorithm and their options.")
-    common: dict[str, Any] = {"out": out, "steps": steps, "progress": True}
+    """Train agents, score them, and save the run."""
+    of_the_game = {"ID": env_id, "--algo": algo, "--set": sets, "--partner": partners, "--shaping": shaping}
+    shorthands = [f"{name}={value!r}" for name, value in (("device", device), ("address", address)) if value]
+    chosen = pairs([*(options or ()), *shorthands], "--option")
     with interruptible(NOTHING_SAVED):
-        if env_id is None:
-            results = config_runner(trainer)(config, seed=seed, address=address, **common)
+        if config is not None:
+            flags = of_the_game | {"--option": options, "--device": device}
+            refuse_flags(flags, "With --config, the file gives the environment, the algorithm and their options")
+            if resume is not None:
+                refuse_flags({"--out": out}, "A resumed run stays in its folder")
+            place: dict[str, Any] = {"out": out} if resume is None else {"out": resume, "resume": True}
+            results = config_runner(trainer)(config, steps=steps, seed=seed, address=address, progress=True, **place)
+        elif resume is not None:
+            refuse_flags(of_the_game | {"--steps": steps, "--seed": seed, "--out": out}, RESUMED_AS_BEGUN)
+            results = [cg.resume(resume, trainer, options=chosen, progress=True)]
+        elif env_id is not None:
+            result = cg.train(
+                env_id,
+                trainer or "cleanrl",
+                algo,
+                params=pairs(sets),
+                options=chosen,
+                partners=seating(partners),
+                shaping=shaping,
+                steps=steps,
+                seed=seed or 0,
+                out=out,
+                progress=True,
+            )
+            results = [result]
         else:
-            shorthands = [f"{name}={value!r}" for name, value in (("device", device), ("address", address)) if value]
-            common |= {"params": pairs(sets), "options": pairs([*(options or ()), *shorthands], "--option")}
-            common |= {"partners": seating(partners), "seed": seed or 0}
-            results = [cg.train(env_id, trainer or "cleanrl", algo, **common)]
+            raise InputError("Name an environment, as in `coopgym train TrustDilemma-v0`, or give --config FILE.")
     if as_json:
-        print_json(results if env_id is None else results[0])
+        print_json(results if config else results[0])
     else:
         for result in results:
             print_result(result)
+
+
+def refuse_flags(flags: dict[str, Any], reason: str) -> None:
+    """Refuse those of the flags that were given, rather than ignore them."""
+    if given := [flag for flag, value in flags.items() if value is not None]:
+        raise InputError(f"{reason}, so leave out {', '.join(given)}.")
 
 
 def config_runner(name: str | None) -> Any:

@@ -1,0 +1,111 @@
+"""A run's folder. It is written in place, by one process at a time, and `config.json` says whether it has finished."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from coopetition_gym.files.storage import read_json, write_json
+from coopgym_core import InputError
+
+LOCK = ".lock"
+FINISHED, UNFINISHED = "finished", "unfinished"
+
+
+class RunFolder:
+    """The folder, with what its `config.json` holds or is to hold."""
+
+    def __init__(self, path: Path, config: dict[str, Any]) -> None:
+        self.path, self.config = path, config
+        self.checkpoint = path / "checkpoint.npz"
+
+    def write_config(self, **changes: Any) -> None:
+        self.config |= changes
+        write_json(self.path / "config.json", self.config)
+
+    def write_curve(self, rows: list[dict[str, float]]) -> None:
+        write_json(self.path / "learning_curve.json", {"rows": rows})
+
+    def read_curve(self) -> list[dict[str, float]]:
+        rows: list[dict[str, float]] = read_json(self.path / "learning_curve.json", "rows")["rows"]
+        return rows
+
+    def holds_work(self) -> bool:
+        return (self.path / "learning_curve.json").exists() or (self.path / "policy.json").exists()
+
+
+def is_unfinished(run: Path) -> bool:
+    """Whether this is a run that can be resumed. Format 1 has no status, as it stored only finished runs."""
+    return (run / "config.json").is_file() and read_json(run / "config.json").get("status") == UNFINISHED
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be the only process that writes to a folder. The system releases the lock however the process ends."""
+    lock = filelock.FileLock(folder / LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(f"Another process is writing to {folder}. Wait for it to end, or stop it.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def new_run(path: Path) -> Iterator[RunFolder]:
+    """Take a new or empty folder. If the block fails before there is anything to keep, no trace is left."""
+    _refuse_taken(path)
+    existed = path.exists()
+    path.mkdir(parents=True, exist_ok=True)
+    with locked(path):
+        _refuse_taken(path)  # Another process may have come and gone since the first look.
+        run = RunFolder(path, {})
+        try:
+            yield run
+        except BaseException:
+            if not run.holds_work():
+                _empty(path)
+                if not existed:
+                    with suppress(OSError):
+                        path.rmdir()
+            raise
+
+
+@contextmanager
+def unfinished_run(path: Path) -> Iterator[RunFolder]:
+    """Take the folder of a run that is to be resumed."""
+    _refuse_finished(path)
+    with locked(path):
+        _refuse_finished(path)
+        for leftover in path.glob(".*.partial"):  # A process was killed while it wrote this.
+            leftover.unlink()
+        required = ("env_id", "params", "trainer", "algo", "options", "given_options", "shaping", "steps", "seed")
+        yield RunFolder(path, read_json(path / "config.json", *required))
+
+
+def _refuse_taken(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(entry.name != LOCK for entry in path.iterdir())):
+        advice = "Choose another name."
+        with suppress(InputError):
+            if is_unfinished(path):
+                advice = f"It holds an unfinished run, which `coopgym train --resume {path}` continues."
+        raise InputError(f"{path} already exists, and nothing is ever overwritten. {advice}")
+
+
+def _refuse_finished(path: Path) -> None:
+    if read_json(path / "config.json").get("status") != UNFINISHED:
+        raise InputError(f"The run {path} has finished, so there is nothing to resume.")
+
+
+def _empty(folder: Path) -> None:
+    """Remove what a run writes before it has learned anything. A file from anyone else stays."""
+    for name in ("tensorboard", "partners"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+    for name in ("config.json", LOCK):
+        with suppress(OSError):
+            (folder / name).unlink()
