@@ -41,6 +41,8 @@ def as_picture(description: Description, game: Game) -> Array:
     try:
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.figure import Figure
+
+        from coopetition_gym.plots.fonts import legible_names, prepare_text
     except ImportError as error:
         raise PluginError("Pictures need the viz extra: pip install '.[viz]' in the project's folder.") from error
 
@@ -56,11 +58,12 @@ def as_picture(description: Description, game: Game) -> Array:
     figure.colorbar(trust.imshow(game.trust, vmin=0, vmax=1, aspect="auto"), label="trust")
     trust.set(xlabel="trusted agent", ylabel="trusting agent")
     if len(agents) <= MOST_LABELS:
-        invested.set_yticks(agents, description.agent_names, parse_math=False)
+        invested.set_yticks(agents, legible_names(description.agent_names))
         trust.set(xticks=agents, yticks=agents)
     else:
         invested.set_ylabel("agent")
     figure.suptitle(heading(description, game))
+    prepare_text(figure)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return np.array(canvas.buffer_rgba())[..., :3].copy()

@@ -11,7 +11,19 @@ STUDIES = {"slcd": slcd.STUDY, "renault-nissan": renault_nissan.STUDY, "apache":
 
 
 def case_study(name: str, *, plot: StrPath | None = None) -> dict[str, Any]:
-    """A study's table, with its notes and its source, as JSON values. `plot` is a new file for its figure."""
+    """Replay one of the case studies of the model's authors.
+
+    Args:
+        name: "slcd", "renault-nissan", "apache" or "apple".
+        plot: A new file for the study's figure.
+
+    Returns:
+        JSON values: the table's `rows` and `columns`, its `notes` and its `source`.
+
+    Example:
+        >>> case_study("renault-nissan")["rows"][2]["phase"]
+        'crisis'
+    """
     if name not in STUDIES:
         raise unknown("case study", name, STUDIES)
     result = {"name": name, **STUDIES[name].report()}

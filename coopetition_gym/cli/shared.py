@@ -1,9 +1,11 @@
 """What the commands share: their options, their tables and their way of failing."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,12 +19,13 @@ from coopetition_gym.files.user_files import parse_yaml
 from coopgym_core import CoopgymError, InputError
 
 app = typer.Typer(
-    help="Multi-agent reinforcement learning on coopetition.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+ONE_NUMBER_OR_A_LIST = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?|0,\d+")
 
 EnvId = Annotated[str, typer.Argument(metavar="ID", help="An environment's id, a scenario file or a run folder.")]
 Sets = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A keyword of the environment.")]
@@ -39,6 +42,21 @@ Partners = Annotated[
 ]
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print("coopetition-gym", metadata.version("coopetition-gym"))
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Multi-agent reinforcement learning on coopetition."""
+
+
 def pairs(items: Iterable[str] | None, flag: str = "--set") -> dict[str, Any]:
     """Reads `key=value` items. Values are YAML, and a list may leave out its brackets."""
     parsed = {}
@@ -48,6 +66,9 @@ def pairs(items: Iterable[str] | None, flag: str = "--set") -> dict[str, Any]:
             raise InputError(f"{flag} takes key=value, not {item!r}.")
         if key in parsed:
             raise InputError(f"{flag} gives {key} twice.")
+        if ONE_NUMBER_OR_A_LIST.fullmatch(text):
+            number = text.replace(",", "." if text.startswith("0,") else "")
+            raise InputError(f"{flag} {item} is ambiguous. Write {number} for one number, or [{text}] for a list.")
         if "," in text and text[0] not in "[{'\"":
             text = text.replace("(", "[").replace(")", "]") if text[0] == "(" else f"[{text}]"
         parsed[key] = parse_yaml(text, f"{flag} {item}")

@@ -41,7 +41,21 @@ def run_checks(env_id: Source, **params: Any) -> dict[str, str | None]:
 
 
 def check(env_id: Source, **params: Any) -> None:
-    """Raise a `ConformanceError` that explains every check that fails. Call it from a plugin's tests."""
-    failures = [f"{name}: {reason}" for name, reason in run_checks(env_id, **params).items() if reason]
+    """Run the conformance kit, as a plugin's tests should. It returns nothing if every check passes.
+
+    Args:
+        env_id: An id, an `Environment` class or instance, a scenario file or a run folder.
+        **params: The environment's keywords.
+
+    Raises:
+        ConformanceError: It explains every check that fails.
+
+    Example:
+        >>> check("TrustDilemma-v0", max_steps=10)
+    """
+    environment = configure(env_id, params)
+    failures = [f"{name}: {reason}" for name, reason in run_checks(environment).items() if reason]
     if failures:
-        raise ConformanceError("\n".join([f"{env_id} fails {len(failures)} of {len(CHECKS)} checks.", *failures]))
+        raise ConformanceError(
+            "\n".join([f"{environment.id} fails {len(failures)} of {len(CHECKS)} checks.", *failures])
+        )

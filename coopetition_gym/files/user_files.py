@@ -1,6 +1,7 @@
 """Reads the files that users write, within limits."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -70,21 +71,37 @@ def parse_yaml(text: str, origin: str) -> Any:
         raise InputError(f"{origin}, line {line + 1}: {error.problem}, in {excerpt!r}.") from None
     except InputError:
         raise
+    except (KeyError, AttributeError, IndexError):  # PyYAML raises these for the likes of `!!bool x`.
+        raise InputError(f"{origin} has a value that does not fit its !! tag.") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{origin} cannot be read as YAML in UTF-8: {str(error).splitlines()[0]}.") from None
 
 
 def _refuse_unbounded(text: str, origin: str) -> None:
-    """Counts the values that aliases stand for, without expanding them."""
-    count, sizes = 0, dict[str | None, int]()
-    opened: list[tuple[str | None, int]] = []
+    """Measure what the aliases stand for, without expanding them."""
+    count = 0
+    anchored: dict[str | None, tuple[int, int]] = {}  # The number of values under each anchor, and their depth.
+    opened: list[_OpenCollection] = []
     for event in yaml.parse(text, Loader):
+        size, depth = 1, 0
         if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, count))
-            sizes[event.anchor] = MOST_VALUES  # An alias inside its own anchor would never end.
+            opened.append(_OpenCollection(event.anchor, count))
+            anchored[event.anchor] = (MOST_VALUES, 0)  # An alias inside its own anchor would never end.
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, first = opened.pop()
-            sizes[anchor] = count - first
-        count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if count > MOST_VALUES or len(opened) > DEEPEST_NESTING:
+            closed = opened.pop()
+            depth = closed.depth + 1
+            anchored[closed.anchor] = (count - closed.values_before, depth)
+        elif isinstance(event, yaml.AliasEvent):
+            size, depth = anchored.get(event.anchor, (1, 0))
+        count += size
+        if opened:
+            opened[-1].depth = max(opened[-1].depth, depth)
+        if count > MOST_VALUES or len(opened) + depth > DEEPEST_NESTING:
             raise InputError(f"{origin} expands to over {MOST_VALUES:,} values, or nests over {DEEPEST_NESTING} deep.")
+
+
+@dataclass
+class _OpenCollection:
+    anchor: str | None
+    values_before: int
+    depth: int = 0

@@ -6,11 +6,12 @@ from typing import Any
 
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 
 from coopetition_gym.files.storage import StrPath, refuse_existing, write_file
+from coopetition_gym.plots.fonts import prepare_text
 from coopgym_core import unknown
 
+FORMATS = sorted(FigureCanvasBase.get_supported_filetypes().keys() - {"pgf"})  # That one needs LaTeX.
 REFERENCE_LINES = {
     "best_constant": ("best common constant", "tab:green", "--"),
     "constant_50": ("constant 50%", "tab:orange", "-."),
@@ -29,10 +30,9 @@ def new_figure(title: str, rows: int = 1, columns: int = 1, size: tuple[float, f
 
 
 def as_bytes(figure: Figure, kind: str) -> bytes:
-    if kind not in FigureCanvasBase.get_supported_filetypes():
-        raise unknown("picture format", kind, ("png", "svg", "pdf"))
-    for text in figure.findobj(Text):
-        text.set_parse_math(False)  # Dollar signs in users' names stay text.
+    if kind not in FORMATS:
+        raise unknown("picture format", kind, FORMATS)
+    prepare_text(figure)
     picture = io.BytesIO()
     figure.savefig(picture, format=kind)
     return picture.getvalue()

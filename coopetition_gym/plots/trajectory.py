@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from coopetition_gym.files.storage import StrPath
 from coopetition_gym.plots.canvas import new_figure, save
+from coopetition_gym.plots.fonts import legible_names
 
 if TYPE_CHECKING:
     from coopetition_gym.analysis.trajectory import Trajectory
@@ -63,7 +64,8 @@ def _styles(trajectory: "Trajectory") -> tuple[list[str], list[str]]:
     policies = trajectory.policies
     if len(policies) <= MOST_COLOURS:
         owners = [
-            f"{name}: {policy}" for name, policy in zip(trajectory.description.agent_names, policies, strict=True)
+            f"{name}: {policy}"
+            for name, policy in zip(legible_names(trajectory.description.agent_names), policies, strict=True)
         ]
     else:
         owners = [f"{policy} ({policies.count(policy)} of the agents)" for policy in policies]

@@ -24,8 +24,21 @@ class Goal:
 
 
 def read_dependencies(path: StrPath, agents: Sequence[str]) -> Array:
-    """D_ij = Σ w · criticality over the goals for which i needs j, divided by Σ w over all of i's goals."""
-    roster, table = Roster(agents), Table(Path(path), COLUMNS, numeric=("weight", "criticality"))
+    """Read a table of who needs whom for which goal.
+
+    Args:
+        path: A CSV file with the columns depender, dependee, goal, weight and criticality.
+        agents: The agents' names, in order.
+
+    Returns:
+        D, where D_ij is Σ weight × criticality over the goals for which i needs j, over Σ weight of all i's goals.
+
+    Example:
+        >>> read_dependencies("dependencies.csv", ["Samsung", "Sony"])  # doctest: +SKIP
+        array([[0.  , 0.64],
+               [0.86, 0.  ]])
+    """
+    roster, table = Roster(agents), Table(Path(path), COLUMNS, numeric={"weight": LARGEST, "criticality": 1})
     if not table.rows:
         raise InputError(f"{path} has no rows below its header.")
     goals: dict[int, dict[str, Goal]] = {}

@@ -5,7 +5,6 @@ from math import sqrt
 import numpy as np
 
 from coopgym_core import PUBLIC, Array, Environment, Field, Game, Policy, Seat, environment_class, hookimpl, rule
-from coopgym_core.dynamics import create_value
 
 SLCD = environment_class("SLCD-v0")
 DILUTION, CAPTURE, LINEAR_COST, QUADRATIC_COST = 0.6, 0.4, 0.5, 15.0
@@ -22,9 +21,6 @@ def appropriate(game: Game) -> None:
         game.payoffs[i] -= LINEAR_COST * effort + QUADRATIC_COST * effort**2
 
 
-PAID = SLCD.rules.index(create_value) + 1
-
-
 class BiaxialSLCD(SLCD):
     """Samsung and Sony each choose an investment c and an effort p to appropriate the synergy.
 
@@ -34,7 +30,7 @@ class BiaxialSLCD(SLCD):
 
     id = "BiaxialSLCD-v0"
     topics = [*SLCD.topics, "value-capture"]
-    rules = [*SLCD.rules[:PAID], appropriate, *SLCD.rules[PAID:]]
+    rules = SLCD.rules_with(appropriate, after="create_value")
 
 
 class MirrorGrabber(Policy):

@@ -103,3 +103,23 @@ def test_a_new_plugin_is_a_package_and_overwrites_nothing(coopgym, tmp_path):
     assert written == {"pyproject.toml", "coopgym_joint_lab.py", "tests/test_coopgym_joint_lab.py"}
     assert "already exists" in coopgym("new-plugin", "joint-lab", fails=True)
     assert "SLCD-v0 or the module" in coopgym("new-plugin", "SLCD", fails=True)
+
+
+@pytest.mark.parametrize("imported_first", ["mylab.experiment", "mylab.games", "mylab.plugin"])
+def test_a_plugin_is_found_while_its_own_package_is_being_imported(python, tmp_path, imported_first):
+    files = {
+        "mylab-1.dist-info/METADATA": "Name: mylab\nVersion: 1",
+        "mylab-1.dist-info/entry_points.txt": "[coopgym]\nmylab = mylab.plugin",
+        "mylab/__init__.py": "",
+        "mylab/games.py": "import coopgym_core\nclass Mine(coopgym_core.environment_class('SLCD-v0')): id = 'Mine-v0'",
+        "mylab/plugin.py": (
+            "from coopgym_core import hookimpl\nfrom mylab.games import Mine\n"
+            "@hookimpl\ndef coopgym_environments(): return [Mine]"
+        ),
+        "mylab/experiment.py": "import coopetition_gym as cg\nprint(cg.describe('Mine-v0')['id'])",
+    }
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(content)
+    done = python(f"import {imported_first}, mylab.experiment")
+    assert (done.stdout, done.stderr) == ("Mine-v0\n", "")

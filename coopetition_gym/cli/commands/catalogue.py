@@ -4,6 +4,7 @@ import typer
 
 import coopetition_gym as cg
 from coopetition_gym.catalogue.listing import about, abridged, environment_classes
+from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.cli.shared import AsJson, EnvId, Sets, app, pairs, print_json, print_table
 
 
@@ -12,6 +13,7 @@ def list_environments(
     category: Annotated[str | None, typer.Option(help="Only this category.")] = None,
     agents: Annotated[int | None, typer.Option(help="Only games with this many agents by default.")] = None,
     topic: Annotated[str | None, typer.Option(help="Only this research topic.")] = None,
+    namespace: Annotated[str | None, typer.Option(help="List the games of hard or published instead.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the environments."""
@@ -24,7 +26,7 @@ def list_environments(
             "topics": list(models[env_id].topics),
             "about": about(models[env_id]).partition("\n")[0],
         }
-        for env_id in cg.list_environments(category, agents, topic)
+        for env_id in cg.list_environments(category, agents, topic, namespace)
     ]
     if as_json:
         print_json(rows)
@@ -38,7 +40,7 @@ def list_environments(
 @app.command()
 def describe(env_id: EnvId, sets: Sets = None, as_json: AsJson = False) -> None:
     """Show an environment's keywords, observations and infos."""
-    facts = cg.describe(env_id, **pairs(sets))
+    facts = cg.describe(configure(env_id, pairs(sets)))
     if as_json:
         print_json(facts)
         return
