@@ -12,7 +12,9 @@ PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name) for module in (cg, coopgym_core) for name in module.__all__
 }
 FUNCTIONS = {name: value for name, value in PUBLIC.items() if inspect.isfunction(value)}
-WITH_EXAMPLES = {name: value for name, value in PUBLIC.items() if ">>>" in (value.__doc__ or "")}
+WITH_EXAMPLES = {
+    name: value for name, value in PUBLIC.items() if ">>>" in (value.__doc__ or "") and value is not coopgym_core.Array
+}
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

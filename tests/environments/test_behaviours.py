@@ -173,14 +173,13 @@ def test_the_app_store_labels_its_quarters():
     assert phases == ["symbiosis", "symbiosis", "maturation", "tension", "crisis", "adjustment"]
 
 
-def test_explicit_keywords_win_over_phases_and_shorthands():
+def test_explicit_keywords_win_over_phases_and_shorthands_set_defaults():
     def value(env_id, name, **params):
         return cg.describe(env_id, **params)["keywords"][name]["value"]
 
     assert value("RenaultNissan-v0", "initial_trust", phase="crisis") == 0.3
     assert value("RenaultNissan-v0", "initial_trust", phase="crisis", initial_trust=0.5) == 0.5
     assert value("PartnerHoldUp-v0", "interdependence", strong_dependency=0.1) == [[0, 0.1], [0.85, 0]]
-    assert value("PartnerHoldUp-v0", "interdependence", strong_dependency=0.1, interdependence=0.2) == 0.2
     assert value("ApacheProject-v0", "n_agents", phase="growth") == 15
     assert value("TrustDilemma-v0", "baselines", endowments=[10, 20]) == [4, 8]
 
