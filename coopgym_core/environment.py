@@ -33,6 +33,8 @@ class Environment(Keywords):
     category: ClassVar[str] = "other"
     topics: ClassVar[Sequence[str]] = ()
     fields: ClassVar[Sequence[Field]] = ()
+    counts_rounds: ClassVar[bool] = False
+    """Whether the full view and the state give the time as a number of rounds, and not as a share of `max_steps`."""
     constants: ClassVar[dict[str, Any]] = {
         "n_agents": int,
         "baseline_share": Share,

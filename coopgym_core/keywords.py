@@ -63,6 +63,8 @@ class Keywords(pydantic.BaseModel):
     """Inherited keywords that would change nothing here, and are refused."""
     other_names: ClassVar[Mapping[str, str]] = {}
     """What other libraries call some of the keywords. The error for such a name gives ours."""
+    why_refused: ClassVar[Mapping[str, str]] = {}
+    """Keywords that users may expect to find here, each with a sentence for the error."""
 
     @classmethod
     def keywords(cls) -> list[str]:
@@ -75,8 +77,10 @@ class Keywords(pydantic.BaseModel):
         accepted = cls.keywords()
         for name in given:
             if name not in accepted:
-                ours = cls.other_names.get(name)
-                advice = f"Here it is called {ours!r}." if ours else suggestion(name, accepted)
+                if name in cls.other_names:
+                    advice = f"Here it is called {cls.other_names[name]!r}."
+                else:
+                    advice = cls.why_refused.get(name) or suggestion(name, accepted)
                 raise KeywordError(f"{owner} got an unexpected keyword argument {name!r}. {advice}")
         try:
             return cls.model_validate({name: plain(value) for name, value in given.items()})

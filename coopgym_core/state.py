@@ -158,7 +158,7 @@ COMMON_FIELDS = (
     Field("terminated", "Whether the relationship has collapsed."),
     Field("truncated", "Whether the last round has been played."),
     Field("noise_key", "What decides this round's action noise and observation noise, or 0 if there is none."),
-    Field("step", "The rounds played.", info=int),
+    Field("step", "The rounds played.", low=0, high=lambda p: p.max_steps, info=int),
     Field("mean_trust", "The mean trust over pairs.", info=float),
     Field("mean_reputation_damage", "The mean reputation damage over pairs.", info=float),
     Field("total_value", "The value created in the round.", info=float),

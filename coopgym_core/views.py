@@ -85,7 +85,8 @@ class View:
             for name in dict.fromkeys(
                 ["actions", "trust", "damage", "interdependence", "clock", *self._extras("full"), *hidden]
             ):
-                yield name, self.description.positions(name)
+                counted = name == "clock" and self.description.variants[0].counts_rounds
+                yield name, self.description.positions("step" if counted else name)
 
     def _own_parts(self) -> Iterator[tuple[str, Array]]:
         at, n = self.description.positions, self.description.n_agents

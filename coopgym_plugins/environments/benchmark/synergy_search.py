@@ -55,19 +55,11 @@ def record_rewards(game: Game) -> None:
     game.reward_variance = squares / len(recent)
 
 
-class SynergySearch(Alliance):
-    """Two firms must find out from their rewards whether their synergy repays a large investment.
+class HiddenSynergy(Alliance):
+    """An alliance of two whose γ is drawn at each reset."""
 
-    γ is drawn at each reset. V = θ ln(max(a₀ + a₁, 1)) (1 + γ min(a₀/e₀, a₁/e₁)), and π_i = e_i − a_i + V.
-    """
-
-    id = "SynergySearch-v0"
     category = "benchmark"
     topics = ["exploration", "hidden-state"]
-    fields = [LAST_REWARDS]
-    rules = [draw_gamma, read_signals, move_trust, share_whole_value, integrate_utility, *CLOSE, record_rewards]
-    without = ("gamma", "beta", "value_spec", "alpha")
-    defaults = dict(initial_trust=0.55, collapse_threshold=0.05)
 
     gamma_range: tuple[NonNegative, NonNegative] = keyword("γ is drawn uniformly from this range.", (0.20, 0.90))
     reveal_gamma_in_obs: bool = keyword("Whether γ is the last entry of the observation.", False)
@@ -75,3 +67,16 @@ class SynergySearch(Alliance):
     def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
         yield from super().require(p)
         yield p.gamma_range[0] <= p.gamma_range[1], "gamma_range must be (lowest, highest)"
+
+
+class SynergySearch(HiddenSynergy):
+    """Two firms must find out from their rewards whether their synergy repays a large investment.
+
+    γ is drawn at each reset. V = θ ln(max(a₀ + a₁, 1)) (1 + γ min(a₀/e₀, a₁/e₁)), and π_i = e_i − a_i + V.
+    """
+
+    id = "SynergySearch-v0"
+    fields = [LAST_REWARDS]
+    rules = [draw_gamma, read_signals, move_trust, share_whole_value, integrate_utility, *CLOSE, record_rewards]
+    without = ("gamma", "beta", "value_spec", "alpha")
+    defaults = dict(initial_trust=0.55, collapse_threshold=0.05)

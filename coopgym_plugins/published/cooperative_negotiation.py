@@ -1,0 +1,65 @@
+"""The published CooperativeNegotiation."""
+
+from coopgym_core import HIDDEN, PUBLIC, Field, Game, NonNegative, keyword, rule
+from coopgym_plugins.published.shared_round import (
+    BASE_REWARD,
+    END_OF_ROUND,
+    PublishedAlliance,
+    adjust_reward,
+    changes_no_reward,
+)
+
+
+@rule(
+    Field("seen_agreement", "c as it was during the last round, or zeros.", "agent",
+          low=0, high=lambda p: p.endowments, seen=PUBLIC),
+    Field("seen_agreement_reached", "Whether there was a c during the last round.", low=0, high=1, seen=PUBLIC),
+)  # fmt: skip
+def show_agreement(game: Game) -> None:
+    """Agents see the agreement as it was before this round could replace it."""
+    game.seen_agreement_reached = game.agreement_reached
+    for i in range(2):
+        game.seen_agreement[i] = game.agreed_actions[i]
+
+
+@rule(Field("breach_occurred", "Whether the last round broke the agreement.", info=bool))
+def fine_both_for_a_breach(game: Game) -> None:
+    """If c exists and |a_j − c_j| > h for either j, then r_i = B_i − m |a_i − c_i| for both."""
+    departures = abs(game.actions[0] - game.agreed_actions[0]), abs(game.actions[1] - game.agreed_actions[1])
+    game.breach_occurred = game.agreement_reached > 0 and max(departures) > game.agreement_threshold
+    if game.breach_occurred:
+        for i in range(2):
+            adjust_reward(game, i, factor=1.0, fine=game.breach_penalty_multiplier * departures[i])
+
+
+@rule(
+    Field("agreed_actions", "c: the standing pair of actions, or zeros.", "agent",
+          low=0, high=lambda p: p.endowments, seen=HIDDEN, info=float),
+    Field("agreement_reached", "Whether there is a c.", low=0, high=1, seen=HIDDEN, info=bool),
+)  # fmt: skip
+def agree_on_similar_actions(game: Game) -> None:
+    """If |a₀ − a₁| ≤ h, then c becomes a, even after a breach."""
+    if abs(game.actions[0] - game.actions[1]) <= game.agreement_threshold:
+        game.agreement_reached = True
+        for i in range(2):
+            game.agreed_actions[i] = game.actions[i]
+
+
+class CooperativeNegotiation(PublishedAlliance):
+    """Similar investments become a standing agreement, and both firms are fined when either departs from it.
+
+    An agreement has no term. Only a new one replaces it.
+    """
+
+    id = "published/CooperativeNegotiation-v0"
+    category = "extended"
+    topics = ["trust", "commitment", "sanctions"]
+    rules = [*BASE_REWARD, show_agreement, fine_both_for_a_breach, agree_on_similar_actions, *END_OF_ROUND]
+    why_refused = changes_no_reward("negotiation_rounds")
+    defaults = dict(
+        baseline_share=0.35, interdependence=0.55, gamma=0.60,
+        lambda_plus=0.12, lambda_minus=0.40, mu_R=0.65, delta_R=0.02, xi=0.55, kappa=1.2,
+    )  # fmt: skip
+
+    agreement_threshold: NonNegative = keyword("h: how close investments must be to form or keep an agreement.", 10)
+    breach_penalty_multiplier: NonNegative = keyword("m: the fine for each unit of departure.", 3)

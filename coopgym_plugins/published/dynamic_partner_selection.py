@@ -1,0 +1,32 @@
+"""The published DynamicPartnerSelection."""
+
+from coopgym_core import HIDDEN, PUBLIC, AgentCount, Field, Game, keyword, rule
+from coopgym_plugins.environments.reputation import follow_investments
+from coopgym_plugins.published.shared_round import BASE_REWARD, END_OF_ROUND, PublishedAlliance, changes_no_reward
+
+
+@rule(
+    Field("seen_reputations", "q, as it was a round earlier.", "agent", low=0, high=1, seen=PUBLIC),
+    Field("public_reputations", "q: each agent's score.", "agent", low=0, high=1, seen=HIDDEN, info=float),
+)
+def keep_scores(game: Game) -> None:
+    """q_i ← 0.9 q_i + 0.1 a_i / e_i. Agents see the scores one round late."""
+    for i in range(len(game.actions)):
+        game.seen_reputations[i] = game.public_reputations[i]
+    follow_investments(game, game.public_reputations)
+
+
+class DynamicPartnerSelection(PublishedAlliance):
+    """An alliance of six firms with public scores. Nobody is matched, and the scores affect no reward."""
+
+    id = "published/DynamicPartnerSelection-v0"
+    category = "ecosystem"
+    topics = ["trust", "reputation"]
+    rules = [*BASE_REWARD, keep_scores, *END_OF_ROUND]
+    why_refused = changes_no_reward("reputation_weight")
+    defaults = dict(
+        max_steps=50, baseline_share=0.35, interdependence=0.4, theta=18, gamma=0.55,
+        lambda_plus=0.12, lambda_minus=0.35, mu_R=0.60, delta_R=0.015, xi=0.45, kappa=1.2,
+    )  # fmt: skip
+
+    n_agents: AgentCount = keyword("The number of firms.", 6)
