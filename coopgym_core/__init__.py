@@ -1,5 +1,6 @@
 """The state, the dynamics, the environment protocol, the engine and the plugin host."""
 
+from coopgym_core.derived_info import DerivedInfo
 from coopgym_core.environment import Environment
 from coopgym_core.errors import CoopgymError, InputError, OrderError, PluginError, unknown
 from coopgym_core.frame import Frame
@@ -27,9 +28,9 @@ from coopgym_core.state import HIDDEN, PUBLIC, Array, Description, Field, Game, 
 from coopgym_core.views import Observation, View
 
 __all__ = [
-    "HIDDEN", "PUBLIC", "Adapter", "AgentCount", "Array", "CoopgymError", "Count", "Description", "Environment",
-    "Exponent", "Field", "Frame", "Game", "Games", "InputError", "Keywords", "NonNegative", "Observation", "OrderError",
-    "PerAgent", "PerPair", "PluginError", "Policy", "Positive", "Rule", "RuleEnvironment", "Seat", "Settings",
-    "Shaping", "Share", "Trainer", "View", "environment_class", "hookimpl", "keyword", "normal", "plugins", "rule",
-    "uniform", "unknown",
+    "HIDDEN", "PUBLIC", "Adapter", "AgentCount", "Array", "CoopgymError", "Count", "DerivedInfo", "Description",
+    "Environment", "Exponent", "Field", "Frame", "Game", "Games", "InputError", "Keywords", "NonNegative",
+    "Observation", "OrderError", "PerAgent", "PerPair", "PluginError", "Policy", "Positive", "Rule", "RuleEnvironment",
+    "Seat", "Settings", "Shaping", "Share", "Trainer", "View", "environment_class", "hookimpl", "keyword", "normal",
+    "plugins", "rule", "uniform", "unknown",
 ]  # fmt: skip

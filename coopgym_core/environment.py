@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from coopgym_core.derived_info import DerivedInfo
 from coopgym_core.engine.tracing import mentions
 from coopgym_core.errors import InputError, PluginError
 from coopgym_core.keywords import MAX_AGENTS, Count, Keywords, NonNegative, PerAgent, PerPair, Positive, Share, keyword
@@ -111,7 +112,7 @@ class Environment(Keywords):
         games = self.build(description, num_games)
         return NoisyGames(games, num_games) if noise and has_noise(description) else games
 
-    # Subclasses may override the next five.
+    # Subclasses may override the methods from here to `games_read`.
 
     def build(self, description: Description, num_games: int) -> Games:
         """The implementation of the games, without noise. Callers use `make_games`."""
@@ -129,6 +130,10 @@ class Environment(Keywords):
         )
         yield (p.baselines <= p.endowments).all(), "baselines cannot exceed endowments"
         yield not p.interdependence.diagonal().any(), "the diagonal of interdependence must be 0"
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        """What `make` adds to the infos of the fields."""
+        yield from ()
 
     @classmethod
     def declared_fields(cls) -> Sequence[Field]:

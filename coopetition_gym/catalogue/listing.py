@@ -7,6 +7,7 @@ import numpy as np
 
 from coopetition_gym.catalogue.sources import Source, configure
 from coopgym_core import Environment, View, plugins, unknown
+from coopgym_core.derived_info import derived_infos_of
 from coopgym_core.keywords import plain
 from coopgym_core.views import OBSERVATIONS
 
@@ -89,7 +90,8 @@ def describe(env_id: Source, **keywords: Any) -> dict[str, Any]:
         "extras": {
             name: {"views": list(field.seen), "about": field.doc} for name, field in fields.items() if field.seen
         },
-        "infos": {name: field.doc for name, field in fields.items() if field.info},
+        "infos": {name: field.doc for name, field in fields.items() if field.info}
+        | {each.name: f"{each.doc} Only `make` reports it." for each in derived_infos_of(environment)},
     }
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from coopgym_core import Field, Settings
+from coopgym_core import DerivedInfo, Field, Settings
 
 Phases = Mapping[str, Sequence[Any]]
+PHASE_YEARS = DerivedInfo("phase_years", "The same as `period`.", needs="period", formula=lambda info: info["period"])
 
 
 def phase_defaults(columns: Sequence[str], phases: Phases) -> dict[str, Callable[[Settings], Any]]:

@@ -1,8 +1,14 @@
 """A public reputation that follows the share of the endowment that an agent invests."""
 
-from coopgym_core import Array, Game
+from coopgym_core import Array, DerivedInfo, Game
 
 INITIAL_REPUTATION, MEMORY = 0.5, 0.9
+REPUTATION_RANKING = DerivedInfo(
+    "reputation_ranking",
+    "The agents' indices, the best reputation first.",
+    needs="public_reputations",
+    formula=lambda info: (-info["public_reputations"]).argsort(kind="stable"),
+)
 
 
 def follow_investments(game: Game, reputations: Array) -> None:

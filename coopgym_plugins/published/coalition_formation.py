@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from coopgym_core import HIDDEN, AgentCount, Array, Count, Field, Game, Settings, Share, keyword, rule
+from coopgym_core import HIDDEN, AgentCount, Array, Count, DerivedInfo, Field, Game, Settings, Share, keyword, rule
+from coopgym_plugins.environments.collective_action import infos
 from coopgym_plugins.published.shared_round import BASE_REWARD, END_OF_ROUND, adjust_reward
 from coopgym_plugins.published.teams import SLACK, PublishedTeam, effort, reward_sustained_effort
 
@@ -96,3 +97,9 @@ class CoalitionFormation(PublishedTeam):
     def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
         yield from super().require(p)
         yield p.min_coalition_size <= p.n_agents, f"min_coalition_size={p.min_coalition_size} cannot exceed n_agents"
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield infos.COALITION_STABILITY
+        yield infos.EXCLUDED_AGENTS
+        yield infos.team_cohesion(self)

@@ -1,6 +1,8 @@
 """The published CooperativeNegotiation."""
 
-from coopgym_core import HIDDEN, PUBLIC, Field, Game, NonNegative, keyword, rule
+from collections.abc import Iterator
+
+from coopgym_core import HIDDEN, PUBLIC, DerivedInfo, Field, Game, NonNegative, keyword, rule
 from coopgym_plugins.published.shared_round import (
     BASE_REWARD,
     END_OF_ROUND,
@@ -63,3 +65,12 @@ class CooperativeNegotiation(PublishedAlliance):
 
     agreement_threshold: NonNegative = keyword("h: how close investments must be to form or keep an agreement.", 10)
     breach_penalty_multiplier: NonNegative = keyword("m: the fine for each unit of departure.", 3)
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield DerivedInfo(
+            "current_agreement",
+            "The agreed actions, or None.",
+            needs="agreed_actions",
+            formula=lambda info: info["agreed_actions"] if info["agreement_reached"] else None,
+        )

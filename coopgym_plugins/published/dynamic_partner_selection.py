@@ -1,7 +1,9 @@
 """The published DynamicPartnerSelection."""
 
-from coopgym_core import HIDDEN, PUBLIC, AgentCount, Field, Game, keyword, rule
-from coopgym_plugins.environments.reputation import follow_investments
+from collections.abc import Iterator
+
+from coopgym_core import HIDDEN, PUBLIC, AgentCount, DerivedInfo, Field, Game, keyword, rule
+from coopgym_plugins.environments.reputation import REPUTATION_RANKING, follow_investments
 from coopgym_plugins.published.shared_round import BASE_REWARD, END_OF_ROUND, PublishedAlliance, changes_no_reward
 
 
@@ -30,3 +32,7 @@ class DynamicPartnerSelection(PublishedAlliance):
     )  # fmt: skip
 
     n_agents: AgentCount = keyword("The number of firms.", 6)
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield REPUTATION_RANKING

@@ -1,10 +1,12 @@
 """Four of the published collective-action games. Each scales the base reward by how much effort was made."""
 
+from collections.abc import Iterator
 from typing import Literal
 
-from coopgym_core import HIDDEN, AgentCount, Field, Game, Positive, keyword, rule
+from coopgym_core import HIDDEN, AgentCount, DerivedInfo, Field, Game, Positive, keyword, rule
+from coopgym_plugins.environments.collective_action import infos
 from coopgym_plugins.environments.collective_action.apache_project import PHASES
-from coopgym_plugins.environments.phases import phase_defaults, phase_fields
+from coopgym_plugins.environments.phases import PHASE_YEARS, phase_defaults, phase_fields
 from coopgym_plugins.published.shared_round import (
     BASE_REWARD,
     END_OF_ROUND,
@@ -94,6 +96,10 @@ class PublicGoods(PublishedTeam):
     id = "published/PublicGoods-v0"
     defaults = dict(n_agents=5)
 
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield infos.contribution_rate(self)
+
 
 class ApacheProject(PublishedTeam):
     """The game of published/LoyaltyTeam-v0, with as many agents as the Apache HTTP Server had in one of four phases."""
@@ -104,3 +110,7 @@ class ApacheProject(PublishedTeam):
     defaults = dict(max_steps=60, **phase_defaults(("period", "n_agents"), PHASES))
 
     phase: Literal["emergence", "growth", "maturity", "evolution"] = keyword("It sets N.", "maturity")
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield PHASE_YEARS

@@ -14,6 +14,7 @@ class JointEnv(SingleGame, gymnasium.Env[Array, Any]):
     """The reward is an array with an entry for each agent."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 4}
+    _derives_infos = True
 
     def __init__(self, env_id: str, observation: str = "full", **keywords: Any) -> None:
         self._open(env_id, {"observation": observation, **keywords}, labels=True)
@@ -36,6 +37,8 @@ class JointEnv(SingleGame, gymnasium.Env[Array, Any]):
 
 class SummedEnv(JointEnv):
     """The reward is the sum, as Gymnasium's wrappers need a float. `info["rewards"]` has each agent's."""
+
+    _derives_infos = False  # Gymnasium stacks the infos of several games, which needs numbers of a fixed shape.
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         observation, info = super().reset(seed=seed, options=options)

@@ -9,13 +9,17 @@ import numpy as np
 
 from coopetition_gym.batch.attributes import GameAttributes
 from coopetition_gym.batch.batched_env import BatchedEnv
-from coopgym_core import Array, Frame, InputError, OrderError
+from coopgym_core import Array, Frame, InputError, OrderError, View
+from coopgym_core.derived_info import derived_infos_of
 
 _THE_GAME = np.ones(1, bool)
 
 
 class SingleGame(GameAttributes):
     """`_frame` is reused at every step, so whatever is handed out must be a copy."""
+
+    _derives_infos = False
+    """Whether the info also has `actions` and the environment's derived infos."""
 
     def _open(self, env_id: str, keywords: Mapping[str, Any], labels: bool = False) -> None:
         if "num_games" in keywords:
@@ -29,6 +33,8 @@ class SingleGame(GameAttributes):
     def _attach_frame(self) -> None:
         """Slicing is a large part of a step's cost, so it is done once, here."""
         view, fields = self.batch.view, self.batch.description.fields
+        if self._derives_infos:
+            view = View(view.description, view.name, self.batch.agents, view.normalize, report=["actions"])
         self._frame = frame = Frame(view, 1)
         self._seen, self._numbers = self.batch.observations(frame)[0], frame.numbers[:, 0]
         self._seen_by_seat = [self._seen] * self.n_agents if view.shared else list(self._seen)
@@ -45,6 +51,13 @@ class SingleGame(GameAttributes):
                 self._floats.append((key, row))
             else:
                 self._converted.append((key, row, kind))
+        self._derived = []
+        if self._derives_infos:
+            self._arrays.append(("actions", frame["actions"][0].copy))
+            self._derived = [(each.name, each.formula) for each in derived_infos_of(self.environment)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_derived": []}  # Formulas cannot be pickled, and `_attach_frame` finds them again.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -74,6 +87,8 @@ class SingleGame(GameAttributes):
             info[key] = numbers[row]
         for key, copy in self._arrays:
             info[key] = copy()
+        for key, formula in self._derived:
+            info[key] = formula(info)
         if self.batch.reports_true_rewards:
             info["true_rewards"] = self.batch.true_rewards[0].copy()
             info["true_returns"] = self.batch.true_returns[0].copy()

@@ -1,8 +1,9 @@
+from collections.abc import Iterator
 from typing import Literal
 
-from coopgym_core import keyword
+from coopgym_core import DerivedInfo, keyword
 from coopgym_plugins.environments.alliance import Alliance
-from coopgym_plugins.environments.phases import phase_defaults, phase_fields
+from coopgym_plugins.environments.phases import PHASE_YEARS, phase_defaults, phase_fields
 
 COLUMNS = ("period", "initial_trust", "initial_reputation_damage", "interdependence")
 PHASES = {
@@ -31,3 +32,7 @@ class RenaultNissan(Alliance):
     )  # fmt: skip
 
     phase: Literal["formation", "mature", "crisis", "strained"] = keyword("It sets T₀, R₀ and D.", "mature")
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield PHASE_YEARS

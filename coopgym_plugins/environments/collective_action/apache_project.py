@@ -1,8 +1,9 @@
+from collections.abc import Iterator
 from typing import Literal
 
-from coopgym_core import Share, keyword
+from coopgym_core import DerivedInfo, Share, keyword
 from coopgym_plugins.environments.collective_action.loyalty_team import LoyaltyTeam
-from coopgym_plugins.environments.phases import phase_defaults, phase_fields
+from coopgym_plugins.environments.phases import PHASE_YEARS, phase_defaults, phase_fields
 
 COLUMNS = ("period", "n_agents", "omega", "loyalty_cap")
 PHASES = {
@@ -29,3 +30,7 @@ class ApacheProject(LoyaltyTeam):
 
     phase: Literal["emergence", "growth", "maturity", "evolution"] = keyword("It sets N, ω and the cap.", "maturity")
     loyalty_cap: Share = keyword("The most loyalty that a member can have.")
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield PHASE_YEARS

@@ -3,8 +3,9 @@ from typing import Annotated
 
 import pydantic
 
-from coopgym_core import HIDDEN, PUBLIC, AgentCount, Field, Game, Settings, Share, keyword, rule
+from coopgym_core import HIDDEN, PUBLIC, AgentCount, DerivedInfo, Field, Game, Settings, Share, keyword, rule
 from coopgym_core.dynamics import LOYALTY, LoyaltyKeywords, loyal_utility, move_loyalty, total
+from coopgym_plugins.environments.collective_action import infos
 from coopgym_plugins.environments.collective_action.team import CLOSE_TEAM, Team
 
 COALITION_BONUS, LONE_PRODUCTIVITY, REENTRY_LOYALTY, SLACK = 1.1, 0.5, 0.4, 1e-9
@@ -77,3 +78,9 @@ class CoalitionFormation(LoyaltyKeywords, Team):
     def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
         yield from super().require(p)
         yield p.min_coalition_size <= p.n_agents, f"min_coalition_size={p.min_coalition_size} cannot exceed n_agents"
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield infos.COALITION_STABILITY
+        yield infos.EXCLUDED_AGENTS
+        yield infos.team_cohesion(self)

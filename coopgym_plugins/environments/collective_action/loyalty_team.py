@@ -1,4 +1,8 @@
+from collections.abc import Iterator
+
+from coopgym_core import DerivedInfo
 from coopgym_core.dynamics import LoyaltyKeywords, add_loyalty, move_loyalty
+from coopgym_plugins.environments.collective_action import infos
 from coopgym_plugins.environments.collective_action.team import CLOSE_TEAM, SolvedTeam, share_output
 
 
@@ -11,3 +15,8 @@ class LoyaltyTeam(LoyaltyKeywords, SolvedTeam):
     id = "LoyaltyTeam-v0"
     topics = ["free-riding", "loyalty"]
     rules = [share_output, add_loyalty, move_loyalty, *CLOSE_TEAM]
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield infos.loyalty_lift(self)
+        yield infos.team_cohesion(self)

@@ -1,5 +1,8 @@
-from coopgym_core import Field, Game, NonNegative, keyword, rule
+from collections.abc import Iterator
+
+from coopgym_core import DerivedInfo, Field, Game, NonNegative, keyword, rule
 from coopgym_core.dynamics import LoyaltyKeywords, add_loyalty, move_loyalty, total
+from coopgym_plugins.environments.collective_action import infos
 from coopgym_plugins.environments.collective_action.team import CLOSE_TEAM, Team
 
 COST_OF_FINING = 1 / 3
@@ -34,3 +37,8 @@ class PublicGoods(LoyaltyKeywords, Team):
 
     multiplier: NonNegative = keyword("m: what the pool is multiplied by.", 2)
     punishment: NonNegative = keyword("p: the fine for each unit below the mean. 0 is the textbook game.", 0.5)
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield infos.contribution_rate(self)
+        yield infos.team_cohesion(self)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from math import exp, inf, log
 
-from coopgym_core import AgentCount, Exponent, Field, Game, Positive, Settings, keyword, rule
+from coopgym_core import AgentCount, DerivedInfo, Exponent, Field, Game, Positive, Settings, keyword, rule
 from coopgym_core.dynamics import TrustKeywords, move_trust, read_signals, total
 from coopgym_plugins.environments.alliance import CLOSE
+from coopgym_plugins.environments.collective_action import infos
 
 FREE_RIDING_SHARE = 0.3
 
@@ -72,3 +73,7 @@ class SolvedTeam(Team):
     def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
         yield from super().require(p)
         yield p.beta <= 1, "beta cannot exceed 1"
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield infos.EFFICIENCY_RATIO

@@ -1,4 +1,6 @@
-from coopgym_core import Field, Game, Share, keyword, rule
+from collections.abc import Iterator
+
+from coopgym_core import DerivedInfo, Field, Game, Share, keyword, rule
 from coopgym_core.dynamics import end_on_collapse, give_rewards, summarise
 from coopgym_plugins.environments.alliance import PLAY, Alliance
 
@@ -41,3 +43,12 @@ class PartnerHoldUp(Alliance):
 
     strong_dependency: Share = keyword("D₀₁: the strong firm's dependence on the weak one.", 0.35)
     weak_dependency: Share = keyword("D₁₀: the weak firm's dependence on the strong one.", 0.85)
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield DerivedInfo(
+            "trust_asymmetry",
+            "T₁₀ − T₀₁.",
+            needs="weak_trust_in_strong",
+            formula=lambda info: info["weak_trust_in_strong"] - info["strong_trust_in_weak"],
+        )

@@ -1,9 +1,10 @@
+from collections.abc import Iterator
 from math import sqrt
 
-from coopgym_core import PUBLIC, AgentCount, Field, Game, Share, keyword, rule, uniform
+from coopgym_core import PUBLIC, AgentCount, DerivedInfo, Field, Game, Share, keyword, rule, uniform
 from coopgym_core.dynamics import move_pair, own_value, read_signals, stake
 from coopgym_plugins.environments.alliance import CLOSE, Alliance
-from coopgym_plugins.environments.reputation import INITIAL_REPUTATION, follow_investments
+from coopgym_plugins.environments.reputation import INITIAL_REPUTATION, REPUTATION_RANKING, follow_investments
 
 ALONE = -1
 
@@ -88,3 +89,7 @@ class DynamicPartnerSelection(Alliance):
 
     n_agents: AgentCount = keyword("The number of firms.", 6)
     reputation_weight: Share = keyword("w: the weight of reputation, against luck, in the matching.", 0.8)
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield REPUTATION_RANKING

@@ -1,4 +1,8 @@
-from coopgym_core import PUBLIC, Count, Field, Game, NonNegative, keyword, rule
+from collections.abc import Iterator
+
+import numpy as np
+
+from coopgym_core import PUBLIC, Count, DerivedInfo, Field, Game, NonNegative, keyword, rule
 from coopgym_core.dynamics import create_value, integrate_utility, mean, move_trust, read_signals, tanh
 from coopgym_plugins.environments.alliance import CLOSE, Alliance
 
@@ -56,3 +60,12 @@ class CooperativeNegotiation(Alliance):
     agreement_threshold: NonNegative = keyword("h: how close investments must be to form or keep a contract.", 10)
     breach_penalty_multiplier: NonNegative = keyword("m: the fine for each unit of departure.", 3)
     negotiation_rounds: Count = keyword("The rounds that a contract binds.", 5)
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield DerivedInfo(
+            "current_agreement",
+            "The agreed actions, or None.",
+            needs="agreement_level",
+            formula=lambda info: np.array([info["agreement_level"]] * 2) if info["agreement_reached"] else None,
+        )

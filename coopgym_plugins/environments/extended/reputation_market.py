@@ -1,8 +1,10 @@
+from collections.abc import Iterator
 from math import sqrt
 
-from coopgym_core import HIDDEN, PUBLIC, AgentCount, Field, Game, Share, keyword, normal, rule
+from coopgym_core import HIDDEN, PUBLIC, AgentCount, DerivedInfo, Field, Game, Share, keyword, normal, rule
 from coopgym_core.dynamics import mean
 from coopgym_plugins.environments.alliance import CLOSE, PLAY, Alliance
+from coopgym_plugins.environments.reputation import REPUTATION_RANKING
 
 TIER_FLOORS = (0.25, 0.5, 0.8)
 TIER_FACTORS = (0.4, 0.7, 1.0, 1.3)  # Excluded, probation, standard, premium.
@@ -66,3 +68,7 @@ class ReputationMarket(Alliance):
     n_agents: AgentCount = keyword("The number of firms.", 5)
     tier_enabled: bool = keyword("Whether tiers scale the rewards.", True)
     reputation_visibility: Share = keyword("1 − the deviation of the noise on observed reputations.", 1.0)
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield REPUTATION_RANKING

@@ -1,0 +1,59 @@
+"""The infos that `make` adds in the collective-action games."""
+
+from typing import Any
+
+import numpy as np
+
+from coopgym_core import DerivedInfo, Settings
+
+COALITION_STABILITY = DerivedInfo(
+    "coalition_stability",
+    "The members, as a share of all agents.",
+    needs="coalition_members",
+    formula=lambda info: info["coalition_size"] / len(info["coalition_members"]),
+)
+EXCLUDED_AGENTS = DerivedInfo(
+    "excluded_agents",
+    "The indices of the agents that are not members.",
+    needs="coalition_members",
+    formula=lambda info: [i for i, member in enumerate(info["coalition_members"].tolist()) if not member],
+)
+EFFICIENCY_RATIO = DerivedInfo(
+    "efficiency_ratio",
+    "The mean effort over `social_optimum`, or None if that is 0.",
+    needs="social_optimum",
+    formula=lambda info: ratio(info["mean_cooperation"], info["social_optimum"]),
+)
+
+
+def ratio(amount: float, reference: float) -> float | None:
+    return amount / reference if reference else None
+
+
+def contribution_rate(p: Settings) -> DerivedInfo:
+    mean_endowment = float(p.endowments.mean())
+    return DerivedInfo(
+        "contribution_rate",
+        "Σ a over Σ e.",
+        needs="mean_cooperation",
+        formula=lambda info: info["mean_cooperation"] / mean_endowment,
+    )
+
+
+def loyalty_lift(p: Settings) -> DerivedInfo:
+    def lift(info: dict[str, Any]) -> float | None:
+        return ratio(info["team_output"], p.omega * (p.n_agents * info["nash_equilibrium"]) ** p.beta)
+
+    doc = "The team's output over that at the Nash effort, or None if that is 0."
+    return DerivedInfo("loyalty_lift", doc, needs="team_output", formula=lift)
+
+
+def team_cohesion(p: Settings) -> DerivedInfo:
+    dependence = p.interdependence.mean(axis=1) if p.interdependence.any() else np.ones(p.n_agents)
+    weights = dependence / dependence.sum()
+    return DerivedInfo(
+        "team_cohesion",
+        "The mean loyalty, weighted by how much each agent depends on the others.",
+        needs="loyalty_scores",
+        formula=lambda info: float(weights.dot(info["loyalty_scores"])),
+    )
