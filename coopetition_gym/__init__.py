@@ -19,6 +19,7 @@ from coopetition_gym.training.runner import resume, train
 from coopgym_core import CoopgymError, InputError, OrderError, PluginError, plugins
 
 if TYPE_CHECKING:
+    from coopetition_gym.analysis.behavioural_audit import audit
     from coopetition_gym.analysis.crossplay import tournament
     from coopetition_gym.analysis.equilibria import solve
     from coopetition_gym.analysis.evaluation import evaluate
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 # These bring in slow libraries, so they are imported on first use.
 _LAZY = {
+    "audit": "analysis.behavioural_audit",
     "case_study": "cases",
     "check": "conformance",
     "evaluate": "analysis.evaluation",
@@ -53,6 +55,7 @@ __all__ = [
     "TrainedPolicy",
     "adapt",
     "as_policy",
+    "audit",
     "case_study",
     "check",
     "check_device",

@@ -7,6 +7,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+
 from test_manual import RUNNER, program
 
 pytestmark = pytest.mark.slow

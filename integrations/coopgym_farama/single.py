@@ -55,6 +55,8 @@ class SingleGame(GameAttributes):
         if self._derives_infos:
             self._arrays.append(("actions", frame["actions"][0].copy))
             self._derived = [(each.name, each.formula) for each in derived_infos_of(self.environment)]
+        entries = (*self._converted, *self._floats, *self._arrays, *self._derived)
+        self._blank_info: dict[str, Any] = {entry[0]: None for entry in entries}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_derived": []}  # Formulas cannot be pickled, and `_attach_frame` finds them again.
@@ -80,7 +82,7 @@ class SingleGame(GameAttributes):
         numbers = self._numbers.tolist()
         if numbers[0] or numbers[1]:
             self._terminated, self._truncated, self._running = numbers[0] != 0.0, numbers[1] != 0.0, False
-        info = {}
+        info = self._blank_info.copy()  # Filling a dict of the right size is faster than growing one.
         for key, row, convert in self._converted:
             info[key] = convert(numbers[row])
         for key, row in self._floats:

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 
 APP_STORE = [[0, 0.3, 0.2], [0.8, 0, 0.15], [0.85, 0.1, 0]]
+RATES = ("theta", "gamma", "up", "down", "mu", "delta", "xi", "kappa")
 TEAM = (20, 0.65, 0.10, 0.25, 0.40, 0.02, 0.5, 1)
 EXCHANGE = (20, 0.65, 0.10, 0.30, 0.60, 0.03, 0.5, 1)
 # N, H, e, b, D, T₀, and then θ, γ, λ⁺, λ⁻, μ, δ, ξ and κ.
@@ -36,9 +37,7 @@ RECIPROCITY = {
 class Game:
     def __init__(self, name, reward_type, drawn_gamma=None):
         n, self.rounds, e, b, dependence, trust, *rates = SETTINGS[name]
-        self.p = SimpleNamespace(
-            **dict(zip(["theta", "gamma", "up", "down", "mu", "delta", "xi", "kappa"], rates, strict=True))
-        )
+        self.p = SimpleNamespace(**dict(zip(RATES, rates, strict=True)))
         self.p.gamma = self.p.gamma or drawn_gamma
         self.name, self.reward_type, self.n = name, reward_type, n
         self.e, self.b, self.D = np.ones(n) * e, np.ones(n) * b, (1 - np.eye(n)) * dependence

@@ -68,7 +68,7 @@ def test_actions_are_everyones_clipped_investments_in_the_units_of_the_model():
     "env_id", ["DynamicPartnerSelection-v0", "published/DynamicPartnerSelection-v0", "ReputationMarket-v0"]
 )
 def test_reputation_ranking_has_the_best_first(env_id):
-    assert info_after(env_id, [20, 90, 50, 50], n_agents=4)["reputation_ranking"].tolist() == [1, 2, 3, 0]
+    assert info_after(env_id, [20, 90, 50, 50], n_agents=4)["reputation_ranking"] == [1, 2, 3, 0]
 
 
 @pytest.mark.parametrize(("namespace", "agreed"), [("", [53, 53]), ("published/", [50, 56])])

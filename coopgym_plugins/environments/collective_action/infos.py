@@ -1,7 +1,5 @@
 """The infos that `make` adds in the collective-action games."""
 
-from typing import Any
-
 import numpy as np
 
 from coopgym_core import DerivedInfo, Settings
@@ -40,12 +38,14 @@ def contribution_rate(p: Settings) -> DerivedInfo:
     )
 
 
-def loyalty_lift(p: Settings) -> DerivedInfo:
-    def lift(info: dict[str, Any]) -> float | None:
-        return ratio(info["team_output"], p.omega * (p.n_agents * info["nash_equilibrium"]) ** p.beta)
-
-    doc = "The team's output over that at the Nash effort, or None if that is 0."
-    return DerivedInfo("loyalty_lift", doc, needs="team_output", formula=lift)
+def loyalty_lift(p: Settings, nash_effort: float) -> DerivedInfo:
+    nash_output = p.omega * (p.n_agents * nash_effort) ** p.beta
+    return DerivedInfo(
+        "loyalty_lift",
+        "The team's output over that at the Nash effort, or None if that is 0.",
+        needs="team_output",
+        formula=lambda info: ratio(info["team_output"], nash_output),
+    )
 
 
 def team_cohesion(p: Settings) -> DerivedInfo:
