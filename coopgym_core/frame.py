@@ -36,7 +36,12 @@ class Frame:
 
     def __init__(self, view: View, num_games: int, observations: Array | None = None) -> None:
         self.view = view
-        self.observations = np.empty((num_games, *view.shape), np.float32) if observations is None else observations
+        shape = (num_games, *view.shape)
+        if observations is None:
+            observations = np.empty(shape, np.float32)
+        elif observations.shape != shape or observations.dtype != np.float32 or not observations.flags.c_contiguous:
+            raise InputError(f"A frame's observations must be a contiguous float32 array of shape {shape}.")
+        self.observations = observations
         self.rewards = np.empty((num_games, view.description.n_agents))
         self.numbers = np.empty((len(view.tables[2]), num_games))
         self.outputs = Outputs(*view.tables, self.observations.reshape(num_games, -1), self.rewards, self.numbers)

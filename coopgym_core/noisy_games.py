@@ -7,9 +7,10 @@ from coopgym_core.errors import InputError
 from coopgym_core.frame import Frame
 from coopgym_core.noise import NO_NOISE, codes_of, disturb, first_keys, standard_normal
 from coopgym_core.protocol import Games
-from coopgym_core.state import Array, Description
+from coopgym_core.state import Array, Description, as_records, as_rows
 
 NOISE_KEYWORDS = ("action_noise", "observation_noise")
+ALL = slice(None)
 
 
 def has_noise(description: Description) -> bool:
@@ -34,18 +35,22 @@ class NoisyGames:
     def reset(self, mask: Array, seeds: Array, frame: Frame) -> None:
         self._games.reset(mask, seeds, frame)
         self._keys[mask] = first_keys(seeds[mask])
-        self._disturb_observations(frame, mask)
+        self._disturb_observations(frame, rows=mask, games=mask)
 
     def step(self, actions: Array, frame: Frame) -> None:
         if actions.shape != self._action_shape:
             raise InputError(f"Expected actions of shape {self._action_shape}, got {actions.shape}.")
         self._games.step(self._disturb_actions(actions) if self._has_action_noise else actions, frame)
         self._keys += np.uint64(1)
-        self._disturb_observations(frame)
+        self._disturb_observations(frame, rows=ALL, games=ALL)
 
-    def observe(self, frame: Frame) -> None:
-        self._games.observe(frame)
-        self._disturb_observations(frame)
+    def observe(self, frame: Frame, mask: Array | None = None) -> None:
+        """With a mask, the frame has a row for each masked game."""
+        if mask is None:
+            self._games.observe(frame)
+        else:
+            observe_some(self._games, mask, frame)
+        self._disturb_observations(frame, rows=ALL, games=ALL if mask is None else mask)
 
     def snapshot(self) -> Array:
         records = self._games.snapshot()
@@ -66,7 +71,16 @@ class NoisyGames:
         played: Array = disturb(actions, shares, *self._bounds)
         return played
 
-    def _disturb_observations(self, frame: Frame, mask: Array | None = None) -> None:
+    def _disturb_observations(self, frame: Frame, *, rows: Array | slice, games: Array | slice) -> None:
+        """Add noise to these rows of the frame, which show these games."""
         if self._has_observation_noise and (entries := frame.view.noisy_entries):
-            games = np.arange(len(self._keys)) if mask is None else np.flatnonzero(mask)
-            entries.add_noise(frame.observations, games, self._keys[games], self._observation_noise[games])
+            indices = np.arange(len(frame.rewards))[rows]
+            entries.add_noise(frame.observations, indices, self._keys[games], self._observation_noise[games])
+
+
+def observe_some(games: Games, mask: Array, frame: Frame) -> None:
+    """Fill a frame that has a row for each masked game. Games of rules do so without copying the others."""
+    if isinstance(games, RuleGames | NoisyGames):
+        games.observe(frame, mask)
+    else:
+        frame.fill(as_records(as_rows(games.snapshot())[mask], games.description.dtype))

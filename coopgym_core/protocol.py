@@ -9,7 +9,8 @@ from coopgym_core.state import Array, Description
 class Games(Protocol):
     """A batch of games whose state is an array of `description.dtype`, a record for each.
 
-    The caller owns each frame, which `frame.fill(records)` writes.
+    The caller owns each frame, which `frame.fill(records)` writes. An implementation need not know of `action_noise` or
+    `observation_noise`, which `Environment.make_games` adds around it.
     """
 
     description: Description

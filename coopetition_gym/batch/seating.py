@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from coopgym_core import Array, Description, Environment, Frame, Games, InputError, Policy, Seat
+from coopgym_core.noisy_games import observe_some
 from coopgym_core.rng import GOLDEN_STEP, scramble
-from coopgym_core.state import as_records, as_rows
 
 Pools = Mapping[int, Sequence[Policy]]
 """For some agents, the policies from which each draws one for every episode."""
@@ -86,7 +86,7 @@ class Seating:
 
     def act(self, games: Games, alive: Array | None = None) -> Array:
         """Actions as [games, agents, axes], with the defaults in free seats. Only games that are `alive` count."""
-        actions, rows = self._default_actions.copy(), None
+        actions = self._default_actions.copy()
         for number, seat in enumerate(self._seats):
             present = self._present[number] if alive is None else self._present[number] & alive
             count = np.count_nonzero(present)
@@ -100,8 +100,7 @@ class Seating:
             else:
                 chosen = present.nonzero()[0]
                 cells = (chosen[:, None], seat.agents)  # type: ignore[assignment]
-                rows = as_rows(games.snapshot()) if rows is None else rows
-                frame.fill(as_records(rows[chosen], seat.description.dtype))
+                observe_some(games, present, frame)
             playing = self._playing[number][chosen]
             choices = seat.act(chosen, frame.observations, frame.rewards, self._seeds[chosen], playing)
             actions[cells] = choices if playing.all() else np.where(playing[..., None], choices, actions[cells])

@@ -19,7 +19,7 @@ LOYALTY = (
 
 
 class LoyaltyKeywords(RuleEnvironment):
-    """Its rules also read `c`, the cost of effort."""
+    """The keywords that the rules for loyalty read. They also read `c`, the cost of effort."""
 
     constants: ClassVar[dict[str, Any]] = {"loyalty_cap": Share}
     defaults: ClassVar[dict[str, Any]] = {"loyalty_cap": 1.0}
@@ -34,7 +34,22 @@ class LoyaltyKeywords(RuleEnvironment):
 
 
 def loyal_utility(game: Game, i: int, teammates_payoff: float) -> float:
-    """U_i = π_i + θ_i (φ_B · the teammates' mean payoff + φ_C c a_i)."""
+    """A loyal member's utility: U_i = π_i + θ_i (φ_B · the teammates' mean payoff + φ_C c a_i).
+
+    Args:
+        game: The game, with this round's payoffs.
+        i: The member.
+        teammates_payoff: The mean payoff of the other members.
+
+    Returns:
+        U_i.
+
+    Example:
+        >>> from coopgym_core import environment_class
+        >>> game = environment_class("LoyaltyTeam-v0").configure().describe().initial_records()[0]
+        >>> print(loyal_utility(game, 0, teammates_payoff=100))
+        43.0
+    """
     devotion = game.phi_B * teammates_payoff + game.phi_C * game.c * game.actions[i]
     utility: float = game.payoffs[i] + game.loyalty_scores[i] * devotion
     return utility
@@ -42,6 +57,7 @@ def loyal_utility(game: Game, i: int, teammates_payoff: float) -> float:
 
 @rule(*LOYALTY)
 def add_loyalty(game: Game) -> None:
+    """Give each agent its `loyal_utility`, with all the others as its teammates."""
     n, payoffs = len(game.actions), total(game.payoffs)
     for i in range(n):
         game.utilities[i] = loyal_utility(game, i, (payoffs - game.payoffs[i]) / (n - 1))
@@ -49,6 +65,7 @@ def add_loyalty(game: Game) -> None:
 
 @rule(*LOYALTY)
 def move_loyalty(game: Game) -> None:
+    """Loyalty grows while an agent gives at least half of its endowment, and falls while it gives less."""
     for i in range(len(game.actions)):
         share = game.actions[i] / game.endowments[i]
         change = GROWTH * share if share >= LOYAL_SHARE else -DECAY * (LOYAL_SHARE - share)

@@ -13,6 +13,8 @@ from coopgym_core.state import HIDDEN, PUBLIC, Array, Field, Game, Settings
 
 
 class ReciprocityKeywords(RuleEnvironment):
+    """The keywords that the rules for reciprocity read."""
+
     rho_0: NonNegative = keyword("ρ₀: the base strength of reciprocity.", 1.0)
     eta: Exponent = keyword("η: how reciprocity grows with dependence.", 1.0)
     kappa_R: NonNegative = keyword("κ_R: how sharply a change of behaviour is felt.", 1.0)
@@ -28,6 +30,7 @@ def sensitivity(p: Settings) -> Array:
 
 
 def largest_effect(p: Settings) -> float:
+    """A bound on |M_i|, with a margin for rounding."""
     return float(sensitivity(p).sum(axis=1).max()) * (1 + 1e-6) + 1e-6
 
 

@@ -7,7 +7,18 @@ PRIVATE, INTEGRATED, COOPERATIVE = range(3)
 
 
 def total(values: Array) -> float:
-    """The sum of a vector. It compiles and runs faster than `values.sum()`."""
+    """Add up a vector. In a rule this compiles and runs faster than `values.sum()`.
+
+    Args:
+        values: A field with an entry for each agent, or any other vector.
+
+    Returns:
+        The sum.
+
+    Example:
+        >>> total([20.0, 60.0])
+        80.0
+    """
     result = 0.0
     for k in range(len(values)):
         result += values[k]
@@ -15,11 +26,24 @@ def total(values: Array) -> float:
 
 
 def mean(values: Array) -> float:
+    """Average a vector. In a rule this compiles and runs faster than `values.mean()`.
+
+    Args:
+        values: A field with an entry for each agent, or any other vector.
+
+    Returns:
+        The mean.
+
+    Example:
+        >>> mean([20.0, 60.0])
+        40.0
+    """
     return total(values) / len(values)
 
 
 @rule()
 def give_rewards(game: Game) -> None:
+    """Pay each agent its payoff, its utility or the mean utility, as `reward_type` says."""
     shared = mean(game.utilities)
     for i in range(len(game.rewards)):
         if game.reward_type == PRIVATE:
@@ -32,6 +56,7 @@ def give_rewards(game: Game) -> None:
 
 @rule(when="both")
 def summarise(game: Game) -> None:
+    """Work out the means that the infos report. Those over pairs leave out the diagonal."""
     n = len(game.actions)
     trust = damage = shares = 0.0
     for i in range(n):

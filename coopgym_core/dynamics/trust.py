@@ -9,6 +9,8 @@ from coopgym_core.state import Field, Game
 
 
 class TrustKeywords(RuleEnvironment):
+    """The keywords that the rules for trust and reputation damage read."""
+
     lambda_plus: Share = keyword("λ⁺: how fast trust grows.", 0.10)
     lambda_minus: Share = keyword("λ⁻: how fast trust erodes.", 0.30)
     mu_R: Share = keyword("μ: how much a violation damages reputation.", 0.60)
@@ -23,15 +25,33 @@ class TrustKeywords(RuleEnvironment):
 
 @rule(Field("signals", "s: how each last action compared with what was expected.", "agent"))
 def read_signals(game: Game) -> None:
+    """s_j = tanh(κ (a_j − b_j)), which is positive if j invested more than its baseline."""
     for j in range(len(game.actions)):
         game.signals[j] = tanh(game.kappa * (game.actions[j] - game.baselines[j]))
 
 
 def move_pair(game: Game, i: int, j: int) -> None:
-    """Move i's trust in j, and j's damage in i's eyes. One of `kindness` and `violation` is 0."""
+    """Update one agent's trust in another, and the other's reputation damage, from the other's signal s.
+
+    If s ≥ 0, trust grows by λ⁺ s (1 − R − T) and damage fades by δ R. If s < 0, trust falls by λ⁻ |s| T (1 + ξ D)
+    and damage grows by μ |s| (1 − R). Trust cannot exceed 1 − R.
+
+    Args:
+        game: The game, after `read_signals`.
+        i: The agent that trusts.
+        j: The agent that is trusted.
+
+    Example:
+        >>> from coopgym_core import environment_class
+        >>> game = environment_class("TrustDilemma-v0").configure().describe().initial_records()[0]
+        >>> game.signals[1] = 1
+        >>> move_pair(game, 0, 1)
+        >>> print(game.trust[0, 1])
+        0.575
+    """
     signal, trust, damage = game.signals[j], game.trust[i, j], game.damage[i, j]
     kindness = max(signal, 0.0)
-    violation = kindness - signal
+    violation = kindness - signal  # One of the two is 0.
     growth = game.lambda_plus * kindness * max(0.0, 1 - damage - trust)
     erosion = game.lambda_minus * violation * trust * (1 + game.xi * game.interdependence[i, j])
     game.trust[i, j] = min(max(trust + growth - erosion, 0.0), 1 - damage)
@@ -40,18 +60,33 @@ def move_pair(game: Game, i: int, j: int) -> None:
 
 @rule()
 def move_trust(game: Game) -> None:
+    """Update the trust and the damage of every pair of agents."""
     if game.trust_enabled:
         for i in range(len(game.actions)):
             for j in range(len(game.actions)):
                 move_pair(game, i, j)
-            game.trust[i, i], game.damage[i, i] = 1.0, 0.0  # Faster than skipping the diagonal.
+            game.trust[i, i], game.damage[i, i] = 1.0, 0.0  # This is faster than skipping the diagonal.
 
 
 def end_on_collapse(game: Game, watched_trust: float) -> None:
+    """Terminate the episode if a level of trust is below `collapse_threshold`.
+
+    Args:
+        game: The game.
+        watched_trust: The trust on which the relationship depends.
+
+    Example:
+        >>> from types import SimpleNamespace
+        >>> game = SimpleNamespace(collapse_threshold=0.05, terminated=False)
+        >>> end_on_collapse(game, watched_trust=0.01)
+        >>> game.terminated
+        True
+    """
     if watched_trust < game.collapse_threshold:
         game.terminated = True
 
 
 @rule()
 def watch_mean_trust(game: Game) -> None:
+    """Terminate the episode if the mean trust has collapsed. It must follow `summarise`."""
     end_on_collapse(game, game.mean_trust)

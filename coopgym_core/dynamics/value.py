@@ -14,6 +14,8 @@ SAFE_FACTORS = 8  # A product of this many investments stays within the range of
 
 
 class ValueKeywords(RuleEnvironment):
+    """The keywords that the rules for value creation read."""
+
     theta: NonNegative = keyword("θ: the scale of logarithmic value.", 20)
     gamma: NonNegative = keyword("γ: the strength of synergy.", 0.65)
     beta: Exponent = keyword("β: the exponent of power value.", 0.75)
@@ -26,14 +28,31 @@ class ValueKeywords(RuleEnvironment):
 
 
 def own_value(game: Game, action: float) -> float:
-    """f(a)."""
-    if game.value_spec == POWER:
-        return exp(game.beta * log(action)) if action > 0 else 0.0  # Unlike `**`, this can be vectorised.
-    value: float = game.theta * log(1 + action)
+    """The value that one agent's investment creates by itself: f(a) = θ ln(1 + a), or a^β.
+
+    Args:
+        game: The game, whose `value_spec` chooses the formula.
+        action: The investment a.
+
+    Returns:
+        f(a).
+
+    Example:
+        >>> from types import SimpleNamespace
+        >>> round(own_value(SimpleNamespace(value_spec=LOGARITHMIC, theta=20), action=50), 2)
+        78.64
+    """
+    is_power = game.value_spec == POWER
+    if is_power and action == 0:
+        return 0.0
+    # The power is taken as exp(β ln a), which unlike `**` can be vectorised.
+    logarithm = log(action if is_power else 1 + action)
+    value: float = exp(game.beta * logarithm) if is_power else game.theta * logarithm
     return value
 
 
 def geometric_mean(values: Array) -> float:
+    """The nth root of the product of n investments."""
     if len(values) == 2:
         return sqrt(values[0] * values[1])
     logarithm, product = 0.0, 1.0
@@ -47,7 +66,7 @@ def geometric_mean(values: Array) -> float:
 
 @rule(when="both")
 def create_value(game: Game) -> None:
-    """π_i = e_i − a_i + f(a_i) + α_i γ g."""
+    """π_i = e_i − a_i + f(a_i) + α_i γ g, where g is the geometric mean of the investments."""
     synergy = game.total_value = game.gamma * geometric_mean(game.actions)
     for i in range(len(game.actions)):
         value = own_value(game, game.actions[i])
@@ -56,7 +75,23 @@ def create_value(game: Game) -> None:
 
 
 def stake(game: Game, i: int, j: int) -> float:
-    """What j's payoff is worth to i."""
+    """What another agent's payoff adds to an agent's utility: min(T_ij, 1 − R_ij) D_ij π_j.
+
+    Args:
+        game: The game, with this round's payoffs.
+        i: The agent whose utility it is.
+        j: The other agent.
+
+    Returns:
+        The amount, in the units of payoffs.
+
+    Example:
+        >>> from coopgym_core import environment_class
+        >>> game = environment_class("TrustDilemma-v0").configure().describe().initial_records()[0]
+        >>> game.payoffs[1] = 100
+        >>> print(stake(game, 0, 1))
+        30.0
+    """
     worth: float = min(game.trust[i, j], 1 - game.damage[i, j]) * game.interdependence[i, j] * game.payoffs[j]
     return worth
 

@@ -125,7 +125,7 @@ def _jit(root: Any, width: int, digest: str) -> Any:
             return numba_internals.jit_kernel(function)
         checked = function.__module__ not in (kernels.__name__, elementary.__name__)
         function.__module__ = kernels.__name__  # Loading imports it, and a rule's own module may be gone by then.
-        return numba_internals.jit_helper(function, checked=checked, unrolled=checked and width > 1)
+        return numba_internals.jit_helper(function, checked=checked, wide=width > 1)
 
     copies = {id(kernels.game_at): lanes.game_getter(width), id(kernels.copy_tile): lanes.copy_tile}
     inline_math = copies[id(math)] = ModuleType("math")

@@ -53,46 +53,46 @@ def apply_rules(blocks: Array, index: int, start: int, stop: int, resetting: boo
 def run_games(task: int, batch: Batch, outputs: Outputs, mask: Array, inputs: Array, first: int, last: int) -> None:
     """Step, reset or only read the masked games from `first` to `last`, a block at a time while it is in the cache.
 
-    `inputs` has the actions of a step, flattened, or the bits of a reset's seeds. One kernel does all three tasks, so
-    that a rule is compiled only once.
+    `inputs` has the actions of a step, or the bits of a reset's seeds. When games are only read, the outputs
+    have no rows for those that are left out. One kernel does all three tasks, so that a rule is compiled only once.
     """
     blocks, initial, bounds = batch
     positions, affine, reported, observations, rewards, numbers = outputs
     _, entries, width = blocks.shape
-    game = first
+    game, left_out = first, 0
     while game < last:
         if not mask[game]:
             game += 1
+            left_out += task == READ
             continue
-        index, start = divmod(game, width)
-        base = game - start
-        while game < last and game < base + width and mask[game]:
-            game += 1
-        block, stop = blocks[index], game - base
-        lanes, offset = range(uint64(start), uint64(stop)), uint64(base)
+        # Take the masked games that follow, up to the end of the block.
+        index, start, row = game // width, game % width, game - left_out
+        stop = start
+        while game < last and stop < width and mask[game]:
+            game, stop = game + 1, stop + 1
+        block, lanes = blocks[index], range(uint64(start), uint64(stop))
+        offset = uint64(row - start)  # Added to a lane, it gives the row of the inputs and of the outputs.
 
         if task == STEP:
-            for k in range(N_AGENTS * N_AXES):
-                agent, axis = k // N_AXES, k % N_AXES
-                low, high = bounds[0, agent, axis], bounds[1, agent, axis]
-                for lane in lanes:
-                    action = inputs[(offset + lane) * uint64(N_AGENTS * N_AXES) + uint64(k)]
-                    block[(1 + axis) * N_AGENTS + agent, lane] = (
-                        low if action < low else high if action > high else action
-                    )
+            for lane in lanes:
+                for k in range(N_AGENTS * N_AXES):
+                    agent, axis = k // N_AXES, k % N_AXES
+                    action = inputs.flat[(offset + lane) * uint64(N_AGENTS * N_AXES) + uint64(k)]
+                    low, high = bounds[0, agent, axis], bounds[1, agent, axis]
+                    block[(1 + axis) * N_AGENTS + agent, lane] = min(max(action, low), high)
         elif task == RESET:
             for lane in lanes:
                 source = offset + lane if len(initial) > 1 else uint64(0)
                 for k in range(entries):
                     block[k, lane] = initial[source, k]
-                seed = np.float64(inputs[offset + lane]).view(np.uint64)
+                seed = np.float64(inputs.flat[offset + lane]).view(np.uint64)
                 game_at(blocks, index, lane, RECORD).random_state = scramble(seed)
         if task != READ:
             apply_rules(blocks, index, start, stop, task == RESET)
 
-        transpose(block, positions, affine, observations[base:], start, stop)
-        for k in range(N_AGENTS):
-            for lane in lanes:
+        transpose(block, positions, affine, observations[row:], start, stop)
+        for lane in lanes:
+            for k in range(N_AGENTS):
                 rewards[offset + lane, k] = block[k, lane]
         for k in range(len(reported)):
             position = reported[k]
@@ -124,25 +124,26 @@ def disturb_actions(
 
 
 def transpose(source: Array, rows: Array, affine: Array, target: Array, start: int, stop: int) -> None:
-    """Set target[j, k] to source[rows[k], j], with `affine` applied, for each j from `start` to `stop`."""
-    count = len(rows)
-    if stop - start >= TILE and count >= TILE:
-        for j in range(start, stop, TILE):
-            for k in range(0, count, TILE):
+    """Set target[j, k] to source[rows[k], start + j], with `affine` applied, for the columns up to `stop`."""
+    n_rows, n_columns = len(rows), stop - start
+    if n_rows >= TILE and n_columns >= TILE:
+        for j in range(0, n_columns, TILE):
+            for k in range(0, n_rows, TILE):
                 # The last tile in each direction overlaps the one before it, so that it too is whole.
-                corner = (j if j + TILE < stop else stop - TILE, k if k + TILE < count else count - TILE)
+                corner = (j if j + TILE < n_columns else n_columns - TILE, k if k + TILE < n_rows else n_rows - TILE)
                 if affine.size:
-                    copy_tile(source, rows, affine, target, corner)
+                    copy_tile(source, rows, affine, target, start, corner)
                 else:
-                    copy_tile(source, rows, None, target, corner)
-    elif affine.size:
-        for column in range(uint64(start), uint64(stop)):
-            for k in range(count):
-                target[column, k] = source[rows[k], column] * affine[0, k] + affine[1, k]
-    else:
-        for column in range(uint64(start), uint64(stop)):
-            for k in range(count):
-                target[column, k] = source[rows[k], column]
+                    copy_tile(source, rows, None, target, start, corner)
+        return
+    for j in range(n_columns):
+        column = uint64(start + j)
+        if affine.size:
+            for k in range(n_rows):
+                target[j, k] = source[rows[k], column] * affine[0, k] + affine[1, k]
+        else:
+            for k in range(n_rows):
+                target[j, k] = source[rows[k], column]
 
 
 def game_at(blocks: Array, index: int, lane: int, record: Any) -> Game:
@@ -150,6 +151,8 @@ def game_at(blocks: Array, index: int, lane: int, record: Any) -> Game:
     return blocks[index, :, lane].view(record)[0]
 
 
-def copy_tile(source: Array, rows: Array, affine: Array | None, target: Array, corner: tuple[int, int]) -> None:
+def copy_tile(
+    source: Array, rows: Array, affine: Array | None, target: Array, start: int, corner: tuple[int, int]
+) -> None:
     """Do the work of `transpose` for 8 × 8 entries. Only compiled blocks are so wide, and `lanes` implements it."""
     raise NotImplementedError

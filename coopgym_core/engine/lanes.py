@@ -94,7 +94,7 @@ def game_getter(width: int) -> Any:
 
 
 @extending.intrinsic  # type: ignore[untyped-decorator]
-def copy_tile(typing: Any, source: Any, rows: Any, affine: Any, target: Any, corner: Any) -> Any:
+def copy_tile(typing: Any, source: Any, rows: Any, affine: Any, target: Any, start: Any, corner: Any) -> Any:
     """`kernels.copy_tile` in vector instructions, as LLVM does not find the transposition by itself."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -112,11 +112,11 @@ def copy_tile(typing: Any, source: Any, rows: Any, affine: Any, target: Any, cor
             empty = ir.VectorType(ir.DoubleType(), TILE)(ir.Undefined)
             return shuffle(builder.insert_element(empty, builder.load(pointer), _index(0)), empty, [0] * TILE)
 
-        j, k = cgutils.unpack_tuple(builder, arguments[4])
+        j, k = cgutils.unpack_tuple(builder, arguments[5])
         vectors = []
         for column in (builder.add(k, _index(offset)) for offset in range(TILE)):
             row = context.cast(builder, builder.load(address(1, column)), rows.dtype, types.intp)
-            vector = builder.load(as_vector(address(0, row, j)), align=8)
+            vector = builder.load(as_vector(address(0, row, builder.add(arguments[4], j))), align=8)
             if affine != types.none:
                 scale, shift = (repeat(address(2, _index(which), column)) for which in range(2))
                 vector = builder.fadd(builder.fmul(vector, scale), shift)
@@ -127,7 +127,7 @@ def copy_tile(typing: Any, source: Any, rows: Any, affine: Any, target: Any, cor
         for offset, vector in enumerate(vectors):
             builder.store(vector, as_vector(address(3, builder.add(j, _index(offset)), k)), align=4)
 
-    return types.void(source, rows, affine, target, corner), generate
+    return types.void(source, rows, affine, target, types.intp, corner), generate
 
 
 def _index(value: int) -> Any:

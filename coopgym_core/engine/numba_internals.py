@@ -5,6 +5,7 @@ before their lengths are known, after which they can no longer be unrolled. Here
 kernel is optimised once, with them inside it. No other code in the process compiles any differently.
 """
 
+import gc
 import pickle
 from collections.abc import Callable
 from typing import Any
@@ -22,7 +23,7 @@ from numba.core.runtime import rtsys
 
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 UNROLL, DO_NOT_UNROLL = "llvm.loop.unroll.full", "llvm.loop.unroll.disable"
-SHORT_LOOP_HINTS = ([DO_NOT_UNROLL], ["llvm.loop.interleave.count", ir.IntType(32)(1)])
+SHORT_LOOP_HINTS = (["llvm.loop.unroll.runtime.disable"], ["llvm.loop.interleave.count", ir.IntType(32)(1)])
 
 _loaded: list[Any] = []  # An entry point does not keep its own machine code alive.
 
@@ -39,12 +40,12 @@ def jit_kernel(function: Callable[..., Any]) -> Any:
     return numba.njit(function, pipeline_class=_KernelCompiler, nogil=True, _nrt=False, **OPTIONS)
 
 
-def jit_helper(function: Callable[..., Any], *, checked: bool, unrolled: bool = False) -> Any:
-    """A function that is inlined into a kernel.
+def jit_helper(function: Callable[..., Any], *, checked: bool, wide: bool = False) -> Any:
+    """A function that is inlined into a kernel. A checked one may allocate, and has its indices checked.
 
-    A checked one may allocate, and has its indices checked. In an unrolled one, loops of known length are written out.
+    For wide blocks, a checked one has its loops of known length written out, and the others' loops are short.
     """
-    hints = ([UNROLL],) if unrolled else () if checked else SHORT_LOOP_HINTS
+    hints = () if not wide else ([UNROLL],) if checked else SHORT_LOOP_HINTS
     compiler = type("Compiler", (_HelperCompiler,), {"loop_hints": hints})
     inner = {"forceinline": True, "no_cpython_wrapper": True}
     return numba.njit(function, pipeline_class=compiler, boundscheck=checked, _nrt=checked, **inner, **OPTIONS)
@@ -52,7 +53,13 @@ def jit_helper(function: Callable[..., Any], *, checked: bool, unrolled: bool = 
 
 def entry_point(dispatcher: Any, signature: tuple[Any, ...]) -> Callable[..., Any]:
     """Compile, and return the machine code itself. Calling it skips Numba's dispatch, and so its type checks."""
-    compiled: Callable[..., Any] = dispatcher.compile(signature)
+    collecting = gc.isenabled()
+    gc.disable()  # Compiling makes so many objects that looking for garbage among them would take a fifth of the time.
+    try:
+        compiled: Callable[..., Any] = dispatcher.compile(signature)
+    finally:
+        if collecting:
+            gc.enable()
     _loaded.append(dispatcher)
     return compiled
 

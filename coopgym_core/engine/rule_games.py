@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from coopgym_core.rule_environment import RuleEnvironment
 
 CACHE_LINE_BYTES = 64
-NO_INPUTS, NO_AFFINE = np.empty(0), np.empty((2, 0))
+NO_INPUTS, NO_AFFINE = np.empty((0, 0, 0)), np.empty((2, 0))
 
 
 @rule()
@@ -54,24 +54,28 @@ class RuleGames:
     def reset(self, mask: Array, seeds: Array, frame: Frame) -> None:
         if not mask.shape == seeds.shape == self._all.shape:
             raise InputError("The mask and the seeds need an entry for each game.")
-        self._check(frame)
+        if frame.fits != self._size:
+            raise InputError(WRONG_FRAME)
         mask, bits = np.ascontiguousarray(mask, bool), np.ascontiguousarray(seeds, np.uint64).view(FLOAT)
-        self._run(RESET, self._batch, frame.outputs, mask, bits, 0, len(mask))
+        self._run(RESET, self._batch, frame.outputs, mask, bits.reshape(-1, 1, 1), 0, len(mask))
 
     def step(self, actions: Array, frame: Frame) -> None:
         if actions.shape != self._action_shape:
             raise InputError(f"Expected actions of shape {self._action_shape}, got {actions.shape}.")
-        if frame.fits != self._size:  # This is `_check`, written out because a call is 1% of a single game's step.
+        if frame.fits != self._size:
             raise InputError(WRONG_FRAME)
-        flat, cuts = np.ascontiguousarray(actions, FLOAT).ravel(), self._cuts
+        actions, cuts = np.ascontiguousarray(actions, FLOAT), self._cuts
         if len(cuts) == 2:
-            self._run(STEP, self._batch, frame.outputs, self._all, flat, 0, cuts[1])
+            self._run(STEP, self._batch, frame.outputs, self._all, actions, 0, cuts[1])
         else:
-            threads.run(self._run, (STEP, self._batch, frame.outputs, self._all, flat), cuts)
+            threads.run(self._run, (STEP, self._batch, frame.outputs, self._all, actions), cuts)
 
-    def observe(self, frame: Frame) -> None:
-        self._check(frame)
-        self._run(READ, self._batch, frame.outputs, self._all, NO_INPUTS, 0, len(self._all))
+    def observe(self, frame: Frame, mask: Array | None = None) -> None:
+        """With a mask, the frame has a row for each masked game."""
+        mask = self._all if mask is None else np.ascontiguousarray(mask, bool)
+        if mask.shape != self._all.shape or frame.fits != (int(np.count_nonzero(mask)), self._size[1]):
+            raise InputError(WRONG_FRAME)
+        self._run(READ, self._batch, frame.outputs, mask, NO_INPUTS, 0, len(mask))
 
     def snapshot(self) -> Array:
         rows = np.empty(self._size)
@@ -88,10 +92,6 @@ class RuleGames:
             raise InputError(f"Expected one record of this environment, or one for each of {self._size[0]} games.")
 
     __setstate__ = restore
-
-    def _check(self, frame: Frame) -> None:
-        if frame.fits != self._size:
-            raise InputError(WRONG_FRAME)
 
     def _copy(self, rows: Array, *, to_blocks: bool) -> None:
         blocks = self._batch.blocks

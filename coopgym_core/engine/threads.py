@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-WAKE_BYTES = 250_000  # The state that a core steps in the time that another takes to wake.
+WAKE_BYTES = 450_000  # The state that a core steps in the time that another takes to wake.
 
 _workers: list[SimpleQueue[Any]] = []
 if hasattr(os, "register_at_fork"):
@@ -22,14 +22,16 @@ def available() -> int:
 
 
 def divide(num_games: int, record_bytes: int, multiple_of: int = 1) -> tuple[int, ...]:
-    """The edges of the slices. The caller's is first and larger, as the others start late."""
+    """The edges of the threads' slices. The caller's slice is first and larger, as the other threads start late."""
     count = max(1, min(available(), num_games, num_games * record_bytes // (2 * WAKE_BYTES)))
-    each = (num_games - WAKE_BYTES // record_bytes) // count
-    starts = (num_games - each * later for later in reversed(range(1, count)))
+    head_start = WAKE_BYTES // record_bytes
+    games_each = (num_games - head_start) // count
+    starts = [num_games - games_each * remaining for remaining in range(count - 1, 0, -1)]
     return (0, *(start - start % multiple_of for start in starts), num_games)
 
 
 def run(kernel: Callable[..., None], arguments: tuple[Any, ...], cuts: tuple[int, ...]) -> None:
+    """Call `kernel(*arguments, first, last)` for each slice at once, and raise any error that one of them meets."""
     own, *others = pairwise(cuts)
     while len(_workers) < len(others):
         jobs: SimpleQueue[Any] = SimpleQueue()

@@ -22,13 +22,13 @@ if __name__ == "__main__":
 
 
 def test_threads_change_no_result(monkeypatch):
-    actions, outcomes = np.random.default_rng(0).uniform(0, 100, (12, 5001, 2)), []
+    actions, outcomes = np.random.default_rng(0).uniform(0, 100, (12, 9001, 2)), []
     for count in (1, 3):
         monkeypatch.setattr(threads, "available", lambda count=count: count)
-        games = cg.make_vector("SynergySearch-v0", 5001)
+        games = cg.make_vector("SynergySearch-v0", 9001)
         games.reset(seed=0)
         outcomes.append([games.step(each) for each in actions])
-    assert len(threads.divide(5001, 500)) == 4
+    assert len(threads.divide(9001, 500)) == 4
     np.testing.assert_equal(*outcomes)
 
 
@@ -45,6 +45,7 @@ def test_an_error_on_another_thread_reaches_the_caller():
         threads.run(lambda first, last: 1 / (first - 5), (), (0, 5, 10))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_a_child_process_steps_a_threaded_batch(python, tmp_path, method):
     (tmp_path / "program.py").write_text(ACROSS_PROCESSES.format(method))
