@@ -71,11 +71,9 @@ class Frame:
         if affine.size:
             seen *= affine[0]
             seen += affine[1]
+        if entries := self.view.noisy_entries:
+            keys, deviations = (rows[:, self.view.description.positions(name)] for name in NOISE_FIELDS)
+            seen = entries.add_noise(seen.astype(np.float32), keys.astype(np.uint64), deviations * (keys != NO_NOISE))
         observations[games] = seen
         rewards[games] = rows[:, : rewards.shape[1]]
         numbers[:, games] = rows.T[reported]
-
-        if entries := self.view.noisy_entries:
-            keys, deviations = (rows[:, self.view.description.positions(name)] for name in NOISE_FIELDS)
-            noisy = keys != NO_NOISE
-            entries.add_noise(observations, np.arange(len(rewards))[games][noisy], keys[noisy], deviations[noisy])

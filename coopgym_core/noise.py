@@ -5,8 +5,9 @@ disturbs. So noise takes nothing from the game's own random stream, and two look
 """
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from math import pi
+from math import pi, prod
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def first_keys(seeds: Array) -> Array:
 
 def codes_of(name: str, shape: tuple[int, ...]) -> Array:
     """A code for each entry of a field. It depends on the field's name, and so not on the layout of the record."""
-    indices = np.arange(np.prod(shape, dtype=int), dtype=np.uint64)
+    indices = np.arange(prod(shape), dtype=np.uint64)
     codes: Array = scramble(indices + np.uint64(zlib.crc32(name.encode()) << 32)).reshape(shape)
     return codes
 
@@ -51,21 +52,29 @@ def disturb(value: Any, share: Any, low: Any, high: Any) -> Any:
     return np.minimum(np.maximum(within + share * (high - low), low), high)
 
 
+def disturb_batch(values: Array, keys: Array, deviations: Array, codes: Array, bounds: Array) -> Array:
+    """The values [games, *codes.shape] with noise. Each game has a key and a deviation."""
+    shares = deviations[:, None, None] * standard_normal(keys[:, None, None], codes)
+    disturbed: Array = disturb(values, shares, *bounds)
+    return disturbed
+
+
 @dataclass(frozen=True)
 class NoisyEntries:
-    """The entries of a flattened observation that `observation_noise` disturbs, with their codes and bounds."""
+    """The entries of a flattened observation that `observation_noise` disturbs. Each has a row of the other tables."""
 
     columns: Array
     codes: Array
-    low: Array
-    high: Array
+    bounds: Array
 
-    def add_noise(self, observations: Array, games: Array, keys: Array, deviations: Array) -> None:
-        """Disturb the rows `games` of the observations, in place. They have one key and one deviation each."""
-        entries = np.ix_(games, self.columns)
-        shares = deviations[:, None] * standard_normal(keys.astype(np.uint64)[:, None], self.codes)
-        flat = observations.reshape(len(observations), -1)
-        flat[entries] = disturb(flat[entries], shares, self.low, self.high)
+    def add_noise(
+        self, observations: Array, keys: Array, deviations: Array, disturber: Callable[..., Array] = disturb_batch
+    ) -> Array:
+        """Disturb contiguous observations in place, and return them. `disturber` may be a compiled `disturb_batch`."""
+        flat = observations.reshape(len(observations), prod(observations.shape[1:]))
+        exact = flat.take(self.columns, axis=1)[..., None]
+        flat[:, self.columns] = disturber(exact, keys, deviations, self.codes, self.bounds)[..., 0]
+        return observations
 
 
 def find_noisy_entries(
@@ -89,4 +98,5 @@ def find_noisy_entries(
             noisy[places] = indices[0] != indices[1]
     columns = np.flatnonzero(noisy[positions] & (owners[positions] != observers[:, None]))
     codes_by_observer = codes[positions] ^ scramble(observers.astype(np.uint64))[:, None]
-    return NoisyEntries(columns, *(table.ravel()[columns] for table in (codes_by_observer, low, high)))
+    bounds = np.array([low.ravel()[columns], high.ravel()[columns]]).reshape(2, -1, 1)
+    return NoisyEntries(columns, codes_by_observer.ravel()[columns].reshape(-1, 1), bounds)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from coopgym_core.engine.rule_games import RuleGames, disturb_actions
+from coopgym_core.engine.rule_games import RuleGames, disturb_compiled
 from coopgym_core.errors import InputError
 from coopgym_core.frame import Frame
-from coopgym_core.noise import NO_NOISE, codes_of, disturb, first_keys, standard_normal
+from coopgym_core.noise import NO_NOISE, codes_of, disturb_batch, first_keys
 from coopgym_core.protocol import Games
 from coopgym_core.state import Array, Description, as_records, as_rows
 
@@ -23,11 +23,12 @@ class NoisyGames:
     def __init__(self, games: Games, num_games: int) -> None:
         self.description = description = games.description
         self._games = games
+        # Games without rules must run without Numba.
+        self._disturb = disturb_compiled if isinstance(games, RuleGames) else disturb_batch
         self._keys = np.ones(num_games, np.uint64)
-        self._action_noise, self._observation_noise = (
-            np.broadcast_to(description.fields[name].start, num_games).copy() for name in NOISE_KEYWORDS
-        )
-        self._has_action_noise, self._has_observation_noise = self._action_noise.any(), self._observation_noise.any()
+        self._initial = {name: np.broadcast_to(description.fields[name].start, num_games) for name in NOISE_KEYWORDS}
+        self._deviations = {name: values.copy() for name, values in self._initial.items()}
+        self._has_action_noise, self._has_observation_noise = (values.any() for values in self._initial.values())
         self._bounds = np.array([description.per_axis("low"), description.per_axis("high")], float, order="C")
         self._codes = np.stack([codes_of(name, (description.n_agents,)) for name in description.axes], axis=-1)
         self._action_shape = (num_games, *self._codes.shape)
@@ -35,12 +36,16 @@ class NoisyGames:
     def reset(self, mask: Array, seeds: Array, frame: Frame) -> None:
         self._games.reset(mask, seeds, frame)
         self._keys[mask] = first_keys(seeds[mask])
+        for name, deviations in self._deviations.items():
+            np.copyto(deviations, self._initial[name], where=mask)
         self._disturb_observations(frame, rows=mask, games=mask)
 
     def step(self, actions: Array, frame: Frame) -> None:
         if actions.shape != self._action_shape:
             raise InputError(f"Expected actions of shape {self._action_shape}, got {actions.shape}.")
-        self._games.step(self._disturb_actions(actions) if self._has_action_noise else actions, frame)
+        if self._has_action_noise:
+            actions = self._disturb(actions, self._keys, self._deviations["action_noise"], self._codes, self._bounds)
+        self._games.step(actions, frame)
         self._keys += np.uint64(1)
         self._disturb_observations(frame, rows=ALL, games=ALL)
 
@@ -59,23 +64,18 @@ class NoisyGames:
 
     def restore(self, records: Array) -> None:
         self._keys[:] = records["noise_key"]
+        for name, deviations in self._deviations.items():
+            deviations[:] = records[name]
         if self._has_observation_noise:  # The games inside may fill frames from their records, which would add it too.
             records = records.copy()
             records["noise_key"] = NO_NOISE
         self._games.restore(records)
 
-    def _disturb_actions(self, actions: Array) -> Array:
-        if isinstance(self._games, RuleGames):  # Other games must run without Numba.
-            return disturb_actions(actions, self._keys, self._action_noise, self._codes, self._bounds)
-        shares = self._action_noise[:, None, None] * standard_normal(self._keys[:, None, None], self._codes)
-        played: Array = disturb(actions, shares, *self._bounds)
-        return played
-
     def _disturb_observations(self, frame: Frame, *, rows: Array | slice, games: Array | slice) -> None:
         """Add noise to these rows of the frame, which show these games."""
         if self._has_observation_noise and (entries := frame.view.noisy_entries):
-            indices = np.arange(len(frame.rewards))[rows]
-            entries.add_noise(frame.observations, indices, self._keys[games], self._observation_noise[games])
+            keys, deviations = self._keys[games], self._deviations["observation_noise"][games]
+            frame.observations[rows] = entries.add_noise(frame.observations[rows], keys, deviations, self._disturb)
 
 
 def observe_some(games: Games, mask: Array, frame: Frame) -> None:

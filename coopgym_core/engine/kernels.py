@@ -113,7 +113,7 @@ def copy_records(blocks: Array, rows: Array, counting: Array, no_affine: Array, 
 def disturb_actions(
     actions: Array, keys: Array, deviations: Array, codes: Array, bounds: Array, draws: Array, played: Array
 ) -> None:
-    """Write the actions with noise to `played`. `draws` is room for a number for each game."""
+    """Write the actions, or observed values, with noise to `played`. `draws` is room for a number for each game."""
     for agent in range(actions.shape[1]):
         for axis in range(actions.shape[2]):
             code, low, high = codes[agent, axis], bounds[0, agent, axis], bounds[1, agent, axis]

@@ -104,12 +104,12 @@ class RuleGames:
             rows[:] = blocks[..., 0]
 
 
-def disturb_actions(actions: Array, keys: Array, deviations: Array, codes: Array, bounds: Array) -> Array:
-    """The actions [games, agents, axes] with noise, which compiled code draws several times as fast as NumPy."""
-    played = np.empty(actions.shape)
-    arguments = (np.ascontiguousarray(actions, FLOAT), keys, deviations, codes, bounds, np.empty(len(keys)), played)
+def disturb_compiled(values: Array, keys: Array, deviations: Array, codes: Array, bounds: Array) -> Array:
+    """`noise.disturb_batch` in compiled code, which is several times as fast."""
+    disturbed = np.empty(values.shape)
+    arguments = (np.ascontiguousarray(values, FLOAT), keys, deviations, codes, bounds, np.empty(len(keys)), disturbed)
     compile_kernel(kernels.disturb_actions, arguments)(*arguments)
-    return played
+    return disturbed
 
 
 def _aligned_zeros(*shape: int) -> Array:

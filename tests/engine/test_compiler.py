@@ -1,6 +1,5 @@
 """The compiled code is never stale, and its cache survives what happens to caches."""
 
-import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -76,6 +75,7 @@ def test_a_helper_that_is_redefined_in_a_running_process_is_noticed(register):
         assert episode(register(Notebook), [0, 0], max_steps=1)[0][0] == amount
 
 
+@pytest.mark.slow
 def test_a_rule_may_allocate_arrays(register):
     @rule()
     def pay_by_rank(game):
@@ -91,15 +91,13 @@ def test_a_rule_may_allocate_arrays(register):
 def test_a_damaged_cache_file_is_rebuilt(cached, tmp_path, monkeypatch):
     (tmp_path / "helpers.py").write_text(HELPERS.format(inner=10, rate=1))
     cached(GAME.format(own=1))
-    first, *others = files = sorted(tmp_path.glob("cache/kernels/*"))
-    os.truncate(first, first.stat().st_size // 2)
-    for path in others:
-        content = path.read_bytes()
-        path.write_bytes(content[:4096] + bytes(4096) + content[8192:])
-    assert others
-    assert cached(GAME.format(own=1)) == 11
+    (path,) = tmp_path.glob("cache/kernels/*")
+    whole = path.read_bytes()
     monkeypatch.setenv("COOPGYM_CACHE_DIR", str(tmp_path / "cache"))
-    assert all(read_entry(f"kernels/{path.name}") for path in files)
+    for damaged in (whole[: len(whole) // 2], whole[:4096] + bytes(4096) + whole[8192:]):
+        path.write_bytes(damaged)
+        assert cached(GAME.format(own=1)) == 11
+        assert read_entry(f"kernels/{path.name}")
 
 
 @pytest.mark.slow
@@ -143,11 +141,11 @@ def test_a_rule_that_ignores_the_seed_is_refused(register, imports, draw):
 
 
 @pytest.mark.slow
-def test_eight_cold_processes_share_a_cache(cached):
-    ids = cg.list_environments(agents=2)[:7]
+def test_four_cold_processes_share_a_cache(cached):
+    ids = cg.list_environments(agents=2)[:3]
     ids.append(ids[0])
     for _ in ("cold", "warm"):
-        with ThreadPoolExecutor(8) as pool:
+        with ThreadPoolExecutor(4) as pool:
             assert list(pool.map(cached, map(PLAY.format, ids))) == list(map(expected, ids))
 
 

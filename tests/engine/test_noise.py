@@ -104,7 +104,20 @@ def test_every_way_of_looking_sees_the_same_noise(model):
     second_agent.fill(games.snapshot()[[4, 1]])
     assert (second_agent.observations == seen[[4, 1], 1:]).all()
     games.reset(np.arange(6) == 2, np.arange(6, dtype=np.uint64), frame)
+    games.reset(np.zeros(6, bool), np.arange(6, dtype=np.uint64), frame)
     assert (frame.observations[3:] == seen[3:]).all()
+
+
+@MODELS
+def test_games_that_are_made_without_noise_have_none(model):
+    environment = model.configure(action_noise=0.1, observation_noise=0.1)
+    games, frame = started(model.configure(), 3)
+    bare, bare_frame = (
+        environment.make_games(3, noise=False),
+        Frame(View(environment.describe(), "local", report=["actions"]), 3),
+    )
+    bare.reset(np.ones(3, bool), np.arange(3, dtype=np.uint64), bare_frame)
+    np.testing.assert_equal(play(bare, bare_frame), play(games, frame))
 
 
 def test_a_seated_policy_sees_noise():
@@ -124,6 +137,18 @@ def test_noise_can_differ_between_the_games_of_a_batch():
     games.reset(seed=0)
     games.step(np.full((2, 2), 60.0))
     assert (games.state()[:, :2] == 60).tolist() == [[True, True], [False, False]]
+
+
+def test_a_restored_record_brings_its_noise_until_the_next_reset():
+    environment = environment_class("TrustDilemma-v0").configure()
+    games = environment.make_games(2, environment.describe({"action_noise": [0, 0.1]}))
+    frame, seeds = Frame(View(games.description, None, report=["actions"]), 2), np.arange(2, dtype=np.uint64)
+    games.reset(np.ones(2, bool), seeds, frame)
+    games.restore(games.snapshot()[1:])
+    first, second = play(games, frame)[0].tolist()
+    assert first == second != [50, 50]
+    games.reset(np.ones(2, bool), seeds, frame)
+    assert play(games, frame)[0].tolist() == [[50, 50], second]
 
 
 def test_noise_makes_a_game_stochastic_and_is_a_share():
