@@ -10,14 +10,14 @@ import sys
 from pathlib import Path
 
 from speed import vector_step
-from timing import BATCH, cartpole, print_table, seconds_per_call
+from timing import BATCH, print_table, seconds_per_call
 
 OURS = {"TrustDilemma-v0": 2, "AppleAppStore-v0": 3, "GraduatedSanction-v0": 6}
 
 if __name__ == "__main__":
     command = [sys.argv[1], str(Path(__file__).with_name("peer_steps.py")), str(BATCH)]
     theirs = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
-    unit, *ours = seconds_per_call(cartpole(), *(vector_step(env_id, cores=2) for env_id in OURS), at_least=100)
+    ours = seconds_per_call(*(vector_step(env_id, cores=2) for env_id in OURS), at_least=100)
     rows = [("coopetition-gym", *game, seconds) for game, seconds in zip(OURS.items(), ours, strict=True)] + theirs
-    cells = [(*labels, f"{BATCH / seconds / 1e6:.2f}", unit / seconds) for *labels, seconds in rows]
-    print_table(f"{BATCH:,} games", ["Library", "Game", "Agents", "M steps/s", "Cartpoles"], cells)
+    cells = [(*labels, f"{BATCH / seconds / 1e6:.2f}") for *labels, seconds in rows]
+    print_table(f"{BATCH:,} games", ["Library", "Game", "Agents", "M steps/s"], cells)

@@ -1,4 +1,4 @@
-"""Timers, and the two yardsticks that speeds are given in."""
+"""Timers, tables, and two of Gymnasium's own environments to compare with."""
 
 import itertools
 import os
@@ -9,9 +9,6 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
 BATCH = 4096
 Call = Callable[[], object]
@@ -32,12 +29,14 @@ def seconds_per_call(*calls: Call, budget: float = 0.06, repeats: int = 5, at_le
 
 
 def pendulum() -> Call:
+    """A step of Pendulum-v1 without its wrappers."""
     env, action = gymnasium.make("Pendulum-v1").unwrapped, np.array([0.3], np.float32)
     env.reset(seed=0)
     return lambda: env.step(action)
 
 
 def cartpole() -> Call:
+    """A step of a batch of Gymnasium's native vector CartPole-v1."""
     env = gymnasium.make_vec("CartPole-v1", BATCH, vectorization_mode="vector_entry_point")
     env.reset(seed=0)
     actions = itertools.cycle(np.random.default_rng(0).integers(2, size=(16, BATCH)))
@@ -45,11 +44,12 @@ def cartpole() -> Call:
 
 
 def print_table(title: str, columns: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    table = Table(*columns, box=box.MARKDOWN)
-    for row in rows:
-        table.add_row(*(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row))
-    print(f"{title} ({machine()})")
-    Console(width=200, markup=False).print(table)
+    """Print a Markdown table that can go into the manual as it is."""
+    headings = list(columns)
+    lines = [[f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+    print(f"{title} ({machine()})\n")
+    print("| " + " | ".join(headings) + " |\n" + "|---" * len(headings) + "|")
+    print("".join("| " + " | ".join(line) + " |\n" for line in lines), flush=True)
 
 
 def machine() -> str:
