@@ -25,12 +25,13 @@ from coopgym_core.rule_environment import RuleEnvironment
 from coopgym_core.rules import Rule, rule
 from coopgym_core.shaping import Shaping
 from coopgym_core.state import HIDDEN, PUBLIC, Array, Description, Field, Game, Settings
+from coopgym_core.trial import Trial
 from coopgym_core.views import Observation, View
 
 __all__ = [
     "HIDDEN", "PUBLIC", "Adapter", "AgentCount", "Array", "CoopgymError", "Count", "DerivedInfo", "Description",
     "Environment", "Exponent", "Field", "Frame", "Game", "Games", "InputError", "Keywords", "NonNegative",
     "Observation", "OrderError", "PerAgent", "PerPair", "PluginError", "Policy", "Positive", "Rule", "RuleEnvironment",
-    "Seat", "Settings", "Shaping", "Share", "Trainer", "View", "environment_class", "hookimpl", "keyword", "normal",
-    "plugins", "rule", "uniform", "unknown",
+    "Seat", "Settings", "Shaping", "Share", "Trainer", "Trial", "View", "environment_class", "hookimpl", "keyword",
+    "normal", "plugins", "rule", "uniform", "unknown",
 ]  # fmt: skip

@@ -14,6 +14,7 @@ from coopgym_core.noisy_games import NoisyGames, has_noise
 from coopgym_core.protocol import Games
 from coopgym_core.settings import Resolver, check_declarations, defaults_of, types_of
 from coopgym_core.state import Array, Description, Field, Settings
+from coopgym_core.trial import Trial
 
 
 class Environment(Keywords):
@@ -134,6 +135,10 @@ class Environment(Keywords):
     def derived_infos(self) -> Iterator[DerivedInfo]:
         """What `make` adds to the infos of the fields."""
         yield from ()
+
+    def measures(self, trial: Trial) -> dict[str, float | None]:
+        """What `evaluate` reports for this game alone, by name. None stands for a measure that is not defined."""
+        return {}
 
     @classmethod
     def declared_fields(cls) -> Sequence[Field]:

@@ -90,7 +90,7 @@ def test_the_bayesian_policy_classifies_gamma():
     for _ in range(3):
         actions = seat.act(slice(None), observations, rewards, episode_seeds(1000), playing)
         observations, rewards, *_ = games.step(actions[..., 0])
-    assert np.mean((policy.belief(seat) > 0.6) == (infos["true_gamma"] > 0.6)[:, None]) >= 0.99
+    assert np.mean((policy.posterior(seat)[0] > 0.6) == (infos["true_gamma"] > 0.6)[:, None]) >= 0.99
 
 
 def test_the_bayesian_policy_beats_the_best_blind_constant():

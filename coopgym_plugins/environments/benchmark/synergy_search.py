@@ -1,11 +1,16 @@
 from collections.abc import Iterator
 from math import log
 
-from coopgym_core import HIDDEN, PUBLIC, Field, Game, NonNegative, Settings, keyword, rule, uniform
+import numpy as np
+
+from coopgym_core import HIDDEN, PUBLIC, Array, Field, Game, NonNegative, Settings, Trial, keyword, rule, uniform
 from coopgym_core.dynamics import integrate_utility, mean, move_trust, read_signals
 from coopgym_plugins.environments.alliance import CLOSE, Alliance
 
 HIGH_SYNERGY, VARIANCE_WINDOW = 0.6, 10
+SHARES = np.linspace(0, 1, 101)
+LEAST_CONTRAST = 0.05
+"""Unless knowing γ moves the best share by this much, play cannot show whether γ was inferred."""
 
 
 def largest_reward(p: Settings) -> float:
@@ -55,6 +60,21 @@ def record_rewards(game: Game) -> None:
     game.reward_variance = squares / len(recent)
 
 
+def mean_or_none(values: Array) -> float | None:
+    return float(values.mean()) if values.size else None
+
+
+def inference_accuracy(shares: Array, informed_shares: Array, is_high: Array) -> float | None:
+    """How often the share invested is nearer to an informed player's mean for the true kind of γ than for the other."""
+    if is_high.all() or not is_high.any():
+        return None
+    if_high, if_low = informed_shares[is_high].mean(), informed_shares[~is_high].mean()
+    if abs(if_high - if_low) < LEAST_CONTRAST:
+        return None
+    acts_as_if_high = np.abs(shares - if_high) < np.abs(shares - if_low)
+    return float(np.mean(acts_as_if_high == is_high))
+
+
 class HiddenSynergy(Alliance):
     """An alliance of two whose γ is drawn at each reset."""
 
@@ -67,6 +87,21 @@ class HiddenSynergy(Alliance):
     def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
         yield from super().require(p)
         yield p.gamma_range[0] <= p.gamma_range[1], "gamma_range must be (lowest, highest)"
+
+    def measures(self, trial: Trial) -> dict[str, float | None]:
+        """The informed player knows each episode's γ, and invests the constant share that is best for it."""
+        is_high = trial.at_reset["true_gamma"] > HIGH_SYNERGY
+        accuracy = regret = None
+        if trial.constant_returns is not None:
+            by_share = trial.constant_returns(SHARES)
+            accuracy = inference_accuracy(trial.shares, SHARES[by_share.argmax(axis=0)], is_high)
+            regret = float(np.mean(by_share.max(axis=0) - trial.returns))
+        return {
+            "high_gamma_return": mean_or_none(trial.returns[:, is_high]),
+            "low_gamma_return": mean_or_none(trial.returns[:, ~is_high]),
+            "inference_accuracy": accuracy,
+            "regret": regret,
+        }
 
 
 class SynergySearch(HiddenSynergy):

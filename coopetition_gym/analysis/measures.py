@@ -1,0 +1,40 @@
+"""Asks an environment for the measures that are particular to it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from coopetition_gym.analysis.episodes import Episodes, Plan, play_each
+from coopetition_gym.batch.seating import Pools, free_agents
+from coopgym_core import Array, Environment, Frame, Trial, View
+
+MOST_EPISODES = 1000
+"""Measures use no more than the first so many episodes, as they may play each a hundred times again."""
+
+
+def own_measures(
+    environment: Environment, seeds: Array, played: Sequence[Episodes], partners: Pools, *, replay_partners: bool
+) -> dict[str, float | None]:
+    """`played` has each run's episodes on these seeds, or a single one that stands for them all."""
+    if type(environment).measures is Environment.measures:
+        return {}
+    seeds, learners = seeds[:MOST_EPISODES], free_agents(environment, partners)
+    endowments = environment.endowments[learners]
+
+    def by_run(values: list[Array]) -> Array:
+        return np.array([np.broadcast_to(each[: len(seeds)].mean(axis=1), len(seeds)) for each in values])
+
+    def constant_returns(shares: Array) -> Array:
+        plan = Plan(learners, np.asarray(shares)[:, None, None] * endowments)
+        returns: Array = play_each(environment, seeds, partners, plan).returns[..., learners].mean(axis=-1)
+        return returns
+
+    games = environment.make_games(len(seeds))
+    games.reset(np.ones(len(seeds), bool), seeds, Frame(View(games.description, None), len(seeds)))
+    trial = Trial(
+        at_reset=games.snapshot(),
+        returns=by_run([each.returns[:, learners] for each in played]),
+        shares=by_run([each.mean_actions[:, learners] / endowments for each in played]),
+        constant_returns=constant_returns if replay_partners else None,
+    )
+    return {name: None if value is None else float(value) for name, value in environment.measures(trial).items()}
