@@ -35,6 +35,8 @@ class Environment(Keywords):
     category: ClassVar[str] = "other"
     topics: ClassVar[Sequence[str]] = ()
     fields: ClassVar[Sequence[Field]] = ()
+    held_out: ClassVar[Mapping[str, str]] = {}
+    """More partners to score policies beside, by name. Each is a scripted policy with options, or a policy's folder."""
     counts_rounds: ClassVar[bool] = False
     """Whether the full view and the state give the time as a number of rounds, and not as a share of `max_steps`."""
     constants: ClassVar[dict[str, Any]] = {

@@ -34,6 +34,10 @@ class Policy(Named):
     )
     costly: ClassVar[bool] = False
     """Whether each decision costs much time or money, as a person's or a language model's does."""
+    deterministic: ClassVar[bool] = False
+    """Whether it draws nothing, so that one episode can stand for many. A subclass does not inherit this promise."""
+    trial_rounds: ClassVar[int] = 0
+    """The rounds that it simulates for each decision. Searches against it are shortened to make up for them."""
 
     def choose(self, seat: "Seat") -> Any:
         """Investments that broadcast to [games, agents], or whole actions as [games, agents, axes]."""

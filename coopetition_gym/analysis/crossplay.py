@@ -1,75 +1,163 @@
 """How policies do beside one another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, episode_seeds, play
-from coopetition_gym.analysis.exploitability import sample_seats
+from coopetition_gym.analysis.cache import is_built_in
+from coopetition_gym.analysis.episodes import chunks_of, default_episodes, episode_seeds, is_repeatable, play
+from coopetition_gym.analysis.lineups import setting_of, weighted_seats
 from coopetition_gym.batch.seating import Placement
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import PolicySource, pool_of, scripted_policies
-from coopgym_core import Array, Environment, Policy
+from coopgym_core import Array, Environment, InputError, Policy
+
+SELF_PLAY = -1
+Progress = Callable[[str], object]
+"""It is told, in a few words, what a long computation is now doing."""
+
+
+@dataclass(frozen=True)
+class Match:
+    """The policy `row` in one seat, among agents that play the partner `column`. Self-play needs no one seat."""
+
+    row: int
+    column: int
+    seat: int
+    weight: float
+    episodes: int
+
+
+def seats_beside(policy: Policy, partner: Policy, environment: Environment) -> list[int]:
+    """The seats in which the policy can meet the partner, if both keep to seats like those that they know."""
+    description = environment.describe()
+    beyond_partner = set(range(description.n_agents)) - set(partner.usual_seats(description))
+    return [seat for seat in policy.usual_seats(description) if beyond_partner <= {seat}]
+
+
+def matches_of(
+    environment: Environment, episodes: int, policies: Sequence[Policy], partners: Sequence[Policy]
+) -> list[Match]:
+    """All that `crossplay` plays."""
+    matches = []
+    for column, partner in enumerate(partners):
+        for row, policy in enumerate(policies):
+            seats = seats_beside(policy, partner, environment)
+            same = policy is partner or (is_built_in(partner) and partner == policy)
+            in_every_seat = same and len(seats) == environment.n_agents
+            weights = {SELF_PLAY: 1.0} if in_every_seat else weighted_seats(seats, environment.describe())
+            needed = 1 if is_repeatable(environment, [policy, partner]) else episodes
+            matches += [Match(row, column, seat, weight, needed) for seat, weight in weights.items()]
+    return matches
 
 
 def crossplay(
-    environment: Environment, seeds: Array, policies: Sequence[Policy], partners: Sequence[Policy]
-) -> list[list[dict[str, float]]]:
+    environment: Environment,
+    seeds: Array,
+    policies: Sequence[Policy],
+    partners: Sequence[Policy],
+    progress: Progress | None = None,
+) -> list[list[dict[str, float] | None]]:
     """As [policy][partner]: one agent plays the policy and all the others the partner.
 
-    The one agent's seat changes from episode to episode. All the pairings are played as one batch.
+    An entry is the mean over the policy's seats, each of which plays every seed. It is None if there is no such seat.
     """
-    agents = range(environment.n_agents)
-    seats = [sample_seats(policy.usual_seats(environment.describe())) for policy in policies]
-    row, column, seat, episode = np.array(
-        [
-            (row, column, own[turn % len(own)], turn % len(seeds))
-            for column in range(len(partners))
-            for row, own in enumerate(seats)
-            for turn in range(max(len(seeds), len(own)))
-        ]
-    ).T
-    placements = [Placement(partner, agents, column == k) for k, partner in enumerate(partners)]
-    placements += [Placement(policies[k], [at], (row == k) & (seat == at)) for k, own in enumerate(seats) for at in own]
-    played, games = play(environment, seeds[episode], {}, placements=placements), np.arange(len(seat))
-    measures = {
-        "return": played.returns[games, seat],
-        "payoff": played.payoffs[games, seat],
-        "partner_return": (played.returns.sum(axis=1) - played.returns[games, seat]) / (len(agents) - 1),
-        "mean_trust": played.mean_trust,
-    }
+    matches, n_agents = matches_of(environment, len(seeds), policies, partners), environment.n_agents
+    ends = np.cumsum([match.episodes for match in matches], dtype=int)
+    total = int(ends[-1]) if matches else 0
+    returns, payoffs, trust = np.zeros((3, len(matches), n_agents))
+    for chunk in chunks_of(total, environment.describe()):
+        if progress:
+            progress(f"Playing {total:,} episodes of cross-play ({chunk.start / total:.0%})")
+        games = np.arange(chunk.start, chunk.stop)
+        numbers = np.searchsorted(ends, games, side="right")
+        placements = _placements(environment, matches, numbers, policies, partners)
+        played = play(environment, seeds[games - np.append(0, ends)[numbers]], {}, placements=placements)
+        for sums, values in ((returns, played.returns), (payoffs, played.payoffs), (trust, played.mean_trust[:, None])):
+            np.add.at(sums, numbers, values)
 
-    def means(pairing: Array, own: list[int]) -> dict[str, float]:
-        by_seat = [pairing & (seat == at) for at in own]
-        return {name: float(np.mean([values[mask].mean() for mask in by_seat])) for name, values in measures.items()}
+    table: list[list[dict[str, float] | None]] = [[None] * len(partners) for _ in policies]
+    for number, match in enumerate(matches):
+        seat = slice(None) if match.seat == SELF_PLAY else match.seat
+        own_return = returns[number, seat].mean()
+        sums_by_name = {
+            "return": own_return,
+            "payoff": payoffs[number, seat].mean(),
+            "partner_return": (returns[number].sum() - own_return) / (n_agents - 1),
+            "mean_trust": trust[number, 0],
+        }
+        so_far = table[match.row][match.column] or dict.fromkeys(sums_by_name, 0.0)
+        table[match.row][match.column] = {
+            name: so_far[name] + float(value) * match.weight / match.episodes for name, value in sums_by_name.items()
+        }
+    return table
 
-    return [[means((row == r) & (column == c), own) for c in range(len(partners))] for r, own in enumerate(seats)]
+
+def _placements(
+    environment: Environment,
+    matches: Sequence[Match],
+    numbers: Array,
+    policies: Sequence[Policy],
+    partners: Sequence[Policy],
+) -> list[Placement]:
+    """Seat the games whose matches have these numbers. The policies come last, so they displace the partners."""
+    rows, columns, seats = np.array([(match.row, match.column, match.seat) for match in matches])[numbers].T
+    description = environment.describe()
+    placements = [Placement(each, each.usual_seats(description), columns == k) for k, each in enumerate(partners)]
+    for row, seat in sorted({(matches[number].row, matches[number].seat) for number in np.unique(numbers)}):
+        if seat != SELF_PLAY:
+            placements.append(Placement(policies[row], [seat], (rows == row) & (seats == seat)))
+    return placements
 
 
 def tournament(
     env_id: Source,
     policies: Sequence[PolicySource] | None = None,
     *,
-    episodes: int = EVALUATION_EPISODES,
+    episodes: int | None = None,
     first_seed: int = 0,
+    progress: Progress | None = None,
     **params: Any,
 ) -> dict[str, Any]:
-    """Every policy beside every other: by default, all the scripted ones.
+    """Play every policy beside every other.
 
-    `returns[row][column]` is what one agent earns with the row's policy when all the others play the column's.
+    Args:
+        env_id: An id, a scenario file, a run folder, or an `Environment` class or instance.
+        policies: Names, run folders or policies. By default, all the scripted ones.
+        episodes: The episodes for each pairing and seat. By default 100, and fewer with more than ten agents.
+        first_seed: The first episode's seed.
+        progress: A function that is told what is being done.
+        **params: The environment's keywords.
+
+    Returns:
+        JSON values. `returns[row][column]` is what one agent earns with the row's policy when all the others play
+        the column's, as a mean over the seats in `seats[row][column]`. It is None if the two cannot fill the seats
+        between them, as when both were trained for the same single seat. `mean_return` has each row's mean over the
+        columns that every policy can meet.
+
+    Example:
+        >>> result = tournament("TeamProduction-v0", ["constant:0", "constant:1"], max_steps=1)
+        >>> np.round(result["returns"])
+        array([[  0., 209.],
+               [ 47., 205.]])
     """
     environment = configure(env_id, params)
     players = scripted_policies(environment) if policies is None else pool_of(policies)
-    seeds = episode_seeds(episodes, first_seed)
-    table = crossplay(environment, seeds, players, players)
-    returns = [[entry["return"] for entry in row] for row in table]
+    for player in players:
+        if not player.suits(environment):
+            raise InputError(f"The policy {player} cannot play {environment.id}.")
+    seeds = episode_seeds(default_episodes(environment) if episodes is None else episodes, first_seed)
+    table = crossplay(environment, seeds, players, players, progress)
+    returns = [[entry and entry["return"] for entry in row] for row in table]
+    shared_columns = [column for column in zip(*returns, strict=True) if None not in column]
     return {
-        "env_id": environment.id,
-        "params": environment.given(),
-        "episodes": episodes,
+        **setting_of(environment, players),
+        "episodes": len(seeds),
         "policies": list(map(str, players)),
+        "seats": [[seats_beside(policy, partner, environment) for partner in players] for policy in players],
         "returns": returns,
-        "payoffs": [[entry["payoff"] for entry in row] for row in table],
-        "mean_return": np.mean(returns, axis=1).tolist(),
+        "payoffs": [[entry and entry["payoff"] for entry in row] for row in table],
+        "mean_return": np.mean(shared_columns, axis=0).tolist() if shared_columns else [None] * len(players),
     }

@@ -1,6 +1,6 @@
 """Plays whole episodes on the batched engine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -9,10 +9,12 @@ import numpy as np
 from coopetition_gym.batch.batched_env import MEMORY_LIMIT
 from coopetition_gym.batch.seating import Placement, Pools, Seating, placements_of
 from coopetition_gym.batch.seeding import first_episode_seeds
-from coopgym_core import Array, Description, Environment, Frame, InputError, View
+from coopgym_core import Array, Description, Environment, Frame, InputError, Policy, View
 
-EVALUATION_EPISODES = 100
+EVALUATION_EPISODES, RETURNS_WANTED = 100, 1000
 CHUNK_BYTES = 16 * 2**20
+Override = Callable[[int, Frame, Array], None]
+"""Given the rounds played and the last frame, it changes the actions [games, agents, axes] in place."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Plan:
 
     agents: Sequence[int]
     investments: Array
+
+    def override(self, played: int, frame: Frame, actions: Array) -> None:
+        planned = self.investments[:, min(played, self.investments.shape[1] - 1)]
+        actions[:, self.agents, 0] = np.where(np.isnan(planned), actions[:, self.agents, 0], planned)
 
 
 @dataclass(frozen=True)
@@ -57,13 +63,77 @@ class Episodes:
         return type(self)(*(array.reshape(groups, -1, *array.shape[1:]) for array in arrays))
 
 
+def default_episodes(environment: Environment) -> int:
+    """100 episodes, or with more than ten agents as many as give 1,000 returns.
+
+    A round's cost grows with the square of the number of agents, while the means over them get steadier.
+    """
+    return max(2, min(EVALUATION_EPISODES, RETURNS_WANTED // environment.n_agents))
+
+
 def episode_seeds(episodes: int = EVALUATION_EPISODES, first_seed: int = 0) -> Array:
     """The episodes that single environments play when reset with these consecutive seeds."""
+    for name, value in (("episodes", episodes), ("The seed", first_seed)):
+        if not isinstance(value, int | np.integer) or isinstance(value, bool):
+            raise InputError(f"{name} must be an integer, not {value!r}.")
     if not 1 <= episodes <= 1_000_000:
         raise InputError(f"episodes must be from 1 to 1,000,000, not {episodes}.")
-    if not isinstance(first_seed, int | np.integer):
-        raise InputError(f"The seed must be an integer, not {first_seed!r}.")
     return first_episode_seeds(range(first_seed, first_seed + episodes), episodes)
+
+
+def is_repeatable(environment: Environment, policies: Iterable[Policy]) -> bool:
+    """Whether every seed gives the same episode, so that one can stand for all."""
+    return not environment.is_stochastic() and all(vars(type(each)).get("deterministic") for each in policies)
+
+
+def policies_in(pools: Pools) -> list[Policy]:
+    """Each policy of the pools, once."""
+    return list({id(policy): policy for pool in pools.values() for policy in pool}.values())
+
+
+def telling_seeds(environment: Environment, seeds: Array, pools: Pools) -> Array:
+    """The seeds, or only the first where the others would repeat its episode."""
+    no_lottery = all(len(pool) == 1 for pool in pools.values())
+    return seeds[:1] if no_lottery and is_repeatable(environment, policies_in(pools)) else seeds
+
+
+class Simulation:
+    """A batch of games with policies in their seats, which can play one episode after another."""
+
+    def __init__(self, environment: Environment, view: View, num_games: int, placements: Sequence[Placement]) -> None:
+        description = view.description
+        if num_games * description.dtype.itemsize > MEMORY_LIMIT:
+            raise InputError(f"{num_games:,} games of {description.n_agents} agents are over the limit of 4 GiB.")
+        self._max_steps = environment.max_steps
+        self._games, self._frame = environment.make_games(num_games), Frame(view, num_games)
+        self._seating = Seating(placements, environment, description, num_games)
+
+    def rounds(self, seeds: Array, override: Override | None = None) -> Iterator[tuple[Frame, Array]]:
+        """The frame at reset and after each round, with the games that played that round. The frame is reused."""
+        games, frame, alive = self._games, self._frame, np.ones(len(seeds), bool)
+        self._seating.draw(seeds)
+        games.reset(alive, seeds, frame)
+        yield frame, alive
+        for played in range(self._max_steps):
+            actions = self._seating.act(games, alive)
+            if override is not None:
+                override(played, frame, actions)
+            games.step(actions, frame)
+            yield frame, alive
+            ended = frame["terminated"] + frame["truncated"] > 0
+            if ended.any():
+                alive = alive & ~ended
+                if not alive.any():
+                    return
+                games.reset(ended, seeds, frame)  # The batch goes on, and these games are no longer counted.
+
+    def returns(self, seeds: Array, override: Override | None = None) -> Array:
+        """The returns of an episode for each seed, as [games, agents]."""
+        frames = self.rounds(seeds, override)
+        returns = np.zeros_like(next(frames)[0].rewards)
+        for frame, alive in frames:
+            returns += frame.rewards if alive.all() else np.where(alive[:, None], frame.rewards, 0)
+        return returns
 
 
 def rounds(
@@ -74,31 +144,9 @@ def rounds(
     plan: Plan | None = None,
     placements: Sequence[Placement] = (),
 ) -> Iterator[tuple[Frame, Array]]:
-    """The frame at reset and after each round, with the games that played that round. The frame is reused."""
-    description = view.description
-    if len(seeds) * description.dtype.itemsize > MEMORY_LIMIT:
-        raise InputError(f"{len(seeds):,} games of {description.n_agents} agents are over the limit of 4 GiB.")
-    games, frame = environment.make_games(len(seeds)), Frame(view, len(seeds))
-    seating = Seating([*placements_of(pools), *placements], environment, description, len(seeds))
-    seating.draw(seeds)
-    alive = np.ones(len(seeds), bool)
-    games.reset(alive, seeds, frame)
-    yield frame, alive
-    for played in range(environment.max_steps):
-        actions = seating.act(games, alive)
-        if plan is not None:
-            planned = plan.investments[:, min(played, plan.investments.shape[1] - 1)]
-            if pools:
-                planned = np.where(np.isnan(planned), actions[:, plan.agents, 0], planned)
-            actions[:, plan.agents, 0] = planned
-        games.step(actions, frame)
-        yield frame, alive
-        ended = frame["terminated"] + frame["truncated"] > 0
-        alive = alive & ~ended
-        if not alive.any():
-            return
-        if ended.any():
-            games.reset(ended, seeds, frame)  # The batch goes on, and these games are no longer counted.
+    """`Simulation.rounds` for one episode on each seed, with the agents seated as in `play`."""
+    simulation = Simulation(environment, view, len(seeds), [*placements_of(pools), *placements])
+    return simulation.rounds(seeds, plan and plan.override)
 
 
 def play(
@@ -121,8 +169,9 @@ def play_each(environment: Environment, seeds: Array, pools: Pools, plan: Plan) 
 
 
 def chunks_of(num_games: int, description: Description) -> Iterator[slice]:
+    """Slices that are each small enough to play at once."""
     size = max(1, CHUNK_BYTES // description.dtype.itemsize)
-    return (slice(first, first + size) for first in range(0, num_games, size))
+    return (slice(first, min(first + size, num_games)) for first in range(0, num_games, size))
 
 
 def _summarise(frames: Iterator[tuple[Frame, Array]]) -> tuple[Array, ...]:

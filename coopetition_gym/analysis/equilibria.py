@@ -6,15 +6,16 @@ from typing import Any, Literal, get_args
 import pydantic
 
 from coopetition_gym.analysis.episodes import episode_seeds
+from coopetition_gym.analysis.lineups import setting_of
 from coopetition_gym.analysis.solver import concepts
 from coopetition_gym.analysis.solver.games import NormalForm, constant_episode, first_round
-from coopetition_gym.analysis.solver.responses import gains
-from coopetition_gym.analysis.solver.search import QUICK, THOROUGH
+from coopetition_gym.analysis.solver.responses import gains, settle
+from coopetition_gym.analysis.solver.search import QUICK, ROUGH, THOROUGH
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import find_agent
 from coopgym_core import Array, Environment, InputError, Keywords
 
-MOST_AGENTS = 200
+MOST_AGENTS, THOROUGH_AGENTS = 200, 6
 Motive = Literal["payoffs", "utilities"]
 Report = dict[str, Any]
 
@@ -40,8 +41,7 @@ def solve(
     nash, optimum = opening.equilibrium("payoffs"), opening.social_optimum()
     worst = min(each["total_payoff"] for each in (nash, *nash["others"]))
     return {
-        "env_id": environment.id,
-        "params": environment.given(),
+        **setting_of(environment),
         "seed": options.seed,
         "agents": list(description.agent_names),
         "axes": description.axes,
@@ -95,6 +95,16 @@ class Opening:
     def _outcome(self, profile: Array) -> Report:
         values = {motive: game.values(profile).tolist() for motive, game in self._games.items()}
         return {"actions": _listed(self._games["payoffs"], profile), **values, "total_payoff": sum(values["payoffs"])}
+
+
+def selfish_profile(environment: Environment) -> Array:
+    """The first round's Nash equilibrium in private payoffs, as shares of each action's range: [agents, axes]."""
+    game = first_round(environment, episode_seeds(1), "payoffs")
+    if environment.n_agents <= THOROUGH_AGENTS:
+        return concepts.equilibria(game)[0].profile
+    effort = QUICK if game.cost < concepts.HEAVY_ROUND else ROUGH
+    profile: Array = settle(game, game.cliffs[None], environment.describe().roles, effort, concepts.SHORT_SWEEPS)[0]
+    return profile
 
 
 def best_constant(environment: Environment, seed: int) -> Report:

@@ -1,84 +1,194 @@
-"""Says what a policy's returns mean."""
+"""The scorecard: what a policy's returns mean."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from coopetition_gym.analysis.crossplay import crossplay
-from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, episode_seeds, play
-from coopetition_gym.analysis.exploitability import exploitability
-from coopetition_gym.analysis.references import reference_points, scaled
+from coopetition_gym.analysis.cache import is_built_in
+from coopetition_gym.analysis.crossplay import Progress, matches_of
+from coopetition_gym.analysis.episodes import default_episodes, episode_seeds, play, policies_in, telling_seeds
+from coopetition_gym.analysis.exploitability import COSTLY_SHARES, deviating_seats, exploitability
+from coopetition_gym.analysis.lineups import lineup_names, mean_returns, setting_of
+from coopetition_gym.analysis.partners import held_out_partners, partner_scores
+from coopetition_gym.analysis.references import constant_references, efficiency, scaled, scorecard_references, surplus
 from coopetition_gym.analysis.statistics import equality, estimate
-from coopetition_gym.batch.seating import free_agents
+from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.catalogue.sources import Source, configure
-from coopetition_gym.policies.lookup import (
-    PolicySource,
-    pool_of,
-    resolve_partners,
-    scripted_policies,
-    seat_in_order,
-)
+from coopetition_gym.policies.lookup import PolicySource, pool_of, resolve_partners
 from coopetition_gym.policies.partners import usual_partners
-from coopgym_core import InputError
+from coopetition_gym.policies.trained import TrainedPolicy
+from coopgym_core import Array, Environment, InputError, Policy
+
+LEAST_NOISE = 0.02
+"""The `action_noise` under which `noisy_efficiency` is measured, unless the game has more."""
 
 
 def evaluate(
     env_id: Source,
     policy: PolicySource | Sequence[PolicySource],
     *,
-    episodes: int = EVALUATION_EPISODES,
+    episodes: int | None = None,
     first_seed: int = 0,
     brief: bool = False,
+    quick: bool = False,
     partners: Any = None,
+    progress: Progress | None = None,
     **params: Any,
 ) -> dict[str, Any]:
-    """Play the policy in every free seat, beside each scripted policy, and against deviations.
+    """Score a policy: its efficiency, with and without noise, its exploitability, and its play among strangers.
 
-    `partners` take the other seats: by default, those that a run was trained beside.
-    Several policies are taken as runs from different training seeds: figures are their means, and the intervals
-    are across them. `brief` leaves out the partners and the deviations.
+    Args:
+        env_id: An id, a scenario file, a run folder, or an `Environment` class or instance.
+        policy: A name, a run folder or a `Policy`. It takes every seat that the partners leave free. Several are
+            taken as runs of one method from different seeds: figures are their means, and intervals are across them.
+        episodes: The episodes to play. By default 100, and fewer with more than ten agents.
+        first_seed: The first episode's seed.
+        brief: Leave out `noisy_efficiency`, `exploitability` and `partners`. Only the episodes are then played.
+        quick: Leave out `partners` alone. The other figures are those of the full scorecard.
+        partners: The policies of the other seats. By default, those that a run was trained beside.
+        progress: A function that is told what is being done.
+        **params: The environment's keywords.
+
+    Returns:
+        JSON values, whose keys docs/evaluation.md lists.
+
+    Example:
+        >>> result = evaluate("PublicGoods-v0", "constant:1", reward_type="private", punishment=0, max_steps=5)
+        >>> round(result["efficiency"], 2), round(result["exploitability"]["share_of_surplus"], 2)
+        (1.0, 0.6)
     """
-    environment = configure(env_id, params)
-    policies, seeds, settings = pool_of(policy), episode_seeds(episodes, first_seed), environment
-    if len({each.name for each in policies}) > 1:
-        raise InputError("Several policies count as runs of one method. To compare different ones, use tournament.")
-    if partners is None:
-        partners = usual_partners(policies[0])
-        if len({repr(getattr(each, "training", {}).get("partners") or None) for each in policies}) > 1:
-            raise InputError("These runs were trained beside different partners. Name the partners to score them with.")
-    pools = resolve_partners(partners, environment)
-    learners = free_agents(environment, pools)
-    lineups = [{**seat_in_order(each, settings.n_agents), **pools} for each in policies]
-    played = [play(environment, seeds, lineup) for lineup in lineups]
-    means = _averaged([each.means() for each in played])
-    references = reference_points(environment, seeds, pools)
-    by_episode = np.array([each.returns[:, learners].mean(axis=1) for each in played])
-    sample = by_episode[0] if len(played) == 1 else by_episode.mean(axis=1)
-    returns = estimate(sample)
-    result = {
-        "env_id": environment.id,
-        "params": environment.given(),
-        "policies": list(map(str, policies)),
-        "agents": list(settings.agent_names),
-        "learners": learners,
-        "episodes": episodes,
-        **means,
-        "fairness": equality(np.array(means["mean_payoff"])),
-        "references": references,
-        "score": scaled(float(sample.mean()), references, "random"),
-        "gap_closed": scaled(float(sample.mean()), references, "constant_50"),
-        "return_iqm": returns | {"across": "episodes" if len(played) == 1 else "runs"},
-        "score_iqm": {key: None if at is None else scaled(at, references, "random") for key, at in returns.items()},
-    }
-    if not brief:
-        scripted = scripted_policies(environment)
-        by_partner = zip(*crossplay(environment, seeds, policies, scripted), strict=True)
-        result["partners"] = dict(zip(map(str, scripted), map(_averaged, by_partner), strict=True))
-        searches = [exploitability(environment, seeds, lineup, learners, scripted) for lineup in lineups]
-        by_run = [search["lower_bound"] for search in searches]
-        result["exploitability"] = searches[int(np.argmax(by_run))] | {"by_run": by_run}
-    return result
+    evaluation = Evaluation.of(configure(env_id, params), policy, partners, episodes, first_seed)
+    return evaluation.scorecard(brief=brief, quick=quick, progress=progress or (lambda doing: None))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Runs of one method, each in the seats `learners` and beside the same partners."""
+
+    environment: Environment
+    policies: list[Policy]
+    partners: Pools
+    learners: list[int]
+    seeds: Array
+
+    @classmethod
+    def of(cls, environment: Environment, policy: Any, partners: Any, episodes: int | None, first_seed: int) -> Self:
+        """From the arguments of `evaluate`."""
+        policies = pool_of(policy)
+        if len({each.name for each in policies}) > 1:
+            raise InputError("Several policies count as runs of one method. To compare different ones, use tournament.")
+        if partners is None:
+            partners = usual_partners(policies[0])
+            if len({repr(getattr(each, "training", {}).get("partners") or None) for each in policies}) > 1:
+                raise InputError("These runs were trained beside different partners. Name the partners to seat.")
+        pools = resolve_partners(partners, environment)
+        seeds = episode_seeds(default_episodes(environment) if episodes is None else episodes, first_seed)
+        return cls(environment, policies, pools, free_agents(environment, pools), seeds)
+
+    @property
+    def lineups(self) -> list[Pools]:
+        return [{**dict.fromkeys(self.learners, (policy,)), **self.partners} for policy in self.policies]
+
+    @property
+    def noisy_environment(self) -> Environment:
+        if self.environment.action_noise >= LEAST_NOISE:
+            return self.environment
+        return self.environment.replace(action_noise=LEAST_NOISE)
+
+    def scorecard(self, *, brief: bool, quick: bool, progress: Progress) -> dict[str, Any]:
+        """The result of `evaluate`."""
+        environment, seeds = self.environment, self.seeds
+        progress("Playing the episodes")
+        played = [play(environment, telling_seeds(environment, seeds, lineup), lineup) for lineup in self.lineups]
+        means = _averaged([each.means() for each in played])
+        by_episode = [np.broadcast_to(each.returns[:, self.learners].mean(axis=1), len(seeds)) for each in played]
+        sample = by_episode[0] if len(played) == 1 else np.mean(by_episode, axis=1)
+        iqm = estimate(sample)
+
+        progress("Finding selfish play and the optimum")
+        references = scorecard_references(environment, seeds)
+        if self._may_replay_partners(brief):
+            references |= constant_references(environment, seeds, self.partners)
+        result = {
+            **setting_of(environment, [*self.policies, *policies_in(self.partners)]),
+            "policies": list(map(str, self.policies)),
+            "lineup": lineup_names(self.lineups[0]),
+            "agents": list(environment.agent_names),
+            "learners": self.learners,
+            "episodes": len(seeds),
+            **means,
+            "fairness": equality(np.array(means["mean_payoff"])),
+            "references": references,
+            "surplus": surplus(references),
+            "efficiency": efficiency(float(np.mean(means["mean_return"])), references),
+            "score": scaled(float(sample.mean()), references, "random"),
+            "gap_closed": scaled(float(sample.mean()), references, "constant_50"),
+            "return_iqm": iqm | {"across": "episodes" if len(played) == 1 else "runs"},
+            "score_iqm": {key: None if at is None else scaled(at, references, "random") for key, at in iqm.items()},
+        }
+        if brief:
+            return result
+
+        progress("Playing with noise")
+        is_noisy = self.noisy_environment is environment
+        result["noisy_efficiency"] = result["efficiency"] if is_noisy else self._noisy_efficiency()
+        progress("Searching for ways to exploit the policy")
+        usual_returns = [each.returns.mean(axis=0) for each in played]
+        result["exploitability"] = self._exploitability(usual_returns, result["surplus"])
+        if not quick:
+            result["partners"] = partner_scores(
+                environment, seeds, self.policies, held_out_partners(environment), progress
+            )
+        return result
+
+    def _may_replay_partners(self, brief: bool) -> bool:
+        """The references behind `score` make the partners play over a hundred more episodes."""
+        partners = policies_in(self.partners)
+        if brief:
+            return all(is_built_in(each) or isinstance(each, TrainedPolicy) for each in partners)
+        return not any(each.costly for each in partners)
+
+    def _noisy_efficiency(self) -> float | None:
+        noisy = self.noisy_environment
+        returns = [mean_returns(noisy, self.seeds, lineup) for lineup in self.lineups]
+        return efficiency(float(np.mean(returns)), scorecard_references(noisy, self.seeds))
+
+    def _exploitability(self, usual_returns: Sequence[Array], scale: float | None) -> dict[str, Any]:
+        """The figures are means over the runs, like all the others. The details are of the most exploitable run."""
+        searches = [
+            exploitability(self.environment, self.seeds, lineup, self.learners, usual)
+            for lineup, usual in zip(self.lineups, usual_returns, strict=True)
+        ]
+        gains = [search["lower_bound"] for search in searches]
+        worst = int(np.argmax(gains))
+        return {
+            **searches[worst],
+            "share_of_surplus": scale and float(np.mean(gains)) / scale,
+            "lower_bound": float(np.mean(gains)),
+            "relative": float(np.mean([search["relative"] for search in searches])),
+            "summary": "mean over runs",
+            "by_run": gains,
+            "most_exploitable": str(self.policies[worst]),
+        }
+
+    def most_costly_decisions(self, *, brief: bool, quick: bool) -> int:
+        """The decisions that `scorecard` asks of costly policies, if no episode ends early."""
+        environment, episodes, seat_episodes = self.environment, len(self.seeds), 0
+        for policy, lineup in zip(self.policies, self.lineups, strict=True):
+            costly_seats = {agent for agent, pool in lineup.items() if any(each.costly for each in pool)}
+            seat_episodes += episodes * len(costly_seats)
+            if brief:
+                continue
+            if self.noisy_environment is not environment:
+                seat_episodes += episodes * len(costly_seats)
+            for agent in deviating_seats(environment, lineup, self.learners):
+                seat_episodes += (len(COSTLY_SHARES) + episodes) * len(costly_seats - {agent})
+            if policy.costly and not quick:
+                strangers = list(held_out_partners(environment).values())
+                seat_episodes += sum(match.episodes for match in matches_of(environment, episodes, [policy], strangers))
+        return seat_episodes * environment.max_steps
 
 
 def _averaged(results: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -1,44 +1,133 @@
-"""Reference points for a return: random play, a constant 50%, and the best common constant."""
+"""Reference points for a return: selfish play and the optimum, and the simpler ones behind `score`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from coopetition_gym.analysis.episodes import Plan, play, play_each
+from coopetition_gym.analysis.cache import cached, is_built_in
+from coopetition_gym.analysis.episodes import policies_in, telling_seeds
+from coopetition_gym.analysis.equilibria import selfish_profile
+from coopetition_gym.analysis.lineups import MOST_SEATS, everyone_plays, mean_returns
+from coopetition_gym.analysis.search.climbing import WORK_PER_STEP, Effort, Search, episode_work
+from coopetition_gym.analysis.search.problem import Problem, Strategies
 from coopetition_gym.batch.seating import Pools, free_agents
-from coopetition_gym.policies.lookup import make_policy
+from coopetition_gym.policies.lookup import make_policy, scripted_policies
 from coopgym_core import Array, Environment
 
 SHARES = np.linspace(0, 1, 101)
-HALF = 50
+OPTIMUM_STEPS = 60
+CHOOSING_EPISODES = 100
+LEAST_SURPLUS = 0.005
+"""A surplus under this share of the optimum is too small to measure anything by."""
+Reference = dict[str, Any]
+
+
+def scorecard_references(environment: Environment, seeds: Array) -> dict[str, Reference]:
+    """Every agent's mean return under selfish play and at the optimum."""
+
+    def measure() -> dict[str, Reference]:
+        return {"selfish": _selfish(environment, seeds), "optimum": _optimum(environment, seeds)}
+
+    references: dict[str, Reference] = cached(measure, environment, "scorecard", seeds)
+    return references
+
+
+def surplus(references: Mapping[str, Reference]) -> float | None:
+    """What the optimum adds to the mean return of selfish play, unless that is next to nothing."""
+    selfish, optimum = (float(np.mean(references[name]["mean_return"])) for name in ("selfish", "optimum"))
+    return optimum - selfish if optimum - selfish > LEAST_SURPLUS * abs(optimum) else None
+
+
+def efficiency(mean_return: float, references: Mapping[str, Reference]) -> float | None:
+    """A return on a scale from selfish play (0) to the optimum (1)."""
+    scale = surplus(references)
+    return scale and (mean_return - float(np.mean(references["selfish"]["mean_return"]))) / scale
+
+
+def _selfish(environment: Environment, seeds: Array) -> Reference:
+    """An early end would make selfish play look worse the longer the game is, so nothing collapses here."""
+    lasting = environment
+    if "collapse_threshold" in environment.keywords() and vars(environment)["collapse_threshold"]:
+        lasting = environment.replace(collapse_threshold=0)
+    profile = np.array(cached(lambda: selfish_profile(environment).tolist(), environment, "nash"))
+    problem = Problem(lasting, [[agent] for agent in range(environment.n_agents)], {})
+    strategy = problem.strategies(np.zeros((1, 1, 1)))
+    strategy.plans[:] = profile
+    returns = problem.returns(strategy, telling_seeds(environment, seeds, {}))[0]
+    return {"mean_return": returns.tolist(), "actions": (profile[:, 0] * environment.endowments).tolist()}
+
+
+def _optimum(environment: Environment, seeds: Array) -> Reference:
+    """Plugins' policies are left out, so that the reference does not depend on what is installed."""
+    description, constant = environment.describe(), constant_references(environment, seeds, {})["best_constant"]
+    few = description.n_agents <= MOST_SEATS
+    problem = Problem(environment, [[agent] for agent in range(description.n_agents)] if few else description.roles, {})
+
+    def search() -> Any:
+        known = problem.strategies(np.full((1, 1, 1), _best_share(environment, {})))
+        effort = Effort.affordable(environment, {}, OPTIMUM_STEPS)
+        return (Search(problem, effort).start(known).climb().best if effort.steps else known).plans.tolist()
+
+    plan = Strategies(np.array(cached(search, environment, "optimum")), np.zeros(1, bool), np.zeros((1, 0)))
+    found = {
+        "the best common constant": np.array(constant["mean_return"]),
+        "a plan over time": problem.returns(plan, telling_seeds(environment, seeds, {}))[0],
+    }
+    for policy in filter(is_built_in, scripted_policies(environment)):
+        lineup = everyone_plays(policy, environment)
+        affordable = WORK_PER_STEP // episode_work(environment, lineup)
+        best_so_far = max(returns.mean() for returns in found.values())
+        # Most are far behind, which a few episodes show.
+        if affordable and mean_returns(environment, seeds[: min(affordable, 8)], lineup).mean() > 0.99 * best_so_far:
+            found[str(policy)] = mean_returns(environment, seeds, lineup)
+    name = max(found, key=lambda name: found[name].mean())
+    return {"mean_return": found[name].tolist(), "found_by": name}
 
 
 def constant_returns(environment: Environment, seeds: Array, shares: Array, partners: Pools) -> Array:
     """The mean return of each free agent, as [shares, agents], when they all invest that share."""
-    agents = free_agents(environment, partners)
-    plan = Plan(agents, shares[:, None, None] * environment.endowments[agents])
-    if not partners and not environment.is_stochastic():
-        seeds = seeds[:1]
-    returns: Array = play_each(environment, seeds, partners, plan).returns.mean(axis=1)[:, agents]
-    return returns
+    problem = Problem(environment, [free_agents(environment, partners)], partners)
+    constants = problem.strategies(shares[:, None, None])
+    return problem.returns(constants, telling_seeds(environment, seeds, partners))[:, problem.agents]
 
 
-def reference_points(environment: Environment, seeds: Array, partners: Pools) -> dict[str, dict[str, Any]]:
-    """The mean returns of the agents that are not partners. The best share is found to 0.1%."""
-    agents = free_agents(environment, partners)
-    coarse = constant_returns(environment, seeds, SHARES, partners)
-    near_best = (SHARES[coarse.mean(axis=1).argmax()] + np.linspace(-0.01, 0.01, 21)).clip(0, 1).round(3)
-    fine = constant_returns(environment, seeds, near_best, partners)
-    best = fine.mean(axis=1).argmax()
-    random = play(environment, seeds, {**partners, **dict.fromkeys(agents, (make_policy("random"),))})
-    return {
-        "random": {"mean_return": random.returns.mean(axis=0)[agents].tolist()},
-        "constant_50": {"mean_return": coarse[HALF].tolist(), "share": 0.5},
-        "best_constant": {"mean_return": fine[best].tolist(), "share": float(near_best[best])},
-    }
+def constant_references(environment: Environment, seeds: Array, partners: Pools) -> dict[str, Reference]:
+    """The free agents' mean returns when they play at random, a constant 50%, or the best common constant."""
+
+    def measure() -> dict[str, Reference]:
+        agents, best = free_agents(environment, partners), _best_share(environment, partners, seeds)
+        half_returns, best_returns = constant_returns(environment, seeds, np.array([0.5, best]), partners)
+        random = mean_returns(environment, seeds, {**partners, **dict.fromkeys(agents, (make_policy("random"),))})
+        return {
+            "random": {"mean_return": random[agents].tolist()},
+            "constant_50": {"mean_return": half_returns.tolist(), "share": 0.5},
+            "best_constant": {"mean_return": best_returns.tolist(), "share": best},
+        }
+
+    policies = policies_in(partners)
+    places = {id(policy): place for place, policy in enumerate(policies)}
+    seating = {agent: [places[id(policy)] for policy in pool] for agent, pool in partners.items()}
+    references: dict[str, Reference] = cached(measure, environment, "constants", seeds, seating, policies=policies)
+    return references
 
 
-def scaled(returns: Any, references: dict[str, dict[str, Any]], zero: str) -> Any:
+def _best_share(environment: Environment, partners: Pools, seeds: Array | None = None) -> float:
+    """The best common share, to 0.1%. In a large game the first scan is coarser, and uses fewer episodes."""
+    affordable = 20 * WORK_PER_STEP // episode_work(environment, partners)
+    seeds = np.arange(8, dtype=np.uint64) if seeds is None else seeds
+    seeds = seeds[: np.clip(affordable // len(SHARES), 1, CHOOSING_EPISODES)]
+    best, span = 0.5, 0.5
+    for points in (101, 21) if affordable >= len(SHARES) else (11, 5, 5, 5, 5):
+        shares = np.unique((best + np.linspace(-span, span, points)).clip(0, 1).round(3))
+        best = float(shares[constant_returns(environment, seeds, shares, partners).mean(axis=1).argmax()])
+        span = 2 * span / (points - 1)
+    return best
+
+
+def scaled(returns: Any, references: Mapping[str, Reference], zero: str) -> Any:
     """Returns on a scale from the reference `zero` (0) to the best common constant (1). None if those two tie."""
+    if zero not in references:
+        return None
     low, high = (float(np.mean(references[name]["mean_return"])) for name in (zero, "best_constant"))
     return (returns - low) / (high - low) if high - low > 1e-9 * abs(high) else None

@@ -27,6 +27,8 @@ def estimate(*strata: Any) -> dict[str, Any]:
     centre = float(pooled(*samples))
     if min(map(len, samples)) < 2:
         return {"iqm": centre, "low": None, "high": None}
+    if not any(np.ptp(sample) for sample in samples):
+        return {"iqm": centre, "low": centre, "high": centre}
     batch = max(1, 10**7 // sum(map(len, samples)))
     found = stats.bootstrap(samples, pooled, n_resamples=RESAMPLES, batch=batch, method="percentile", rng=0)
     return {"iqm": centre, "low": float(found.confidence_interval.low), "high": float(found.confidence_interval.high)}

@@ -26,6 +26,7 @@ class TrainedPolicy(Policy):
     """
 
     name = "trained"
+    deterministic = True
 
     def __init__(
         self,

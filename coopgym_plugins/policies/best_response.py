@@ -17,6 +17,8 @@ class BestResponse(Policy):
     """
 
     name = "best-response"
+    deterministic = True
+    trial_rounds = len(GRID) * len(SPANS)
 
     def choose(self, seat: Seat) -> Array:
         if "replay" not in seat.notes:

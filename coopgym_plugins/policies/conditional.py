@@ -60,6 +60,7 @@ class TitForTat(Cooperator):
     """Cooperates first, and then invests the share that the others last did (Rapoport, in Axelrod 1984)."""
 
     name = "tit-for-tat"
+    deterministic = True
 
     def forgives(self, seat: Seat) -> Any:
         return False
@@ -84,6 +85,7 @@ class GrimTrigger(Switcher):
     """Cooperates until anyone that it depends on defects, and then defects for ever (Friedman 1971)."""
 
     name = "grim-trigger"
+    deterministic = True
 
     def defects(self, seat: Seat) -> Array:
         shares, weights = others(seat)
@@ -97,6 +99,7 @@ class WinStayLoseShift(Switcher):
     """Cooperates first, and changes sides whenever the others defect (Nowak and Sigmund 1993)."""
 
     name = "win-stay-lose-shift"
+    deterministic = True
 
     def defects(self, seat: Seat) -> Array:
         losses = seat.memory("losses")
@@ -109,6 +112,7 @@ class LateDefector(Switcher):
     """Builds trust, and cashes it in near the end."""
 
     name = "late-defector"
+    deterministic = True
 
     defect_from: Share = keyword("The part of the episode after which it defects.", 0.8)
 
@@ -120,6 +124,7 @@ class RaiseTheStakes(Policy):
     """Climbs evenly from just above its baseline to everything, while others keep up (Roberts and Sherratt 1998)."""
 
     name = "raise-the-stakes"
+    deterministic = True
 
     lead: Share = keyword("The most by which its share may exceed the others' last.", 0.05)
     opening: Share = keyword("How far above its baseline share it starts.", 0.02)

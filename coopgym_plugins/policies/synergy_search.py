@@ -20,6 +20,7 @@ class ProbeThenExploit(Policy):
     """Invests 30%, 50% and 70%, and then much or little by how the summed reward rose (after Pant and Yu)."""
 
     name = "probe-then-exploit"
+    deterministic = True
 
     rise: float = keyword("The rise from the first probe to the third above which it calls the synergy high.", 20)
     high: Share = keyword("The share for high synergy.", 1.0)
@@ -98,6 +99,7 @@ class Bayesian(InfersGamma):
     """Infers γ from its rewards, and invests the common share that is best for it and still builds trust."""
 
     name = "bayesian"
+    deterministic = True
 
     reward_noise: Positive = keyword("The standard deviation that it assumes for the error of a reward.", 1e-3)
 

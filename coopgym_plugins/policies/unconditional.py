@@ -25,6 +25,7 @@ class Constant(Blind):
     """Invests the same share of its endowment in every round."""
 
     name = "constant"
+    deterministic = True
 
     share: Share = keyword("The share of the endowment.", 0.5)
 

@@ -71,10 +71,10 @@ def _are_equal(values: Array, others: Array) -> Array:
 
 
 def first_round(environment: Environment, seed: Array, field: str) -> NormalForm:
-    """The round at reset, in which agents care for `field`: "payoffs" or "utilities"."""
+    """The round at reset, in which agents care for `field`: "payoffs" or "utilities". It is played without noise."""
     description = environment.describe()
     size = min(max(BATCH_BYTES // description.dtype.itemsize, 1), LARGEST_BATCH)
-    games, frame = environment.make_games(size), Frame(View(description, None, report=(field,)), size)
+    games, frame = environment.make_games(size, noise=False), Frame(View(description, None, report=(field,)), size)
     games.reset(np.ones(size, bool), seed.repeat(size), frame)
     at_reset, defaults = games.snapshot()[:1], description.per_axis("start")
     batch = np.tile(defaults, (size, 1, 1))

@@ -1,0 +1,81 @@
+"""Who sits where: the seats that stand for a large game's, and what a result says about its game and its players."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from coopetition_gym.analysis.episodes import Simulation, chunks_of, telling_seeds
+from coopetition_gym.batch.seating import Pools, placements_of
+from coopetition_gym.catalogue.listing import values_in_force
+from coopetition_gym.catalogue.sources import as_record
+from coopetition_gym.policies.trained import TrainedPolicy
+from coopgym_core import Array, Description, Environment, Policy, View
+
+MOST_SEATS = 6
+
+
+def weighted_seats(seats: Sequence[int], description: Description) -> dict[int, float]:
+    """The seats to try, each with the share of `seats` that it stands for.
+
+    Up to six are all tried. Of more, the first and the last of each role stand for the agents that are like them.
+    """
+    if len(seats) <= MOST_SEATS:
+        return dict.fromkeys(seats, 1 / len(seats)) if seats else {}
+    weights: dict[int, float] = {}
+    for role in roles_among(seats, description):
+        tried = {role[0], role[-1]}
+        weights |= dict.fromkeys(sorted(tried), len(role) / len(tried) / len(seats))
+    return weights
+
+
+def roles_among(seats: Iterable[int], description: Description) -> list[list[int]]:
+    """The seats in groups of agents that are alike."""
+    wanted = set(seats)
+    roles = ([agent for agent in role if agent in wanted] for role in description.roles)
+    return [role for role in roles if role]
+
+
+def everyone_plays(policy: Policy, environment: Environment) -> Pools:
+    return dict.fromkeys(range(environment.n_agents), (policy,))
+
+
+def without_seat(lineup: Pools, agent: int) -> Pools:
+    return {seat: pool for seat, pool in lineup.items() if seat != agent}
+
+
+def mean_returns(environment: Environment, seeds: Array, lineup: Pools) -> Array:
+    """Each agent's mean return over the seeds."""
+    seeds, view = telling_seeds(environment, seeds, lineup), View(environment.describe(), None)
+    totals = np.zeros(environment.n_agents)
+    for chunk in chunks_of(len(seeds), view.description):
+        simulation = Simulation(environment, view, len(seeds[chunk]), placements_of(lineup))
+        totals += simulation.returns(seeds[chunk]).sum(axis=0)
+    return totals / len(seeds)
+
+
+def lineup_names(lineup: Pools) -> list[str]:
+    """Each agent's policy in words. A seat with a pool draws one of them for each episode."""
+    return [" or ".join(map(str, lineup[agent])) for agent in sorted(lineup)]
+
+
+def setting_of(environment: Environment, policies: Iterable[Policy] = ()) -> dict[str, Any]:
+    """What every result opens with: the game, and where that is not the game that a policy was trained in."""
+    stored = [policy for policy in policies if isinstance(policy, TrainedPolicy) and policy.training]
+    now = {"env_id": environment.id, **values_in_force(environment)} if stored else {}
+    differences = []
+    for policy in stored:
+        then = {"env_id": policy.training.get("env_id"), **policy.training.get("settings", {})}
+        # A run from before a keyword existed was trained without what that keyword turns on.
+        then = {"action_noise": 0.0, "observation_noise": 0.0} | then
+        differences += [
+            {"policy": str(policy), "keyword": name, "in_training": then[name], "here": value}
+            for name, value in now.items()
+            if name in then and not _same(then[name], value)
+        ]
+    return {**as_record(environment), "reward_type": environment.reward_type, "differs_from_training": differences}
+
+
+def _same(stored: Any, value: Any) -> bool:
+    """JSON has lists where the settings have tuples."""
+    return bool(np.array_equal(np.array(stored, dtype=object), np.array(value, dtype=object)))

@@ -1,0 +1,73 @@
+"""Where a search starts, and the random changes that it tries."""
+
+import numpy as np
+
+from coopetition_gym.analysis.search.problem import Problem, Strategies
+from coopgym_core import Array
+
+LONGEST_PERIOD = 12
+REACTION_MOVES = 0.25
+"""The share of the moves that change a reaction, in a problem that has any."""
+
+
+def patterns(problem: Problem, level: float, count: int, rng: np.random.Generator, *, follows: bool) -> Strategies:
+    """Plans around a constant share: grabs at the end, ramps, and cycles of steps or of rises and falls."""
+    rounds, groups, _ = problem.plan_shape
+    played = np.arange(rounds)[None, :, None]
+    size = (count, 1, 1)
+    usual = level + _sizes(rng, size) * (rng.random(size) < 0.7)
+    other = rng.uniform(-1, 0.3, size) if follows else rng.uniform(-0.2, 1.2, size)
+
+    period = rng.integers(2, LONGEST_PERIOD + 1, size)
+    takes_turns = rng.random(size) < 0.3
+    phase = (played + takes_turns * (np.arange(groups) * period // groups)) % period
+    weights = [
+        played >= rounds - np.ceil(rounds ** rng.uniform(0, 0.8, size)),
+        played / max(rounds - 1, 1),
+        phase >= np.where(rng.random(size) < 0.5, period - 1, rng.integers(1, period)),
+        phase / (period - 1),
+    ]
+    weight = np.choose(rng.integers(len(weights), size=size), weights)
+    return problem.strategies((usual + weight * (other - usual)).clip(-float(follows), 1), follows=follows)
+
+
+def random_moves(best: Strategies, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Changes to one strategy's plan and to its reactions."""
+    plan, features = best.plans[0], best.reactions.shape[1]
+    rounds, groups, axes = plan.shape
+    size = (count, 1, 1, 1)
+    played = np.arange(rounds)[:, None, None]
+
+    # A move covers a window of rounds, which may be the whole episode or its end, and perhaps only every few of them.
+    length = np.where(rng.random(size) < 0.15, rounds, np.ceil(rounds ** rng.random(size) ** 1.5).astype(int))
+    first = np.where(rng.random(size) < 0.15, rounds - length, rng.integers(0, rounds - length + 1))
+    lag = rng.integers(2, LONGEST_PERIOD + 1, size)
+    period = np.where((rng.random(size) < 0.5) & (length > lag), lag, 1)
+    offset = played - first
+    covered = (offset >= 0) & (offset < length) & ((offset + rng.integers(LONGEST_PERIOD, size=size)) % period == 0)
+    one_group = np.arange(groups)[:, None] == rng.integers(groups, size=size)
+    one_axis = np.arange(axes) == rng.integers(axes, size=size)
+    covered = covered & one_axis & (one_group | (rng.random(size) < 0.6))
+
+    # It shifts the plan there, tilts it, sets it to one level, or repeats what the plan does somewhere else.
+    shift = _sizes(rng, size)
+    level = rng.uniform(-1.2 if best.follows[0] else -0.2, 1.2, size)
+    repeated = plan[((rng.integers(rounds, size=size) + offset % lag) % rounds)[..., 0, 0]]
+    delayed = plan[(played + rng.choice([-2, -1, 1, 2], size)).clip(0, rounds - 1)[..., 0, 0]]
+    kinds = [shift, shift * offset / length, level - plan, repeated - plan, delayed - plan]
+    plan_moves = covered * np.choose(rng.choice(len(kinds), size, p=[0.55, 0.1, 0.1, 0.15, 0.1]), kinds)
+
+    reaction_moves = np.zeros((count, features))
+    if features:
+        reacting = np.flatnonzero(rng.random(count) < REACTION_MOVES)
+        feature, slope = rng.integers(features, size=len(reacting)), 4 * _sizes(rng, reacting.shape)
+        plan_moves[reacting] = 0
+        reaction_moves[reacting, feature] = slope
+        reaction_moves[reacting, (feature + features // 2) % features] = slope * (rng.random(len(reacting)) < 0.5)
+    return plan_moves, reaction_moves
+
+
+def _sizes(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    """Steps on every scale, from a few thousandths of an action's range to half of it."""
+    sizes: Array = rng.normal(size=shape) * 10 ** rng.uniform(-2.5, -0.3, shape)
+    return sizes

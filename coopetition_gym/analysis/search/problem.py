@@ -1,0 +1,137 @@
+"""What a search chooses among, and what each choice is worth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+
+from coopetition_gym.analysis.episodes import Override, Simulation, chunks_of
+from coopetition_gym.batch.seating import Pools, placements_of
+from coopgym_core import Array, Environment, Frame, View
+
+LONGEST_PLAN = 1000
+"""In a longer episode, each entry of a plan lasts for several rounds."""
+FIXED_PARTS = ("interdependence", "endowments", "baselines", "alpha", "clock")
+
+
+@dataclass(frozen=True)
+class Strategies:
+    """Ways to play an episode. Every array has the candidates on its first axis.
+
+    Attributes:
+        plans: Shares of each action's range, as [candidates, rounds, groups, axes].
+        follows: Whether the plan is added to what the agent's own policy chooses, instead of replacing it.
+        reactions: How far each feature of the observation moves the investment, as [candidates, features].
+    """
+
+    plans: Array
+    follows: Array
+    reactions: Array
+
+    def __len__(self) -> int:
+        return len(self.plans)
+
+    def __getitem__(self, chosen: Any) -> Self:
+        return type(self)(self.plans[chosen], self.follows[chosen], self.reactions[chosen])
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def moved(self, plan_moves: Array, reaction_moves: Array) -> Self:
+        """A copy of this one strategy for each move."""
+        plans = (self.plans + plan_moves).clip(-1.0 if self.follows[0] else 0.0, 1.0)
+        return type(self)(plans, self.follows.repeat(len(plans)), self.reactions + reaction_moves)
+
+
+class Problem:
+    """Choose the play of some groups of agents, for their mean return. The members of a group act alike.
+
+    Args:
+        environment: The game.
+        groups: The agents whose play is chosen.
+        pools: The policies of the others. If the chosen agents have one too, a strategy may follow it.
+        reactive: Whether a strategy may react to what its one agent observes.
+    """
+
+    def __init__(
+        self, environment: Environment, groups: Sequence[Sequence[int]], pools: Pools, *, reactive: bool = False
+    ) -> None:
+        self.environment, self.groups, self.pools = environment, groups, pools
+        self.agents = [agent for group in groups for agent in group]
+        self.can_follow = self.agents[0] in pools
+        description = environment.describe()
+        self.plan_shape = (min(environment.max_steps, LONGEST_PLAN), len(groups), len(description.axes))
+        self._group_of_agent = np.repeat(range(len(groups)), [len(group) for group in groups])
+
+        low, high, start = (description.per_axis(each) for each in ("low", "high", "start"))
+        self._low, self._width = low[self.agents], (high - low)[self.agents]
+        shares = (start - low) / np.where(high > low, high - low, 1)
+        self.default_shares = shares[[group[0] for group in groups]]
+
+        view = View(description, "local", self.agents, normalize=True) if reactive else View(description, None)
+        self._summary = _summary_of(view) if reactive else np.empty((0, 0), np.float32)
+        self._usual = np.zeros(self._summary.shape[1], np.float32)
+        self.n_features = 2 * len(self._usual)
+        placements = placements_of(pools)
+        self._view = view
+        self._simulation = cache(lambda size: Simulation(environment, view, size, placements))
+
+    def strategies(self, investments: Array, *, follows: bool = False) -> Strategies:
+        """From shares that broadcast to [candidates, rounds, groups]. The other axes are left as they are."""
+        plans = np.zeros((len(investments), *self.plan_shape))
+        plans[:] = 0 if follows else self.default_shares
+        plans[..., 0] = investments
+        return Strategies(plans, np.full(len(plans), follows), np.zeros((len(plans), self.n_features)))
+
+    def values(self, strategies: Strategies, seeds: Array) -> Array:
+        """The chosen agents' mean return under each strategy."""
+        values: Array = self.returns(strategies, seeds)[:, self.agents].mean(axis=1)
+        return values
+
+    def returns(self, strategies: Strategies, seeds: Array) -> Array:
+        """Everyone's mean return over the seeds, as [candidates, agents]."""
+        totals = np.zeros((len(strategies), self.environment.n_agents))
+        for chunk in chunks_of(len(strategies) * len(seeds), self._view.description):
+            candidate, episode = np.divmod(np.arange(chunk.start, chunk.stop), len(seeds))
+            returns = self._simulation(len(episode)).returns(seeds[episode], self._override(strategies, candidate))
+            np.add.at(totals, candidate, returns)
+        return totals / len(seeds)
+
+    def centre_features(self, strategy: Strategies, seeds: Array) -> None:
+        """Measure features from their means under this strategy, so that a reaction leaves its mean play alone."""
+        if self.n_features:
+            frames = self._simulation(len(seeds)).rounds(seeds, self._override(strategy, np.zeros(len(seeds), int)))
+            seen = np.concatenate([frame.observations[alive, 0] for frame, alive in frames])
+            self._usual = seen.mean(axis=0) @ self._summary
+
+    def _override(self, strategies: Strategies, candidate: Array) -> Override:
+        plans = np.ascontiguousarray(strategies.plans.swapaxes(0, 1))
+        follows, reacts = strategies.follows[candidate, None, None], strategies.reactions.any()
+        above, below = np.split(strategies.reactions[candidate].astype(np.float32), 2, axis=1)
+        some_follow, difference = follows.any(), above - below
+
+        def override(played: int, frame: Frame, actions: Array) -> None:
+            shares = plans[played * len(plans) // self.environment.max_steps].take(candidate, axis=0)
+            if reacts:  # A feature has one slope above its usual value and another below it.
+                features = frame.observations[:, 0] @ self._summary - self._usual
+                shares[:, 0, 0] += np.einsum("gf,gf->g", features, below + difference * (features > 0))
+            origin = np.where(follows, actions[:, self.agents], self._low) if some_follow else self._low
+            actions[:, self.agents] = origin + self._width * shares.take(self._group_of_agent, axis=1)
+
+        return override
+
+
+def _summary_of(view: View) -> Array:
+    """A matrix that reduces a local view to each part's own entry and the mean of its other entries."""
+    columns = []
+    for name, part in view.parts.items():
+        if name not in FIXED_PARTS:
+            about_a_pair = name.startswith(("trust", "damage"))  # Its own entry never changes.
+            for first, stop in [(part.start, part.start + 1), (part.start + 1, part.stop)][about_a_pair:]:
+                if stop > first:
+                    columns.append(np.zeros(view.shape[-1], np.float32))
+                    columns[-1][first:stop] = 1 / (stop - first)
+    return np.stack(columns, axis=1)
