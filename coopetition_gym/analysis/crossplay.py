@@ -112,6 +112,15 @@ def _placements(
     return placements
 
 
+def most_costly_decisions(environment: Environment, episodes: int, players: Sequence[Policy]) -> int:
+    """The decisions that a tournament asks of costly policies, if no episode ends early."""
+    seat_episodes = sum(
+        match.episodes * (players[match.row].costly + players[match.column].costly * (environment.n_agents - 1))
+        for match in matches_of(environment, episodes, players, players)
+    )
+    return seat_episodes * environment.max_steps
+
+
 def tournament(
     env_id: Source,
     policies: Sequence[PolicySource] | None = None,

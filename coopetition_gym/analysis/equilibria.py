@@ -29,9 +29,21 @@ class Options(Keywords):
 def solve(
     env_id: Source, *, leader: int | str = 0, stackelberg_on: Motive = "payoffs", seed: int = 0, **params: Any
 ) -> Report:
-    """The equilibria and the optimum of the round at reset, and the best constant profile, as JSON values.
+    """Find the equilibria and the optimum of the first round, and the best constant investments.
 
-    `leader` is an index or a name. `seed` fixes hidden draws, as in `reset(seed=seed)`.
+    Args:
+        env_id: An id, a scenario file, a run folder, or an `Environment` class or instance.
+        leader: The Stackelberg leader, by index or by name.
+        stackelberg_on: What the leader and the followers maximise.
+        seed: It fixes hidden draws, as in `reset(seed=seed)`.
+        **params: The environment's keywords.
+
+    Returns:
+        JSON values, whose keys docs/equilibria.md lists.
+
+    Example:
+        >>> round(solve("TeamProduction-v0", max_steps=1)["nash"]["actions"][0], 2)
+        34.24
     """
     options = Options.parse({"leader": leader, "stackelberg_on": stackelberg_on, "seed": seed}, "solve")
     environment = configure(env_id, params)

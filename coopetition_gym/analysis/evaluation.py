@@ -46,7 +46,8 @@ def evaluate(
         episodes: The episodes to play. By default 100, and fewer with more than ten agents.
         first_seed: The first episode's seed.
         brief: Leave out `noisy_efficiency`, `exploitability` and `partners`. Only the episodes are then played.
-        quick: Leave out `partners` alone. The other figures are those of the full scorecard.
+        quick: Leave out `partners`, and under cooperative rewards, where nobody gains at another's expense, also
+            `exploitability`. The other figures are those of the full scorecard. `train` ends with this.
         partners: The policies of the other seats. By default, those that a run was trained beside.
         progress: A function that is told what is being done.
         **params: The environment's keywords.
@@ -134,9 +135,10 @@ class Evaluation:
         progress("Playing with noise")
         is_noisy = self.noisy_environment is environment
         result["noisy_efficiency"] = result["efficiency"] if is_noisy else self._noisy_efficiency()
-        progress("Searching for ways to exploit the policy")
-        usual_returns = [each.returns.mean(axis=0) for each in played]
-        result["exploitability"] = self._exploitability(usual_returns, result["surplus"])
+        if not quick or environment.reward_type != "cooperative":
+            progress("Searching for ways to exploit the policy")
+            usual_returns = [each.returns.mean(axis=0) for each in played]
+            result["exploitability"] = self._exploitability(usual_returns, result["surplus"])
         if not quick:
             result["partners"] = partner_scores(
                 environment, seeds, self.policies, held_out_partners(environment), progress
@@ -173,7 +175,7 @@ class Evaluation:
             "most_exploitable": str(self.policies[worst]),
         }
 
-    def most_costly_decisions(self, *, brief: bool, quick: bool) -> int:
+    def most_costly_decisions(self, *, brief: bool) -> int:
         """The decisions that `scorecard` asks of costly policies, if no episode ends early."""
         environment, episodes, seat_episodes = self.environment, len(self.seeds), 0
         for policy, lineup in zip(self.policies, self.lineups, strict=True):
@@ -185,7 +187,7 @@ class Evaluation:
                 seat_episodes += episodes * len(costly_seats)
             for agent in deviating_seats(environment, lineup, self.learners):
                 seat_episodes += (len(COSTLY_SHARES) + episodes) * len(costly_seats - {agent})
-            if policy.costly and not quick:
+            if policy.costly:
                 strangers = list(held_out_partners(environment).values())
                 seat_episodes += sum(match.episodes for match in matches_of(environment, episodes, [policy], strangers))
         return seat_episodes * environment.max_steps

@@ -73,7 +73,12 @@ def setting_of(environment: Environment, policies: Iterable[Policy] = ()) -> dic
             for name, value in now.items()
             if name in then and not _same(then[name], value)
         ]
-    return {**as_record(environment), "reward_type": environment.reward_type, "differs_from_training": differences}
+    return {
+        **as_record(environment),
+        "reward_type": environment.reward_type,
+        "differs_from_training": differences,
+        "unfinished": [str(policy) for policy in stored if policy.training.get("status") == "unfinished"],
+    }
 
 
 def _same(stored: Any, value: Any) -> bool:

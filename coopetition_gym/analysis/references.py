@@ -7,7 +7,6 @@ import numpy as np
 
 from coopetition_gym.analysis.cache import cached, is_built_in
 from coopetition_gym.analysis.episodes import policies_in, telling_seeds
-from coopetition_gym.analysis.equilibria import selfish_profile
 from coopetition_gym.analysis.lineups import MOST_SEATS, everyone_plays, mean_returns
 from coopetition_gym.analysis.search.climbing import WORK_PER_STEP, Effort, Search, episode_work
 from coopetition_gym.analysis.search.problem import Problem, Strategies
@@ -47,10 +46,16 @@ def efficiency(mean_return: float, references: Mapping[str, Reference]) -> float
 
 def _selfish(environment: Environment, seeds: Array) -> Reference:
     """An early end would make selfish play look worse the longer the game is, so nothing collapses here."""
+
+    def solve() -> Any:
+        from coopetition_gym.analysis.equilibria import selfish_profile  # SciPy's optimisers are slow to import.
+
+        return selfish_profile(environment).tolist()
+
     lasting = environment
     if "collapse_threshold" in environment.keywords() and vars(environment)["collapse_threshold"]:
         lasting = environment.replace(collapse_threshold=0)
-    profile = np.array(cached(lambda: selfish_profile(environment).tolist(), environment, "nash"))
+    profile = np.array(cached(solve, environment, "nash"))
     problem = Problem(lasting, [[agent] for agent in range(environment.n_agents)], {})
     strategy = problem.strategies(np.zeros((1, 1, 1)))
     strategy.plans[:] = profile

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from coopgym_core import Array
 
@@ -11,6 +10,8 @@ RESAMPLES = 2000
 
 
 def interquartile_mean(values: Array, axis: int = -1) -> Any:
+    from scipy import stats  # It takes half a second to import, and a game without chance never needs it.
+
     return stats.trim_mean(values, 0.25, axis=axis)
 
 
@@ -24,11 +25,17 @@ def estimate(*strata: Any) -> dict[str, Any]:
     def pooled(*resampled: Array, axis: int = -1) -> Any:
         return interquartile_mean(np.concatenate(resampled, axis=axis), axis)
 
+    single = min(map(len, samples)) < 2
+    everything = np.concatenate(samples)
+    if not np.ptp(everything):
+        centre = float(everything[0])
+        return {"iqm": centre, "low": None if single else centre, "high": None if single else centre}
     centre = float(pooled(*samples))
-    if min(map(len, samples)) < 2:
+    if single:
         return {"iqm": centre, "low": None, "high": None}
-    if not any(np.ptp(sample) for sample in samples):
-        return {"iqm": centre, "low": centre, "high": centre}
+
+    from scipy import stats
+
     batch = max(1, 10**7 // sum(map(len, samples)))
     found = stats.bootstrap(samples, pooled, n_resamples=RESAMPLES, batch=batch, method="percentile", rng=0)
     return {"iqm": centre, "low": float(found.confidence_interval.low), "high": float(found.confidence_interval.high)}

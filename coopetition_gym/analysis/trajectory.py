@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from coopetition_gym.analysis.episodes import episode_seeds, rounds
+from coopetition_gym.analysis.episodes import Plan, episode_seeds, policies_in, rounds
+from coopetition_gym.analysis.lineups import lineup_names, setting_of
+from coopetition_gym.batch.seating import Pools
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.files.spreadsheets import write_csv
 from coopetition_gym.files.storage import StrPath, refuse_existing
 from coopetition_gym.plots import plot
 from coopetition_gym.policies.lookup import PolicySource, seat_in_order
-from coopgym_core import Array, Description, View
+from coopgym_core import Array, Description, Environment, View
 from coopgym_core.state import COMMON_FIELDS
 
 
@@ -27,12 +29,16 @@ class Trajectory:
     series: dict[str, Array]
     own_state: list[str]
     """The series that are particular to this environment."""
+    setting: dict[str, Any]
+    """The game's id, reward type and keywords, and where they differ from a policy's training."""
 
     def as_json(self) -> dict[str, Any]:
+        """What `coopgym run --json` prints."""
         return {
-            "env_id": self.description.env_id,
+            **self.setting,
             "agents": list(self.description.agent_names),
             "policies": self.policies,
+            "lineup": self.policies,
             "seed": self.seed,
             "rounds": len(self.series["step"]) - 1,
             "terminated": bool(self.series["terminated"][-1]),
@@ -56,24 +62,47 @@ class Trajectory:
         write_csv(Path(path), list(columns), zip(*columns.values(), strict=True))
 
     def save_plot(self, path: StrPath) -> None:
+        """Draw the investments, trust, the rewards and the environment's own state."""
         plot("trajectory:plot_trajectory")(self, path)
 
 
 def run(env_id: Source, policy: PolicySource | Sequence[PolicySource], *, seed: int = 0, **params: Any) -> Trajectory:
-    """Play one episode. Policies are seated in order, and the last takes all the seats that remain."""
+    """Play one episode, and keep every round of it.
+
+    Args:
+        env_id: An id, a scenario file, a run folder, or an `Environment` class or instance.
+        policy: A name, a run folder or a `Policy`, or one for each agent in turn. The last takes the seats that remain.
+        seed: The episode's seed, as in `reset(seed=seed)`.
+        **params: The environment's keywords.
+
+    Returns:
+        The trajectory, which can be saved as a picture or a table.
+
+    Example:
+        >>> run("TrustDilemma-v0", ["tit-for-tat", "constant:0.5"], max_steps=2).series["actions"]
+        array([[40., 40.],
+               [70., 50.],
+               [50., 50.]])
+    """
     environment = configure(env_id, params)
+    return record(environment, seat_in_order(policy, environment.n_agents), seed)
+
+
+def record(environment: Environment, lineup: Pools, seed: int, plan: Plan | None = None) -> Trajectory:
+    """One episode of a line-up. A plan overrides the policies wherever it is not NaN."""
     description = environment.describe()
-    lineup, n, fields = seat_in_order(policy, description.n_agents), description.n_agents, description.fields
+    n, fields = description.n_agents, description.fields
     common = {field.name for field in COMMON_FIELDS}
     shown = [name for name, field in fields.items() if field.info or field.seen or field.action]
     shown = [name for name in shown if fields[name].shape == (() if fields[name].per == "game" else (n,))]
     names = list(dict.fromkeys(["actions", "rewards", "payoffs", *shown, "terminated", "truncated"]))
     view = View(description, None, report=[*names, "trust", "damage"])
     rows = []
-    for frame, _ in rounds(environment, view, episode_seeds(1, seed), lineup):
+    for frame, _ in rounds(environment, view, episode_seeds(1, seed), lineup, plan):
         trusted, ceiling = ((pairs[0].sum(axis=0) - 1) / (n - 1) for pairs in (frame["trust"], 1 - frame["damage"]))
         rows.append({name: frame[name][0].copy() for name in names} | {"trusted": trusted, "trusted_ceiling": ceiling})
     series = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     series["payoffs"][0] = 0
-    policies = [str(pool[0]) for pool in lineup.values()]
-    return Trajectory(description, policies, seed, series, [name for name in shown if name not in common])
+    own_state = [name for name in shown if name not in common]
+    setting = setting_of(environment, policies_in(lineup))
+    return Trajectory(description, lineup_names(lineup), seed, series, own_state, setting)

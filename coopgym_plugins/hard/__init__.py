@@ -1,1 +1,1 @@
-"""The hard suite: games with defaults that make their dilemmas strong."""
+"""The hard suite: eight dilemmas in which cooperation pays much, is tempting to betray, and must survive noise."""

@@ -7,6 +7,7 @@ import pytest
 import coopetition_gym as cg
 from coopetition_gym.analysis.episodes import episode_seeds
 from coopetition_gym.analysis.exploitability import exploitability
+from coopetition_gym.analysis.lineups import mean_returns
 from coopetition_gym.analysis.statistics import equality, estimate
 from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.policies.lookup import seat_in_order
@@ -57,22 +58,21 @@ def test_statistics():
 
 
 @pytest.mark.parametrize(
-    ("env_id", "share", "params", "at_least", "best_constant"),
+    ("env_id", "share", "params", "at_least"),
     [
-        ("TrustDilemma-v0", 0.42, {}, 0.0075 * 23_400, 28),
-        ("PublicGoods-v0", 1, {"reward_type": "private", "punishment": 0}, 3000, 0),
-        ("PublicGoods-v0", 1, {"reward_type": "private"}, 1000, 0),
-        ("CoalitionFormation-v0", 1, {"reward_type": "private", "exit_threshold": 0}, 32_797 - 29_761 - 1, 0),
-        ("IndirectReciprocity-v0", 0.6, {"reward_type": "private", "gift_multiplier": 0}, 1000, 20),
-        ("GraduatedSanction-v0", 0.42, {"reward_type": "private"}, 3, 40),
+        ("TrustDilemma-v0", 0.42, {}, 0.0075 * 23_400),
+        ("PublicGoods-v0", 1, {"reward_type": "private", "punishment": 0}, 3000),
+        ("PublicGoods-v0", 1, {"reward_type": "private"}, 1000),
+        ("CoalitionFormation-v0", 1, {"reward_type": "private", "exit_threshold": 0}, 32_797 - 29_761 - 1),
+        ("IndirectReciprocity-v0", 0.6, {"reward_type": "private", "gift_multiplier": 0}, 1000),
+        ("GraduatedSanction-v0", 0.42, {"reward_type": "private"}, 3),
     ],
 )
-def test_exploitability_finds_the_known_gains(env_id, share, params, at_least, best_constant):
-    environment = configure(env_id, params)
+def test_exploitability_finds_the_known_gains(env_id, share, params, at_least):
+    environment, seeds = configure(env_id, params), episode_seeds(1)
     lineup = seat_in_order(f"constant:{share}", environment.n_agents)
-    found = exploitability(environment, episode_seeds(1), lineup, list(lineup), [])
+    found = exploitability(environment, seeds, lineup, list(lineup), mean_returns(environment, seeds, lineup))
     assert found["lower_bound"] >= at_least - 1e-6
-    assert found["by_agent"][0]["best_constant"] == pytest.approx(best_constant, abs=1)
 
 
 def test_an_equilibrium_cannot_be_exploited():

@@ -53,7 +53,9 @@ class Idle(Lottery):
 
 def test_a_plain_numpy_environment_passes_and_can_be_analysed(register):
     cg.check(register(Lottery))
-    assert cg.evaluate("Lottery-v0", "constant:1", episodes=10)["exploitability"]["lower_bound"] >= 0
+    # With no prize, each of the 10 rounds in which an agent keeps its endowment of 100 gains it just that.
+    wasteful = cg.evaluate("Lottery-v0", "constant:1", episodes=10, quick=True, prize=0, max_steps=10)
+    assert wasteful["exploitability"]["lower_bound"] == pytest.approx(1000)
     assert cg.evaluate("Lottery-v0", "constant:1", brief=True)["score"] == pytest.approx(1)
 
 

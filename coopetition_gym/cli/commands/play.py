@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -6,7 +7,8 @@ import typer
 
 import coopetition_gym as cg
 from coopetition_gym.catalogue.listing import about
-from coopetition_gym.catalogue.sources import configure
+from coopetition_gym.catalogue.sources import configure, flat_id
+from coopetition_gym.cli.scorecard import print_scorecard, print_setting, showing_progress
 from coopetition_gym.cli.shared import (
     AsJson,
     EnvId,
@@ -21,13 +23,21 @@ from coopetition_gym.cli.shared import (
     seating,
 )
 from coopetition_gym.plots import plot
+from coopetition_gym.policies.lookup import pool_of
 from coopgym_core import plugins
 
-Episodes = Annotated[int, typer.Option(help="The number of episodes.")]
+Episodes = Annotated[int | None, typer.Option(help="The number of episodes. [default: 100; fewer with over 10 agents]")]
 FirstSeed = Annotated[int, typer.Option(help="The first episode's seed.")]
 Picture = Annotated[
     Path | None, typer.Option("--plot", help="A new file for the picture. [default: one in this folder]")
 ]
+PARTNER_COLUMNS = {
+    "share_of_best": "Share of the best reply",
+    "return": "Return",
+    "payoff": "Private payoff",
+    "partner_return": "Their return",
+    "mean_trust": "Trust",
+}
 
 
 @app.command()
@@ -51,9 +61,9 @@ def run(
 ) -> None:
     """Play one episode and plot it."""
     environment = configure(env_id, pairs(sets))
-    trajectory = cg.run(environment.id, policy, seed=seed, **environment.given())
-    picture = output_file(picture, None if as_json else f"{environment.id}-episode.png")
+    picture = output_file(picture, None if as_json else f"{flat_id(environment.id)}-episode.png")
     csv = output_file(csv)
+    trajectory = cg.run(environment, policy, seed=seed)
     if picture:
         trajectory.save_plot(picture)
     if csv:
@@ -62,6 +72,7 @@ def run(
     if as_json:
         print_json(result)
         return
+    print_setting(result)
     invested = trajectory.series["actions"][1:].mean(axis=0)
     rows = zip(result["agents"], result["policies"], result["returns"], invested, strict=True)
     print_table(["Agent", "Policy", "Return", "Mean investment"], rows)
@@ -76,40 +87,53 @@ def evaluate(
     policy: Annotated[list[str], typer.Option(help="A name or a run folder. Repeat it for several training seeds.")],
     sets: Sets = None,
     partners: Partners = None,
-    episodes: Episodes = 100,
+    episodes: Episodes = None,
     first_seed: FirstSeed = 0,
-    brief: Annotated[bool, typer.Option("--brief", help="Leave out the scripted field and exploitability.")] = False,
+    brief: Annotated[bool, typer.Option("--brief", help="Leave out noise, partners and exploitability.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Score a policy against reference points, scripted partners and deviations."""
-    environment = configure(env_id, pairs(sets))
-    options: dict[str, Any] = {"episodes": episodes, "first_seed": first_seed, "brief": brief}
-    result = cg.evaluate(environment.id, policy, partners=seating(partners), **options, **environment.given())
+    """Print a policy's scorecard: efficiency, exploitability, and play with noise and among strangers."""
+    from coopetition_gym.analysis.evaluation import Evaluation
+
+    evaluation = Evaluation.of(configure(env_id, pairs(sets)), policy, seating(partners), episodes, first_seed)
+    decisions = evaluation.most_costly_decisions(brief=brief)
+    announce_calls(decisions, "--episodes" if brief else "--brief and --episodes")
+    with showing_progress(hidden=decisions > 0) as progress:  # A spinner would write over a person's prompts.
+        result = evaluation.scorecard(brief=brief, quick=False, progress=progress)
     if as_json:
         print_json(result)
         return
+    print_scorecard(result)
     columns = (result[key] for key in ("agents", "mean_return", "mean_payoff", "mean_action"))
     print_table(["Agent", "Return", "Private payoff", "Mean investment"], zip(*columns, strict=True))
     print_table(["Measure", "Value"], measures(result))
     if not brief:
-        rows = [(name, *entry.values()) for name, entry in result["partners"].items()]
-        print_table(["Alone beside", "Return", "Private payoff", "Their return", "Trust"], rows)
-        found = result["exploitability"]
-        best = next(entry for entry in found["by_agent"] if entry["agent"] == found["agent"])
-        how = f"{result['agents'][best['agent']]} plays {best['deviation']}" if best["deviation"] else "none was found"
-        print(f"Exploitability, a lower bound: {cell(found['lower_bound'])} ({found['relative']:.2%}); {how}.")
+        rows = [(name, *(entry[key] for key in PARTNER_COLUMNS)) for name, entry in result["partners"].items()]
+        print_table(["Alone among", *PARTNER_COLUMNS.values()], rows)
+
+
+def announce_calls(decisions: int, remedy: str) -> None:
+    if decisions:
+        print(
+            f"The text policy will be asked for at most {decisions:,} decisions. An unclear reply is asked for once "
+            f"more, so that is at most {2 * decisions:,} calls. Use {remedy} for fewer.",
+            file=sys.stderr,
+        )
 
 
 def measures(result: dict[str, Any]) -> list[tuple[str, Any]]:
     returns, references = result["return_iqm"], result["references"]
     interval = f"{cell(returns['iqm'])} [{cell(returns['low'])}, {cell(returns['high'])}]"
-    best = f"best common constant ({references['best_constant']['share']:.1%})"
+    rows: list[tuple[str, Any]] = [(f"interquartile mean return [95% interval across {returns['across']}]", interval)]
+    if best := references.get("best_constant"):
+        rows += [
+            ("random play", np.mean(references["random"]["mean_return"])),
+            ("constant 50%", np.mean(references["constant_50"]["mean_return"])),
+            (f"best common constant ({best['share']:.1%})", np.mean(best["mean_return"])),
+            ("score, from random play (0) to that constant (1)", result["score"]),
+        ]
     return [
-        (f"interquartile mean return [95% interval across {returns['across']}]", interval),
-        ("random play", np.mean(references["random"]["mean_return"])),
-        ("constant 50%", np.mean(references["constant_50"]["mean_return"])),
-        (best, np.mean(references["best_constant"]["mean_return"])),
-        ("score, from random play (0) to that constant (1)", result["score"]),
+        *rows,
         ("mean trust", result["mean_trust"]),
         ("cooperation rate", result["cooperation_rate"]),
         ("fairness (1 - Gini of payoffs)", result["fairness"]),
@@ -122,18 +146,25 @@ def tournament(
     env_id: EnvId,
     policy: Annotated[list[str] | None, typer.Option(help="A name or a run folder. [default: all scripted]")] = None,
     sets: Sets = None,
-    episodes: Episodes = 100,
+    episodes: Episodes = None,
     first_seed: FirstSeed = 0,
     picture: Picture = None,
     as_json: AsJson = False,
 ) -> None:
     """Play every policy beside every other, and draw a heat map."""
-    environment = configure(env_id, pairs(sets))
-    picture = output_file(picture, None if as_json else f"{environment.id}-tournament.png")
-    result = cg.tournament(environment.id, policy, episodes=episodes, first_seed=first_seed, **environment.given())
+    from coopetition_gym.analysis.crossplay import most_costly_decisions
+    from coopetition_gym.analysis.episodes import default_episodes
+
+    environment, players = configure(env_id, pairs(sets)), pool_of(policy) if policy else None
+    picture = output_file(picture, None if as_json else f"{flat_id(environment.id)}-tournament.png")
+    decisions = most_costly_decisions(environment, episodes or default_episodes(environment), players or [])
+    announce_calls(decisions, "--episodes")
+    with showing_progress(hidden=decisions > 0) as progress:
+        result = cg.tournament(environment, players, episodes=episodes, first_seed=first_seed, progress=progress)
     if as_json:
         print_json(result)
     else:
+        print_setting(result)
         numbers = [str(k + 1) for k in range(len(result["policies"]))]
         table = zip(numbers, result["policies"], result["returns"], result["mean_return"], strict=True)
         rows = [(f"{number} {name}", *row, mean) for number, name, row, mean in table]

@@ -5,6 +5,7 @@ import typer
 
 import coopetition_gym as cg
 from coopetition_gym.catalogue.sources import configure
+from coopetition_gym.cli.scorecard import print_setting, showing_progress
 from coopetition_gym.cli.shared import AsJson, EnvId, Sets, app, cell, pairs, print_json, print_table
 
 CONCEPTS = {"nash": "Nash", "coopetitive": "Coopetitive", "stackelberg": "Stackelberg", "social_optimum": "Optimum"}
@@ -23,7 +24,9 @@ def solve(
 ) -> None:
     """Find the equilibria and the optimum of the first round, and the best constant investments."""
     environment = configure(env_id, pairs(sets))
-    result = cg.solve(environment.id, leader=leader, stackelberg_on=stackelberg_on, seed=seed, **environment.given())
+    with showing_progress() as progress:
+        progress(f"Solving {environment.id}")
+        result = cg.solve(environment, leader=leader, stackelberg_on=stackelberg_on, seed=seed)
     if as_json:
         print_json(result)
     else:
@@ -39,7 +42,8 @@ def print_solutions(result: dict[str, Any]) -> None:
     ]
     rows.append(["Sum of payoffs", *(each["total_payoff"] for each in solutions), None])
     rows.append(["Gain from deviating", *(each["largest_gain"] for each in solutions), None])
-    print_table(["Actions", *CONCEPTS.values(), "Best constant"], rows, f"{result['env_id']}: the round at reset")
+    print_setting(result)
+    print_table(["Actions", *CONCEPTS.values(), "Best constant"], rows, "The round at reset")
     stackelberg, anarchy = result["stackelberg"], result["price_of_anarchy"]
     print(f"The Stackelberg leader is {agents[stackelberg['leader']]}, and all maximise their {stackelberg['on']}.")
     print(f"The price of anarchy is {'undefined' if anarchy is None else cell(anarchy)}.")

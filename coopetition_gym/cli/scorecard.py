@@ -1,0 +1,99 @@
+"""Prints a scorecard, and what every result says about its game and its players."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from coopetition_gym.catalogue.listing import abridged
+from coopetition_gym.cli.shared import cell, print_table
+
+QUIET_SECONDS = 2.0
+Result = Mapping[str, Any]
+
+
+def print_setting(result: Result) -> None:
+    """The game, its reward type and its keywords, the line-up, and where these are not as in a policy's training."""
+    keywords = [f"{name}={abridged(value)}" for name, value in result["params"].items() if name != "reward_type"]
+    print(f"{result['env_id']} with {result['reward_type']} rewards and {', '.join(keywords) or 'default keywords'}.")
+    if "lineup" in result:
+        print(f"Line-up: {_lineup_in_words(result['lineup'], result['agents'])}.")
+    for policy, differences in groupby(result["differs_from_training"], key=lambda each: each["policy"]):
+        changes = (f"{it['keyword']}={abridged(it['in_training'])} (here {abridged(it['here'])})" for it in differences)
+        print(f"Note: {policy} was trained with {', '.join(changes)}.")
+    for policy in result["unfinished"]:
+        print(f"Note: the run {policy} is unfinished, so this is its last checkpoint.")
+
+
+def _lineup_in_words(lineup: list[str], agents: list[str]) -> str:
+    if len(set(lineup)) == 1:
+        return f"every agent plays {lineup[0]}"
+    parts = []
+    for policy, seats in groupby(range(len(agents)), key=lineup.__getitem__):
+        first, *rest = (agents[seat] for seat in seats)
+        parts.append(f"{first} to {rest[-1]} play {policy}" if rest else f"{first} plays {policy}")
+    return "; ".join(parts)
+
+
+def print_scorecard(result: Result) -> None:
+    """The setting and the leading figures of a result of `evaluate`, at any of its levels."""
+    print_setting(result)
+    rows = [("Efficiency", _share(result["efficiency"]), "0 is selfish play, and 1 the best joint play found")]
+    if "noisy_efficiency" in result:
+        rows.append(("Efficiency with noise", _share(result["noisy_efficiency"]), "with action noise of at least 2%"))
+    if found := result.get("exploitability"):
+        runs = f"; the mean of {len(found['by_run'])} runs" if len(found["by_run"]) > 1 else ""
+        meaning = f"what one deviator gains, over the surplus; a lower bound{runs}"
+        rows.append(("Exploitability", _share(found["share_of_surplus"]), meaning))
+    if shares := [each["share_of_best"] for each in result.get("partners", {}).values() if each["share_of_best"]]:
+        meaning = f"its return over the best reply's; the mean of {len(shares)} partners"
+        rows.append(("Among strangers", _share(float(np.mean(shares))), meaning))
+    print_table(["Scorecard", "Value", "Meaning"], rows)
+
+    selfish, optimum = (float(np.mean(result["references"][name]["mean_return"])) for name in ("selfish", "optimum"))
+    print(
+        f"The mean return over {result['episodes']:,} episodes is {cell(float(np.mean(result['mean_return'])))}. "
+        f"Selfish play earns {cell(selfish)}, and the optimum {cell(optimum)}."
+    )
+    if result["surplus"] is None:
+        print("Those two are too close to measure anything by.")
+    if found:
+        print(_deviation_in_words(found, result["agents"]))
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:z.2f}"
+
+
+def _deviation_in_words(found: Result, agents: list[str]) -> str:
+    best = next(entry for entry in found["by_agent"] if entry["agent"] == found["agent"])
+    if not best["deviation"]:
+        return "No deviation was found that pays."
+    against = f" against {found['most_exploitable']}" if len(found["by_run"]) > 1 else ""
+    gain = f"{cell(best['gain'])} ({best['relative_gain']:.2%})"
+    return f"The best deviation found{against} gains {gain}: {agents[best['agent']]} plays {best['deviation']}."
+
+
+@contextmanager
+def showing_progress(hidden: bool = False) -> Iterator[Callable[[str], None]]:
+    """Gives a `progress` function. A terminal shows a spinner, and a log gets a line every two seconds."""
+    console, last_line = Console(stderr=True), time.monotonic()
+    columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
+    with Progress(*columns, console=console, transient=True, disable=hidden or not console.is_terminal) as display:
+        task = display.add_task("")
+
+        def show(doing: str) -> None:
+            nonlocal last_line
+            display.update(task, description=doing)
+            if not hidden and not console.is_terminal and time.monotonic() - last_line > QUIET_SECONDS:
+                last_line = time.monotonic()
+                with suppress(OSError):
+                    print(f"{doing}...", file=sys.stderr)
+
+        yield show
