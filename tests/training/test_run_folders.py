@@ -118,7 +118,7 @@ def test_a_run_is_scored_beside_the_partners_that_it_was_trained_with(coopgym):
     scored = json.loads(coopgym("evaluate", "run", "--policy", "run", "--json"))
     for key in ("mean_return", "learners", "score"):
         assert scored[key] == pytest.approx(result[key])
-    assert [entry["agent"] for entry in scored["exploitability"]["by_agent"]] == [0, 1, 3, 4]
+    assert [entry["agent"] for entry in scored["exploitability"]["by_agent"]] == [0, 1, 2, 3, 4]
     other = json.loads(coopgym("evaluate", "run", "--policy", "run", "--partner", "2=constant:0", "--brief", "--json"))
     assert other["mean_action"][2] == 0
 
