@@ -57,7 +57,10 @@ def loyal_utility(game: Game, i: int, teammates_payoff: float) -> float:
 
 @rule(*LOYALTY)
 def add_loyalty(game: Game) -> None:
-    """Give each agent its `loyal_utility`, with all the others as its teammates."""
+    """Loyalty θ_i makes an agent value its teammates' payoffs, and mind the cost of its own effort less.
+
+    U_i = π_i + θ_i (φ_B mean_{j≠i} π_j + φ_C c a_i).
+    """
     n, payoffs = len(game.actions), total(game.payoffs)
     for i in range(n):
         game.utilities[i] = loyal_utility(game, i, (payoffs - game.payoffs[i]) / (n - 1))
@@ -65,7 +68,13 @@ def add_loyalty(game: Game) -> None:
 
 @rule(*LOYALTY)
 def move_loyalty(game: Game) -> None:
-    """Loyalty grows while an agent gives at least half of its endowment, and falls while it gives less."""
+    """Loyalty grows while an agent gives at least half of its endowment, and falls while it gives less.
+
+    It stays between 0 and its cap, which is 1 unless the game sets a lower one.
+
+    θ_i ← θ_i + 0.02 a_i / e_i if a_i / e_i ≥ 0.5,
+    θ_i ← θ_i − 0.05 (0.5 − a_i / e_i) otherwise.
+    """
     for i in range(len(game.actions)):
         share = game.actions[i] / game.endowments[i]
         change = GROWTH * share if share >= LOYAL_SHARE else -DECAY * (LOYAL_SHARE - share)

@@ -36,7 +36,10 @@ def largest_effect(p: Settings) -> float:
 
 @rule()
 def add_reciprocity(game: Game) -> None:
-    """A partner's kindness in the last round makes investing cheaper, and a slight makes it dearer."""
+    """A partner's kindness in the last round makes investing cheaper, and a slight makes it dearer.
+
+    U_i ← U_i + M_i a_i.
+    """
     for i in range(len(game.actions)):
         game.utilities[i] += game.reciprocity_effects[i] * game.actions[i]
 
@@ -54,7 +57,10 @@ def add_reciprocity(game: Game) -> None:
     Field("sensitivity", "How strongly the row answers the column, at full trust.", "pair", start=sensitivity),
 )  # fmt: skip
 def move_reciprocity(game: Game) -> None:
-    """M_i = Σ_j T_ij · sensitivity_ij · tanh(κ_R (a_j − ā_j))."""
+    """Each investment is compared with ā_j, the mean of that agent's previous k, which gives the next round's M_i.
+
+    M_i = λ_R Σ_j T_ij (1 + ω D_ij) ρ₀ D_ij^η tanh(κ_R (a_j − ā_j)).
+    """
     n, window = game.memory.shape
     for i in range(n):
         game.reciprocity_effects[i] = 0.0

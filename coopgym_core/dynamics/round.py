@@ -43,7 +43,7 @@ def mean(values: Array) -> float:
 
 @rule()
 def give_rewards(game: Game) -> None:
-    """Pay each agent its payoff, its utility or the mean utility, as `reward_type` says."""
+    """Each agent's reward is its payoff π_i, its utility U_i or the mean of all utilities, as `reward_type` says."""
     shared = mean(game.utilities)
     for i in range(len(game.rewards)):
         if game.reward_type == PRIVATE:
@@ -56,7 +56,7 @@ def give_rewards(game: Game) -> None:
 
 @rule(when="both")
 def summarise(game: Game) -> None:
-    """Work out the means that the infos report. Those over pairs leave out the diagonal."""
+    """The means of trust, damage and investment are worked out. Those over pairs leave out the diagonal."""
     n = len(game.actions)
     trust = damage = shares = 0.0
     for i in range(n):

@@ -25,7 +25,10 @@ class TrustKeywords(RuleEnvironment):
 
 @rule(Field("signals", "s: how each last action compared with what was expected.", "agent"))
 def read_signals(game: Game) -> None:
-    """s_j = tanh(κ (a_j − b_j)), which is positive if j invested more than its baseline."""
+    """Each investment is compared with its baseline. The signal s_j is positive if agent j invested more.
+
+    s_j = tanh(κ (a_j − b_j)).
+    """
     for j in range(len(game.actions)):
         game.signals[j] = tanh(game.kappa * (game.actions[j] - game.baselines[j]))
 
@@ -60,7 +63,15 @@ def move_pair(game: Game, i: int, j: int) -> None:
 
 @rule()
 def move_trust(game: Game) -> None:
-    """Update the trust and the damage of every pair of agents."""
+    """Each agent's trust T_ij in every other answers the signal, and so does the reputation damage R_ij.
+
+    Trust is then kept between 0 and 1 − R_ij. Every right-hand side has the values from before the round.
+
+    T_ij ← T_ij + λ⁺ s_j max(0, 1 − R_ij − T_ij) if s_j ≥ 0,
+    T_ij ← T_ij + λ⁻ s_j T_ij (1 + ξ D_ij) if s_j < 0,
+    R_ij ← R_ij − δ R_ij if s_j ≥ 0,
+    R_ij ← R_ij + μ |s_j| (1 − R_ij) if s_j < 0.
+    """
     if game.trust_enabled:
         for i in range(len(game.actions)):
             for j in range(len(game.actions)):
@@ -88,5 +99,5 @@ def end_on_collapse(game: Game, watched_trust: float) -> None:
 
 @rule()
 def watch_mean_trust(game: Game) -> None:
-    """Terminate the episode if the mean trust has collapsed. It must follow `summarise`."""
+    """The episode terminates if the mean trust, which `summarise` worked out, is below `collapse_threshold`."""
     end_on_collapse(game, game.mean_trust)

@@ -66,7 +66,13 @@ def geometric_mean(values: Array) -> float:
 
 @rule(when="both")
 def create_value(game: Game) -> None:
-    """π_i = e_i − a_i + f(a_i) + α_i γ g, where g is the geometric mean of the investments."""
+    """An agent's payoff is what it keeps, the value of its own investment, and its share of the synergy.
+
+    The synergy follows g, the geometric mean of all investments.
+
+    π_i = e_i − a_i + f(a_i) + α_i γ g,
+    f(a) = θ ln(1 + a), or a^β for power value.
+    """
     synergy = game.total_value = game.gamma * geometric_mean(game.actions)
     for i in range(len(game.actions)):
         value = own_value(game, game.actions[i])
@@ -98,7 +104,10 @@ def stake(game: Game, i: int, j: int) -> float:
 
 @rule()
 def integrate_utility(game: Game) -> None:
-    """U_i = π_i + Σ_j min(T_ij, 1 − R_ij) D_ij π_j."""
+    """An agent's utility adds the others' payoffs to its own, as far as it depends on them and trusts them.
+
+    U_i = π_i + Σ_j min(T_ij, 1 − R_ij) D_ij π_j.
+    """
     for i in range(len(game.actions)):
         utility = game.payoffs[i]
         for j in range(len(game.actions)):

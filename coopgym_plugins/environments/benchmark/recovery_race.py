@@ -14,6 +14,7 @@ NOT_YET = -1
     when="both",
 )
 def track_recovery(game: Game) -> None:
+    """The progress towards `recovery_target` is reported. It changes no reward."""
     game.trust_ceiling = 1 - game.mean_reputation_damage
     game.peak_trust = max(game.peak_trust, game.mean_trust)
     game.recovery_progress = (game.mean_trust - game.initial_trust) / (game.recovery_target - game.initial_trust)

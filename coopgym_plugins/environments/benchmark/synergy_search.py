@@ -30,6 +30,7 @@ LAST_REWARDS = Field(
     when="reset",
 )  # fmt: skip
 def draw_gamma(game: Game) -> None:
+    """At reset, the strength of synergy γ is drawn uniformly from `gamma_range`."""
     lowest, highest = game.gamma_range[0], game.gamma_range[1]
     game.true_gamma = lowest + (highest - lowest) * uniform(game)
     game.gamma_type = game.true_gamma > HIGH_SYNERGY
@@ -37,6 +38,11 @@ def draw_gamma(game: Game) -> None:
 
 @rule(when="both")
 def share_whole_value(game: Game) -> None:
+    """Both firms receive the whole value V, which the smaller share invested multiplies.
+
+    V = θ ln(max(a₀ + a₁, 1)) (1 + γ min(a₀ / e₀, a₁ / e₁)),
+    π_i = e_i − a_i + V.
+    """
     a, e = game.actions, game.endowments
     game.total_value = game.theta * log(max(a[0] + a[1], 1.0)) * (1 + game.true_gamma * min(a[0] / e[0], a[1] / e[1]))
     for i in range(2):
@@ -49,6 +55,7 @@ def share_whole_value(game: Game) -> None:
     Field("recent_rewards", "The last mean rewards, in a ring.", length=VARIANCE_WINDOW),
 )
 def record_rewards(game: Game) -> None:
+    """The rewards are recorded, so that the firms can observe them and infer γ."""
     for i in range(2):
         game.last_rewards[i] = game.rewards[i]
         game.cumulative_rewards[i] += game.rewards[i]
@@ -107,7 +114,7 @@ class HiddenSynergy(Alliance):
 class SynergySearch(HiddenSynergy):
     """Two firms must find out from their rewards whether their synergy repays a large investment.
 
-    γ is drawn at each reset. V = θ ln(max(a₀ + a₁, 1)) (1 + γ min(a₀/e₀, a₁/e₁)), and π_i = e_i − a_i + V.
+    The strength of synergy is drawn at each reset and hidden, so the best investment differs between episodes.
     """
 
     id = "SynergySearch-v0"

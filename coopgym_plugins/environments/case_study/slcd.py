@@ -8,6 +8,7 @@ from coopgym_plugins.environments.alliance import Alliance
     when="both",
 )
 def report_investments(game: Game) -> None:
+    """Each firm's investment is reported under its name."""
     game.samsung_investment, game.sony_investment = game.actions[0], game.actions[1]
 
 

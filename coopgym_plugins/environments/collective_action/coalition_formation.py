@@ -20,6 +20,11 @@ COALITION_BONUS, LONE_PRODUCTIVITY, REENTRY_LOYALTY, SLACK = 1.1, 0.5, 0.4, 1e-9
     when="both",
 )
 def pay_coalition(game: Game) -> None:
+    """The n members share an output that their investments make, and the excluded work alone.
+
+    π_i = 1.1 ω (Σ_{members} a_j)^β / n − c a_i for a member,
+    π_i = 0.5 ω a_i^β − c a_i otherwise.
+    """
     effort = 0.0
     for i in range(len(game.actions)):
         effort += game.coalition_members[i] * game.actions[i]
@@ -34,6 +39,11 @@ def pay_coalition(game: Game) -> None:
 
 @rule()
 def add_loyalty_among_members(game: Game) -> None:
+    """Loyalty θ_i makes a member value the other members' payoffs, and mind the cost of its own effort less.
+
+    U_i = π_i + θ_i (φ_B mean_{other members} π_j + φ_C c a_i) for a member,
+    U_i = π_i otherwise.
+    """
     payoffs = 0.0
     for i in range(len(game.actions)):
         payoffs += game.coalition_members[i] * game.payoffs[i]
@@ -48,6 +58,11 @@ def add_loyalty_among_members(game: Game) -> None:
           high=lambda p: max(1, p.reentry_cooldown), seen=HIDDEN),
 )  # fmt: skip
 def exclude_and_readmit(game: Game) -> None:
+    """A member whose loyalty is below `exit_threshold` is excluded.
+
+    It returns after `reentry_cooldown` rounds, once its loyalty is 0.4. The episode terminates if fewer than
+    `min_coalition_size` members remain.
+    """
     for i in range(len(game.actions)):
         if not game.coalition_members[i]:
             game.waits[i] = max(game.waits[i] - 1, 0.0)
@@ -62,8 +77,7 @@ def exclude_and_readmit(game: Game) -> None:
 class CoalitionFormation(LoyaltyKeywords, Team):
     """A coalition excludes members whose loyalty falls too low, and dissolves if too few remain.
 
-    Members share 1.1 ω (Σ a)^β. The excluded work alone for ½ ω a^β, and may return after a wait,
-    once their loyalty is 0.4.
+    The excluded work alone, and less productively. They may return after a wait, once they have rebuilt loyalty.
     """
 
     id = "CoalitionFormation-v0"

@@ -14,6 +14,12 @@ COST_OF_FINING = 1 / 3
     when="both",
 )
 def share_public_good(game: Game) -> None:
+    """Contributions are multiplied and shared equally. Those who give less than the mean ā are fined.
+
+    Fining costs those who give more than the mean a third as much.
+
+    π_i = e_i − a_i + m ā − p (max(ā − a_i, 0) + max(a_i − ā, 0) / 3).
+    """
     n = len(game.actions)
     game.total_contribution = total(game.actions)
     game.public_good = game.team_output = game.multiplier * game.total_contribution
@@ -26,7 +32,7 @@ def share_public_good(game: Game) -> None:
 class PublicGoods(LoyaltyKeywords, Team):
     """The public goods game, in which those who give more fine those who give less.
 
-    With ā the mean action, π_i = e − a_i + m ā − p (max(ā − a_i, 0) + max(a_i − ā, 0) / 3).
+    A unit given returns less than a unit to the giver, but more than a unit to the group.
     """
 
     id = "PublicGoods-v0"

@@ -13,7 +13,11 @@ FREE_RIDING_SHARE = 0.3
 
 @rule(when="both")
 def share_output(game: Game) -> None:
-    """Q = ω (Σ a)^β, and π_i = Q / N − c a_i."""
+    """The N members share the team's output Q equally, and each bears the cost of its own effort.
+
+    Q = ω (Σ_j a_j)^β,
+    π_i = Q / N − c a_i.
+    """
     game.team_output = game.omega * total(game.actions) ** game.beta
     for i in range(len(game.actions)):
         game.payoffs[i] = game.team_output / len(game.actions) - game.c * game.actions[i]
@@ -25,6 +29,7 @@ def share_output(game: Game) -> None:
     when="both",
 )
 def report_team(game: Game) -> None:
+    """The team's output and the number of free riders are reported."""
     game.total_value = game.team_output
     game.free_rider_count = 0
     for i in range(len(game.actions)):

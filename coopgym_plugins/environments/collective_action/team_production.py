@@ -4,6 +4,10 @@ from coopgym_plugins.environments.collective_action.team import CLOSE_TEAM, Solv
 
 @rule()
 def care_for_no_one(game: Game) -> None:
+    """An agent's utility is its own payoff.
+
+    U_i = π_i.
+    """
     for i in range(len(game.actions)):
         game.utilities[i] = game.payoffs[i]
 
@@ -11,7 +15,7 @@ def care_for_no_one(game: Game) -> None:
 class TeamProduction(SolvedTeam):
     """A team shares its output equally, so each member is tempted to free-ride.
 
-    Q = ω (Σ a)^β, and U_i = π_i = Q / N − c a_i. There is no loyalty.
+    There is no loyalty, and trust is observed but earns nothing.
     """
 
     id = "TeamProduction-v0"

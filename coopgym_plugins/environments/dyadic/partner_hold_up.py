@@ -14,6 +14,7 @@ STRONG, WEAK = 0, 1
     when="both",
 )
 def report_balance(game: Game) -> None:
+    """The trust and the dependence between the two firms are reported."""
     game.weak_trust_in_strong = game.trust[WEAK, STRONG]
     game.strong_trust_in_weak = game.trust[STRONG, WEAK]
     game.power_asymmetry = game.interdependence[WEAK, STRONG] - game.interdependence[STRONG, WEAK]
@@ -21,6 +22,7 @@ def report_balance(game: Game) -> None:
 
 @rule()
 def watch_weak_firm(game: Game) -> None:
+    """The episode terminates if the weak firm's trust in the strong one is below `collapse_threshold`."""
     end_on_collapse(game, game.trust[WEAK, STRONG])
 
 

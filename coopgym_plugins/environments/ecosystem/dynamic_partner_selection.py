@@ -20,6 +20,12 @@ ALONE = -1
     when="reset",
 )  # fmt: skip
 def match_partners(game: Game) -> None:
+    """At reset, agents are ranked by their appeal A_i, and neighbours pair up. An odd one plays alone.
+
+    Appeal mixes an agent's reputation ρ_i with luck u_i, which is uniform between 0 and 1.
+
+    A_i = w ρ_i + (1 − w) u_i.
+    """
     n, weight = len(game.actions), game.reputation_weight
     for i in range(n):
         game.appeal[i] = weight * game.public_reputations[i] + (1 - weight) * uniform(game)
@@ -37,6 +43,13 @@ def match_partners(game: Game) -> None:
 
 @rule()
 def move_trust_in_pairs(game: Game) -> None:
+    """Trust T_ij and reputation damage R_ij move only between an agent i and its partner j.
+
+    Trust is then kept between 0 and 1 − R_ij. Every right-hand side has the values from before the round.
+
+    T_ij ← T_ij + λ⁺ s_j max(0, 1 − R_ij − T_ij) and R_ij ← R_ij − δ R_ij if s_j ≥ 0,
+    T_ij ← T_ij + λ⁻ s_j T_ij (1 + ξ D_ij) and R_ij ← R_ij + μ |s_j| (1 − R_ij) if s_j < 0.
+    """
     for i in range(len(game.actions)):
         if game.trust_enabled and game.partners[i] != ALONE:
             move_pair(game, i, int(game.partners[i]))
@@ -44,6 +57,11 @@ def move_trust_in_pairs(game: Game) -> None:
 
 @rule(when="both")
 def create_value_in_pairs(game: Game) -> None:
+    """An agent i and its partner j split their synergy equally. An agent that plays alone has none.
+
+    π_i = e_i − a_i + f(a_i) + γ √(a_i a_j) / 2,
+    f(a) = θ ln(1 + a), or a^β for power value.
+    """
     game.total_value = 0.0
     for i in range(len(game.actions)):
         value = own_value(game, game.actions[i])
@@ -55,6 +73,10 @@ def create_value_in_pairs(game: Game) -> None:
 
 @rule()
 def integrate_utility_in_pairs(game: Game) -> None:
+    """An agent's utility adds only its partner's payoff to its own.
+
+    U_i = π_i + min(T_ij, 1 − R_ij) D_ij π_j.
+    """
     for i in range(len(game.actions)):
         game.utilities[i] = game.payoffs[i]
         if game.partners[i] != ALONE:
@@ -63,6 +85,10 @@ def integrate_utility_in_pairs(game: Game) -> None:
 
 @rule()
 def rate_and_rematch(game: Game) -> None:
+    """Reputations follow the shares invested, and the agents are matched for the next round as they were at reset.
+
+    ρ_i ← 0.9 ρ_i + 0.1 a_i / e_i.
+    """
     follow_investments(game, game.public_reputations)
     match_partners(game)
 
@@ -70,8 +96,7 @@ def rate_and_rematch(game: Game) -> None:
 class DynamicPartnerSelection(Alliance):
     """Firms are paired anew each round, and a good reputation wins a good partner.
 
-    Agents are sorted by w ρ + (1 − w) u, with u uniform, and neighbours pair up. An odd one plays alone.
-    A pair splits its synergy γ √(a_i a_j) equally. Trust moves, and utility counts, only between partners.
+    Synergy, trust and utility run only between partners.
     """
 
     id = "DynamicPartnerSelection-v0"

@@ -14,6 +14,7 @@ PLATFORM = 0
     when="both",
 )
 def report_ecosystem(game: Game) -> None:
+    """The investments of the platform and the developers, and their trust in it, are reported."""
     game.platform_investment = game.actions[PLATFORM]
     game.mean_developer_investment = mean(game.actions[1:])
     game.developer_trust_in_platform = mean(game.trust[1:, PLATFORM])
@@ -21,6 +22,7 @@ def report_ecosystem(game: Game) -> None:
 
 @rule()
 def watch_developers(game: Game) -> None:
+    """The episode terminates if the developers' mean trust in the platform is below `collapse_threshold`."""
     end_on_collapse(game, game.developer_trust_in_platform)
 
 

@@ -18,6 +18,13 @@ from coopgym_plugins.environments.alliance import CLOSE, Alliance
     Field("rounds_bound", "The rounds that the contract still binds."),
 )  # fmt: skip
 def enforce_contract(game: Game) -> None:
+    """An agent that strays more than h from the level L of a contract in force breaks it.
+
+    That agent pays a fine, and its signal is measured against the contract if that asks more than the baseline.
+
+    π_i ← π_i − m |a_i − L|,
+    s_i = tanh(κ (a_i − max(L, b_i))).
+    """
     game.breach_occurred = False
     for i in range(2):
         departure = abs(game.actions[i] - game.agreement_level)
@@ -30,6 +37,12 @@ def enforce_contract(game: Game) -> None:
 
 @rule()
 def negotiate(game: Game) -> None:
+    """With no contract in force, investments that are close form one at their mean.
+
+    It ends after `negotiation_rounds` rounds, or when it is broken.
+
+    L = (a₀ + a₁) / 2 if |a₀ − a₁| ≤ h.
+    """
     if game.agreement_reached:
         game.rounds_bound = 0 if game.breach_occurred else game.rounds_bound - 1
     elif abs(game.actions[0] - game.actions[1]) <= game.agreement_threshold:
@@ -44,8 +57,7 @@ def negotiate(game: Game) -> None:
 class CooperativeNegotiation(Alliance):
     """Similar investments form a contract, and breaking it costs a fine and trust.
 
-    With no contract in force, |a₀ − a₁| ≤ h forms one at their mean L. While it binds, an agent with
-    |a − L| > h pays m |a − L|, is judged against max(L, b), and ends the contract.
+    A contract binds both firms to its level for some rounds, so it lets them commit without talking.
     """
 
     id = "CooperativeNegotiation-v0"

@@ -15,6 +15,10 @@ RATING_SPEED, SLACK = 0.1, 1e-9
     Field("public_reputations", "ρ, without noise.", "agent", start=0.5, low=0, high=1, seen=HIDDEN, info=float),
 )
 def move_reputations(game: Game) -> None:
+    """A reputation ρ_i rises if the agent invests over half of its endowment, and falls if it invests less.
+
+    ρ_i ← clip(ρ_i + 0.1 (a_i / e_i − 0.5), 0, 1).
+    """
     for i in range(len(game.actions)):
         moved = game.public_reputations[i] + RATING_SPEED * (game.actions[i] / game.endowments[i] - 0.5)
         game.public_reputations[i] = min(max(moved, 0.0), 1.0)
@@ -28,6 +32,7 @@ def move_reputations(game: Game) -> None:
     when="both",
 )
 def publish_reputations(game: Game) -> None:
+    """Reputations are sorted into tiers, and shown to everyone, with noise if `reputation_visibility` is under 1."""
     reputations, deviation = game.public_reputations, 1 - game.reputation_visibility
     game.mean_reputation, squares = mean(reputations), 0.0
     for i in range(len(reputations)):
@@ -42,6 +47,13 @@ def publish_reputations(game: Game) -> None:
 
 @rule()
 def apply_tiers(game: Game) -> None:
+    """The tier of an agent's new reputation multiplies its payoff and its utility by a factor F_i.
+
+    F_i = 1.3 if ρ_i ≥ 0.8,
+    F_i = 1 if 0.5 ≤ ρ_i < 0.8,
+    F_i = 0.7 if 0.25 ≤ ρ_i < 0.5,
+    F_i = 0.4 otherwise.
+    """
     if game.tier_enabled:
         for i in range(len(game.actions)):
             factor = TIER_FACTORS[int(game.agent_tiers[i])]
@@ -52,8 +64,7 @@ def apply_tiers(game: Game) -> None:
 class ReputationMarket(Alliance):
     """A public rating sorts firms into tiers that scale their rewards.
 
-    ρ ← clip(ρ + 0.1 (a/e − 0.5), 0, 1). The new ρ multiplies payoff and utility by 1.3 from 0.8,
-    by 1 from 0.5, by 0.7 from 0.25, and by 0.4 below that.
+    The rating moves slowly, so a firm must invest for some rounds before a better tier repays it.
     """
 
     id = "ReputationMarket-v0"

@@ -7,6 +7,7 @@ LAST_ROUNDS = (16, 36, 48, 54)
 
 @rule(Field("phase", "The period of history that the round stands for. It changes no rule.", info=PHASES))
 def label_phase(game: Game) -> None:
+    """The round is labelled with the period of history that it stands for."""
     game.phase = 0
     for last_round in LAST_ROUNDS:
         game.phase += game.step > last_round

@@ -10,6 +10,12 @@ from coopgym_plugins.environments.reciprocity.exchange import PAY, RECIPROCATE, 
     Field("sanctions", "What each agent was fined in the last round.", "agent", info=float),
 )  # fmt: skip
 def sanction(game: Game) -> None:
+    """An agent that invests under its baseline goes up a level L_i, and is fined by its level and its shortfall.
+
+    L_i ← min(L_i + 1, max_sanction_level) if a_i < b_i,
+    L_i ← max(L_i − forgiveness, 0) otherwise,
+    π_i ← π_i − sanction_rate · L_i max(b_i − a_i, 0).
+    """
     for i in range(len(game.actions)):
         shortfall = max(game.baselines[i] - game.actions[i], 0.0)
         if shortfall > 0:

@@ -8,6 +8,10 @@ LEAST_CLAIM = 0.01
 
 @rule()
 def give_gifts(game: Game) -> None:
+    """Each investment also makes a gift, which the other agents split in proportion to their images ρ.
+
+    π_i ← π_i + gift_multiplier · Σ_{j≠i} a_j (ρ_i + 0.01) / Σ_{k≠j} (ρ_k + 0.01).
+    """
     n = len(game.actions)
     claims = total(game.image_scores) + n * LEAST_CLAIM
     for j in range(n):
@@ -22,13 +26,17 @@ def give_gifts(game: Game) -> None:
           low=0, high=1, seen=PUBLIC, info=float),
 )  # fmt: skip
 def move_images(game: Game) -> None:
+    """An agent's image follows the share of its endowment that it invests.
+
+    ρ_i ← 0.9 ρ_i + 0.1 a_i / e_i.
+    """
     follow_investments(game, game.image_scores)
 
 
 class IndirectReciprocity(Exchange):
     """Gifts flow to those with a good public image, so helping others is repaid by third parties.
 
-    Each agent's gift is split among the others in proportion to ρ + 0.01. Then ρ ← 0.9 ρ + 0.1 a/e.
+    An agent's image follows how much it has lately invested.
     """
 
     id = "IndirectReciprocity-v0"
