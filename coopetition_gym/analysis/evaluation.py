@@ -11,6 +11,7 @@ from coopetition_gym.analysis.crossplay import Progress, matches_of
 from coopetition_gym.analysis.episodes import default_episodes, episode_seeds, play, policies_in, telling_seeds
 from coopetition_gym.analysis.exploitability import COSTLY_SHARES, deviating_seats, exploitability
 from coopetition_gym.analysis.lineups import lineup_names, mean_returns, setting_of
+from coopetition_gym.analysis.measures import own_measures
 from coopetition_gym.analysis.partners import held_out_partners, partner_scores
 from coopetition_gym.analysis.references import constant_references, efficiency, scaled, scorecard_references, surplus
 from coopetition_gym.analysis.statistics import equality, estimate
@@ -110,7 +111,7 @@ class Evaluation:
 
         progress("Finding selfish play and the optimum")
         references = scorecard_references(environment, seeds)
-        if self._may_replay_partners(brief):
+        if replay_partners := self._may_replay_partners(brief):
             references |= constant_references(environment, seeds, self.partners)
         result = {
             **setting_of(environment, [*self.policies, *policies_in(self.partners)]),
@@ -128,6 +129,7 @@ class Evaluation:
             "gap_closed": scaled(float(sample.mean()), references, "constant_50"),
             "return_iqm": iqm | {"across": "episodes" if len(played) == 1 else "runs"},
             "score_iqm": {key: None if at is None else scaled(at, references, "random") for key, at in iqm.items()},
+            "measures": own_measures(environment, seeds, played, self.partners, replay_partners=replay_partners),
         }
         if brief:
             return result

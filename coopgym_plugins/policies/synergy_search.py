@@ -123,6 +123,7 @@ class AdaptiveProbe(InfersGamma):
     """Probes for two to five rounds, until it is sure whether γ is high, and then keeps to the best share."""
 
     name = "adaptive-probe"
+    deterministic = True
 
     confidence: Annotated[float, pydantic.Field(ge=0.5, lt=1)] = keyword(
         "How likely γ must be to lie on one side of 0.6 for the probing to stop.", 0.95

@@ -138,6 +138,7 @@ def measures(result: dict[str, Any]) -> list[tuple[str, Any]]:
         ("cooperation rate", result["cooperation_rate"]),
         ("fairness (1 - Gini of payoffs)", result["fairness"]),
         ("episode length", result["mean_length"]),
+        *((name.replace("_", " "), value) for name, value in result["measures"].items()),
     ]
 
 
