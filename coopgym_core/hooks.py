@@ -47,6 +47,20 @@ class Trainer(Adapter):
     config_target: str | None = None
 
 
+def lazy_attributes(package: str, extra: str, **modules: str) -> Callable[[str], Any]:
+    """A `__getattr__` for a plugin's package, which imports each name from its module on first use.
+
+    Every plugin is imported with the toolkit, so its package must not import a framework before it is needed.
+    """
+
+    def get(name: str) -> Any:
+        if name not in modules:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return Adapter(f"{package}.{name}", f"{package}.{modules[name]}:{name}", extra).load()
+
+    return get
+
+
 @hookspec
 def coopgym_environments() -> Iterable[type[Environment]]:  # type: ignore[empty-body]
     """The environments that this plugin adds."""

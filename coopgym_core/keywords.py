@@ -87,6 +87,11 @@ class Keywords(pydantic.BaseModel):
         except pydantic.ValidationError as error:
             raise InputError(f"{owner}: {first_problem(error)}") from None
 
+    @classmethod
+    def take(cls, given: dict[str, Any], owner: str) -> Self:
+        """Remove this model's keywords from `given`, and validate them. The rest are left for someone else."""
+        return cls.parse({name: given.pop(name) for name in cls.keywords() if name in given}, owner)
+
     @pydantic.field_validator("*", mode="wrap")
     @classmethod
     def _refuse_booleans_as_numbers(cls, given: Any, validate: Callable[[Any], Any]) -> Any:

@@ -36,9 +36,7 @@ loss.make_value_estimator(ValueEstimators.GAE, gamma=0.5, lmbda=0.8)
 optimizer = torch.optim.Adam(loss.parameters(), lr=0.01)
 
 frames = GAMES * ROUNDS
-collector = Collector(
-    env, actor, frames_per_batch=frames, total_frames=frames * ITERATIONS, auto_register_policy_transforms=False
-)
+collector = Collector(env, actor, frames_per_batch=frames, total_frames=frames * ITERATIONS)
 for iteration, rollout in enumerate(collector):
     with torch.no_grad():
         loss.value_estimator(rollout)

@@ -6,9 +6,11 @@ import sys
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 import coopetition_gym as cg
 
+EVERY_ID = cg.list_environments()
 SEEDS = [3, 11, 12]
 SHORT = {"max_steps": 5}
 RUN_FILES = {"config.json", "policy.json", "policy.npz", "result.json", "learning_curve.json", "learning_curve.png"}
@@ -43,14 +45,35 @@ def assert_close(actual, expected):
     np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-4)
 
 
+def environments():
+    """Every environment. The quick tier takes one with unequal bounds and one with random draws."""
+    quick = ("PartnerHoldUp-v0", "SynergySearch-v0")
+    return [env_id if env_id in quick else pytest.param(env_id, marks=pytest.mark.slow) for env_id in EVERY_ID]
+
+
 def variants():
-    """Every environment as it is, and then `discrete` and partners on one action axis and on each that has two."""
-    everything = cg.list_environments()
-    two_axes = [env_id for env_id in everything if len(cg.make(env_id).action_space.shape) > 1]
+    """Every environment as it is, and then `discrete` and partners on one action axis and on two."""
     extras = ({"discrete": 5}, {"partners": "tit-for-tat"}, {"partners": {0: "constant:0.7"}, "discrete": 3})
-    return [(env_id, {}) for env_id in everything] + [
-        (env_id, extra) for env_id in ("PlatformEcosystem-v0", *two_axes) for extra in extras
-    ]
+    plain = [pytest.param(env_id, {}, marks=pytest.mark.slow) for env_id in EVERY_ID]
+    return plain + [(env_id, extra) for env_id in ("PlatformEcosystem-v0", "BiaxialSLCD-v0") for extra in extras]
+
+
+def assert_same_returns(policy, environment, returns):
+    """`returns` are each agent's, from one whole episode in a framework's own loop."""
+    np.testing.assert_allclose(cg.evaluate(environment, policy, brief=True)["mean_return"], returns, rtol=1e-5)
+
+
+def interrupt_after(monkeypatch, reports):
+    """Stops the next run as Ctrl-C would, when it makes one report more than this."""
+    report = cg.Job.report
+
+    def stopping(job, *arguments, **metrics):
+        if len(job.curve) == reports:
+            monkeypatch.setattr(cg.Job, "report", report)
+            raise KeyboardInterrupt
+        report(job, *arguments, **metrics)
+
+    monkeypatch.setattr(cg.Job, "report", stopping)
 
 
 def run_python(code, *arguments):

@@ -1,4 +1,4 @@
-"""The attributes that the environments of every API have."""
+"""The attributes that the environments of every API have, and the refusal of assignments that would change nothing."""
 
 import warnings
 from functools import cached_property
@@ -8,30 +8,60 @@ import numpy as np
 from gymnasium import spaces
 
 from coopetition_gym.batch.batched_env import BatchedEnv, Options
+from coopetition_gym.batch.rendering import check_render_mode
 from coopetition_gym.batch.spaces import view_space
 from coopgym_core import Array, Environment, InputError
 from coopgym_core.settings import types_of
 
-FIXED_OPTIONS = {"D", *Options.keywords()} - {"num_games", "render_mode"}
+
+class FixedSettingError(InputError, AttributeError):
+    """An assignment to a setting of a made environment."""
 
 
-class GameAttributes:
-    """They are read-only. Those with an entry for each agent are about the seats that the caller plays."""
+class FixedSettings:
+    """Refuses an assignment to any of `fixed_names`, which Python would otherwise accept to no effect.
 
-    batch: BatchedEnv
-    _fixed_names: frozenset[str] = frozenset()
+    The check slows every assignment, so code that runs at each step writes to `vars(self)` instead.
+    """
+
+    fixed_names: frozenset[str] = frozenset()
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in self._fixed_names:
+        if name in self.fixed_names:
             raise FixedSettingError(f"{name} is fixed once an environment is made. Pass {name}=... when you make it.")
-        if name == "max_cycles":  # This is no error, as PettingZoo's own tests assign it.
-            warnings.warn("Assigning max_cycles changes nothing. Pass it when you make the environment.", stacklevel=2)
-        object.__setattr__(self, name, value)
+        super().__setattr__(name, value)
 
-    def attach(self, batch: BatchedEnv) -> None:
-        """From now on an assignment to a keyword raises an error, where it would otherwise change nothing."""
-        self.batch = batch
-        self._fixed_names = frozenset({*FIXED_OPTIONS, *types_of(type(batch.environment))})
+
+class GameAttributes(FixedSettings):
+    """What callers and adapters may read. Arrays by agent are about the seats that the caller plays."""
+
+    batch: BatchedEnv
+    _render_mode: str | None
+
+    def attach(self, batch: BatchedEnv, *own_options: str) -> None:
+        """Play this batch. Its keywords, its options and the API's `own_options` can no longer be assigned."""
+        self.batch, self._render_mode = batch, batch.options.render_mode
+        names = {"D", *own_options, *Options.keywords(), *types_of(type(batch.environment))}
+        self.fixed_names = frozenset(names - {"render_mode"})
+
+    @property
+    def render_mode(self) -> str | None:
+        """How `render` shows the games. It is the one option that can be assigned."""
+        return self._render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._render_mode = check_render_mode(mode)
+
+    @property
+    def max_cycles(self) -> Any:
+        """PettingZoo's name for `max_steps`."""
+        return self.max_steps
+
+    @max_cycles.setter
+    def max_cycles(self, value: int) -> None:
+        """This cannot be an error, as PettingZoo's own `parallel_api_test` assigns it."""
+        warnings.warn("Assigning max_cycles changes nothing. Pass it when you make the environment.", stacklevel=3)
 
     @property
     def environment(self) -> Environment:
@@ -39,8 +69,55 @@ class GameAttributes:
         return self.batch.environment
 
     @property
+    def seats(self) -> list[int]:
+        """The indices of the agents that the caller plays. Partners take the others."""
+        return list(self.batch.agents)
+
+    @property
     def n_agents(self) -> int:
         return len(self.batch.agents)
+
+    @property
+    def num_games(self) -> int:
+        return self.batch.num_games
+
+    @property
+    def normalize(self) -> bool:
+        return self.batch.normalize
+
+    @property
+    def discrete(self) -> int | None:
+        """The number of levels on each action axis, or None if actions are continuous."""
+        return self.batch.options.discrete
+
+    @property
+    def action_axes(self) -> tuple[str, ...]:
+        """The names of the entries of an agent's action. The first is its investment."""
+        return tuple(self.batch.description.axes)
+
+    @property
+    def shared_view(self) -> bool:
+        """Whether all agents get the same observation."""
+        return self.batch.view.shared
+
+    @property
+    def reward_scale(self) -> float:
+        """What normalisation multiplies rewards by."""
+        return self.batch.reward_scale
+
+    @property
+    def policy_options(self) -> dict[str, Any]:
+        """The keywords with which `as_policy` gives a function the observations and actions of this environment."""
+        options = self.batch.options
+        return {name: getattr(options, name) for name in ("normalize", "observation", "history", "discrete")}
+
+    def agent_observation_space(self, index: int) -> spaces.Box:
+        """The observation space of `possible_agents[index]`."""
+        return self.batch.observation_space(index)
+
+    def agent_action_space(self, index: int) -> spaces.Space[Any]:
+        """The action space of `possible_agents[index]`."""
+        return self.batch.codec.agent_space(index)
 
     @cached_property
     def possible_agents(self) -> list[str]:
@@ -89,7 +166,3 @@ class GameAttributes:
     def _in_force(self, name: str) -> Any:
         values = [getattr(variant, name) for variant in self.batch.description.variants]
         return values[0] if all(np.array_equal(value, values[0]) for value in values) else np.array(values)
-
-
-class FixedSettingError(InputError, AttributeError):
-    """An assignment to a setting of a made environment."""

@@ -21,7 +21,6 @@ from coopgym_core.keywords import plain
 from coopgym_core.state import as_records, as_rows
 
 MEMORY_LIMIT = 4 * 2**30
-RENDER_MODES = ["ansi", "human", "rgb_array"]
 CALIBRATION_AGENTS = 64
 
 
@@ -195,10 +194,10 @@ class BatchedEnv:
         self.games.observe(frame)
         return frame.observations
 
-    def render(self) -> list[Any]:
+    def render(self, mode: str | None) -> list[Any]:
         """A text or a picture for each game. In the human mode the texts are printed."""
         self.require_reset("render")
-        return rendering.render(self.description, self.games.snapshot(), self.options.render_mode)
+        return rendering.render(self.description, self.games.snapshot(), mode)
 
     def state_dict(self) -> dict[str, Any]:
         """Everything that changes as the games go on, as arrays in nested dicts, for a checkpoint."""

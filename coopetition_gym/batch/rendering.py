@@ -4,12 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from coopgym_core import Array, Description, Game, InputError, PluginError
+from coopgym_core import Array, Description, Game, InputError, PluginError, unknown
 
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+RENDER_METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 4}
 MOST_LABELS = 12
 
 
+def check_render_mode(mode: str | None) -> str | None:
+    if mode is not None and mode not in RENDER_MODES:
+        raise unknown("render_mode", mode, RENDER_MODES)
+    return mode
+
+
 def render(description: Description, records: Array, mode: str | None) -> list[Any]:
+    """A text or a picture for each game. In the human mode the texts are printed instead."""
     if mode is None:
         raise InputError("To render, pass render_mode='ansi', 'human' or 'rgb_array' when making the environment.")
     shown = [(as_picture if mode == "rgb_array" else as_text)(description, game) for game in records]

@@ -1,13 +1,14 @@
 """The options that the trainers built on a framework's PPO share."""
 
-from typing import Literal
+from typing import Any
 
-from coopgym_core import Count, Keywords, Positive, Share, keyword
+from coopgym_core import Count, Keywords, Observation, Positive, Share, keyword
 
 
 class PPOOptions(Keywords):
     device: str = keyword("The torch device.", "cpu")
-    observation: Literal["local", "full", "minimal"] = keyword("The view that agents act on.", "local")
+    observation: Observation = keyword("The view that agents act on.", "local")
+    history: Count = keyword("How many of their last observations agents see.", 1)
     bootstrap: bool = keyword("Whether to value the game as going on after its last round.", False)
     discount: Share = keyword("The discount of later rewards.", 0.97)
     gae_lambda: Share = keyword("λ of generalised advantage estimation.", 0.8)
@@ -25,6 +26,17 @@ class PPOOptions(Keywords):
     def games_for(self, learners: int) -> int:
         return self.num_games or max(32, 1024 // learners)
 
+    def adapter_options(self, learners: int) -> dict[str, Any]:
+        """The options of the environment to train on."""
+        return {
+            "num_games": self.games_for(learners),
+            "observation": self.observation,
+            "history": self.history,
+            "bootstrap": self.bootstrap,
+            "stagger": True,
+            "centre_rewards": {"discount": self.discount, "bootstrap": self.bootstrap},
+        }
+
     def noise_at(self, progress: float) -> float:
-        """Exploration follows a schedule, as payoffs have cliffs beside their peaks."""
+        """Trust collapses just below the best investment, so exploration noise is annealed."""
         return float(self.initial_noise * (self.final_noise / self.initial_noise) ** progress)

@@ -2,8 +2,6 @@
 
 from coopgym_core import Adapter, hookimpl
 
-FACTORY = "coopetition_gym.apis.factories"
-
 
 @hookimpl
 def coopgym_adapters() -> list[Adapter]:
@@ -19,13 +17,6 @@ def coopgym_adapters() -> list[Adapter]:
 
 @hookimpl
 def coopgym_environment_added(env_id: str) -> None:
-    import gymnasium
-    import pettingzoo
+    from coopgym_farama.registration import register
 
-    if env_id not in gymnasium.registry:
-        named = {"env_id": env_id}
-        gymnasium.register(
-            env_id, f"{FACTORY}:make_summed", vector_entry_point=f"{FACTORY}:make_summed_vector", kwargs=named
-        )
-        pettingzoo.register("parallel", env_id, f"{FACTORY}:make_parallel", kwargs=named)
-        pettingzoo.register("aec", env_id, f"{FACTORY}:make_aec", kwargs=named)
+    register(env_id)

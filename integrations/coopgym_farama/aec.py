@@ -6,10 +6,12 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from coopetition_gym.catalogue.sources import Source
 from coopgym_core import Array, Keywords
 from coopgym_farama.parallel import PettingZooGame
 
 TO_COME = -1
+"""What an observation shows for a move that has not been made yet."""
 
 
 class TurnOptions(Keywords):
@@ -22,7 +24,7 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
     agent_selection: str
     _cumulative_rewards: dict[str, float]
 
-    def __init__(self, env_id: str, observation: str = "full", reveal_moves: bool = True, **keywords: Any) -> None:
+    def __init__(self, env_id: Source, observation: str = "full", reveal_moves: bool = True, **keywords: Any) -> None:
         self._reveal_moves = TurnOptions.parse({"reveal_moves": reveal_moves}, "make_aec").reveal_moves
         super().__init__(env_id, observation, **keywords)
         n, width = self.n_agents, self._seen.shape[-1]
@@ -32,10 +34,12 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
         elif self._reveal_moves:
             spaces_so_far = self.observation_spaces.items()
             self.observation_spaces = {agent: self._with_moves(box, self._seats[agent]) for agent, box in spaces_so_far}
+        # Each mover's cells on the board. A local view starts with its observer, so the column differs by row.
         observers = 0 if self._shared_space else np.arange(n)
         self._cells = [(observers, width + (seat - observers) % n) for seat in range(n)]
 
     def _with_moves(self, box: spaces.Box, first: int) -> spaces.Box:
+        """The space with an entry for each agent's move, starting with the agent in place `first`."""
         low = np.append(box.low, np.full(self.n_agents, TO_COME, np.float32))
         return spaces.Box(low, np.append(box.high, np.roll(self._largest_moves, -first).astype(np.float32)))
 
@@ -51,7 +55,6 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         info = self._restart(seed, options)
-        self.agents = self.possible_agents.copy()
         self._begin_round([0.0] * self.n_agents, info)
 
     def observe(self, agent: str) -> Array:
@@ -72,21 +75,24 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
             rewards = self.batch.step(self._frame, self._actions)
             self._begin_round(rewards.tolist()[0], self._read_round())
             return
+        attributes = self.__dict__  # Assigning through it skips the check for fixed settings.
         if seat == 0:
-            self.rewards = dict.fromkeys(self.agents, 0.0)
+            attributes["rewards"] = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards[agent] = 0.0
         self._board[self._cells[seat]] = self._as_move(checked, self._largest_moves[seat])
-        self.agent_selection = self.agents[seat + 1]
+        attributes["agent_selection"] = self.agents[seat + 1]
 
     def _as_move(self, action: Any, largest: float) -> float:
+        """The investment as later movers see it: clipped, and in the units of their observations."""
         invested: float = action if type(action) is float else action[0]
         if self.batch.normalize or self.batch.codec.discrete:
             return float(self.batch.codec.shares(np.array(invested))) * largest
         return 0.0 if invested < 0 else largest if invested > largest else invested
 
     def _begin_round(self, paid: list[float], info: dict[str, Any]) -> None:
-        self.rewards, self.terminations, self.truncations, self.infos = self._by_agent(paid, info)
-        self._cumulative_rewards = self.rewards.copy()
+        attributes = self.__dict__
+        rewards, attributes["terminations"], attributes["truncations"], attributes["infos"] = self._by_agent(paid, info)
+        attributes["rewards"], attributes["_cumulative_rewards"] = rewards, rewards.copy()
+        attributes["agent_selection"] = self.agents[0]
         self._board_seen[...] = self._seen
         self._board_moves.fill(TO_COME)
-        self.agent_selection = self.agents[0]

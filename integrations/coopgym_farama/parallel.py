@@ -1,6 +1,7 @@
 """PettingZoo's parallel API."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from math import isfinite
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from coopetition_gym.batch.batched_env import RENDER_MODES
+from coopetition_gym.batch.rendering import RENDER_METADATA
+from coopetition_gym.catalogue.sources import Source
 from coopgym_core import Array, InputError, unknown
 from coopgym_farama.single import SingleGame
 
@@ -16,24 +18,33 @@ from coopgym_farama.single import SingleGame
 class PettingZooGame(SingleGame):
     """What the parallel and the turn-based APIs share."""
 
-    def __init__(self, env_id: str, observation: str = "full", **keywords: Any) -> None:
+    _wrappers_seed: int | None = None
+
+    def __init__(self, env_id: Source, observation: str = "full", **keywords: Any) -> None:
         self._open(env_id, {"observation": observation, **keywords})
-        self.metadata = {
-            "name": self.environment.id,
-            "render_modes": RENDER_MODES,
-            "render_fps": 4,
-            "is_parallelizable": True,
-        }
+        self.metadata = {"name": self.environment.id, "is_parallelizable": True, **RENDER_METADATA}
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        view, codec, seats = self.batch.view, self.batch.codec, self._seats.items()
-        self._actions = np.zeros(codec.shape)
-        self._one_plain_axis = len(codec.shape) == 1 and codec.discrete is None
-        self._shared_space = self.batch.observation_space() if view.shared else None
+        self._actions = np.zeros(self.batch.codec.shape)
+        self._one_plain_axis = len(self.action_axes) == 1 and self.discrete is None
+        self._shared_space = self.agent_observation_space(0) if self.shared_view else None
         self.observation_spaces = {
-            agent: self._shared_space or self.batch.observation_space(seat) for agent, seat in seats
+            agent: self._shared_space or self.agent_observation_space(seat) for agent, seat in self._seats.items()
         }
-        self.action_spaces = {agent: codec.agent_space(seat) for agent, seat in seats}
+        self.action_spaces = {agent: self.agent_action_space(seat) for agent, seat in self._seats.items()}
+
+    @cached_property
+    def np_random(self) -> np.random.Generator:
+        """A generator for wrappers, which follows the seed of `reset`. The game itself does not draw from it."""
+        return np.random.default_rng(self._wrappers_seed)
+
+    def _restart(self, seed: int | None, options: Mapping[str, Any] | None) -> dict[str, Any]:
+        info, attributes = super()._restart(seed, options), self.__dict__
+        attributes["agents"] = self.possible_agents.copy()
+        if seed is not None:  # The generator is made on first use, as that takes longer than a reset.
+            attributes["_wrappers_seed"] = seed
+            attributes.pop("np_random", None)
+        return info
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -42,7 +53,7 @@ class PettingZooGame(SingleGame):
         return self.action_spaces[agent]
 
     def _check_one(self, agent: str, action: Any) -> Any:
-        """An agent's action: a number, or a list if it has several axes."""
+        """An agent's action: a number, or a list if it has several axes. The usual case comes first, for speed."""
         if self._one_plain_axis:
             value = action.item() if type(action) is np.ndarray and action.shape == (1,) else action
             if type(value) is float and isfinite(value):
@@ -57,6 +68,7 @@ class PettingZooGame(SingleGame):
         return values[0] if one_axis else values
 
     def _by_agent(self, paid: list[float], info: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        """The rewards, the two ending flags and the infos. One loop is quicker than four comprehensions."""
         rewards, terminations, truncations, infos = {}, {}, {}, {}
         for agent, seat in self._seats.items():
             rewards[agent] = paid[seat]
@@ -67,15 +79,18 @@ class PettingZooGame(SingleGame):
 
 
 class ParallelGame(PettingZooGame, ParallelEnv[str, Array, Any]):  # type: ignore[misc]
+    """All agents move at once, and all finish in the same round."""
+
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, dict[str, Any]]]:
         info = self._restart(seed, options)
-        self.agents = self.possible_agents.copy()
         return self._observations(), {agent: info.copy() for agent in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         if not self._running:
+            if self._has_ended() and isinstance(actions, Mapping) and not actions:
+                return {}, {}, {}, {}, {}  # As in PettingZoo's own games. SuperSuit's black_death relies on it.
             raise self._refuse_step()
         if not hasattr(actions, "keys") or actions.keys() != self._seats.keys():
             raise self._refuse_agents(actions)

@@ -9,6 +9,7 @@ import numpy as np
 
 from coopetition_gym.batch.attributes import GameAttributes
 from coopetition_gym.batch.batched_env import BatchedEnv
+from coopetition_gym.catalogue.sources import Source
 from coopgym_core import Array, Frame, InputError, OrderError, View
 from coopgym_core.derived_info import derived_infos_of
 
@@ -21,11 +22,11 @@ class SingleGame(GameAttributes):
     _derives_infos = False
     """Whether the info also has `actions` and the environment's derived infos."""
 
-    def _open(self, env_id: str, keywords: Mapping[str, Any], labels: bool = False) -> None:
+    def _open(self, env_id: Source, keywords: Mapping[str, Any], labels: bool = False) -> None:
+        """With `labels`, infos give a field such as the phase by its name, and otherwise by its index."""
         if "num_games" in keywords:
             raise InputError("This API plays one game, so it takes no num_games. Use make_vector for a batch.")
-        self.attach(BatchedEnv(env_id, {**keywords, "num_games": 1}, for_each_agent=not labels))
-        self.render_mode: str | None = self.batch.options.render_mode
+        self.attach(BatchedEnv(env_id, {**keywords, "num_games": 1}, for_each_agent=not labels), "reveal_moves")
         self._labels = labels
         self._running = self._terminated = self._truncated = False
         self._attach_frame()
@@ -70,18 +71,21 @@ class SingleGame(GameAttributes):
         if options:  # Not an error, as PettingZoo's tests pass some.
             warnings.warn(f"reset() takes no options, and ignores {', '.join(map(str, options))}.", stacklevel=3)
         self.batch.reset(self._frame, _THE_GAME, None if seed is None else [seed])
-        self._terminated, self._truncated, self._running = False, False, True
+        vars(self).update(_terminated=False, _truncated=False, _running=True)
         return self._read_round()
 
+    def _has_ended(self) -> bool:
+        return self._terminated or self._truncated
+
     def _refuse_step(self) -> OrderError:
-        self.batch.require_reset("step")
-        return OrderError("The episode has ended. Call reset() before step().")
+        cause = "The episode has ended. " if self._has_ended() else ""
+        return OrderError(f"{cause}Call reset() before step().")
 
     def _read_round(self) -> dict[str, Any]:
         """Note whether the game goes on, and return its info."""
         numbers = self._numbers.tolist()
-        if numbers[0] or numbers[1]:
-            self._terminated, self._truncated, self._running = numbers[0] != 0.0, numbers[1] != 0.0, False
+        if numbers[0] or numbers[1]:  # A frame's numbers start with the two ending flags.
+            vars(self).update(_terminated=numbers[0] != 0.0, _truncated=numbers[1] != 0.0, _running=False)
         info = self._blank_info.copy()  # Filling a dict of the right size is faster than growing one.
         for key, row, convert in self._converted:
             info[key] = convert(numbers[row])
@@ -94,7 +98,7 @@ class SingleGame(GameAttributes):
         if self.batch.reports_true_rewards:
             info["true_rewards"] = self.batch.true_rewards[0].copy()
             info["true_returns"] = self.batch.true_returns[0].copy()
-        if self.render_mode == "human":
+        if self._render_mode == "human":
             self.render()
         return info
 
@@ -104,7 +108,7 @@ class SingleGame(GameAttributes):
         return state
 
     def render(self) -> Any:
-        return self.batch.render()[0]
+        return self.batch.render(self._render_mode)[0]
 
     def close(self) -> None:
         """There is nothing to release."""

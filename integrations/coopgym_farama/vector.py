@@ -10,7 +10,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from coopetition_gym.batch.attributes import GameAttributes
-from coopetition_gym.batch.batched_env import RENDER_MODES, BatchedEnv
+from coopetition_gym.batch.batched_env import BatchedEnv
+from coopetition_gym.batch.rendering import RENDER_METADATA
+from coopetition_gym.catalogue.sources import Source
 from coopgym_core import Array, Frame, InputError, OrderError, unknown
 
 AUTORESET_MODES = {
@@ -25,10 +27,12 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
     """Infos describe the round just played, also for a game that restarts in the same step."""
 
     _for_each_agent = True
+    """Whether a view that all agents share is repeated for each of them."""
+    _time_limit: int | None = None
 
     def __init__(
         self,
-        env_id: str,
+        env_id: Source,
         num_games: int = 1,
         observation: str = "local",
         autoreset: str = "same_step",
@@ -38,14 +42,14 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
         if autoreset not in AUTORESET_MODES:
             raise unknown("autoreset mode", autoreset, AUTORESET_MODES)
         keywords |= {"num_games": num_games, "observation": observation}
-        self.attach(BatchedEnv(env_id, keywords, per_game, self._for_each_agent))
-        self.num_games = self.num_envs = self.batch.num_games
-        self.autoreset, self.render_mode = autoreset, self.batch.options.render_mode
-        self.metadata = {"autoreset_mode": AUTORESET_MODES[autoreset], "render_modes": RENDER_MODES, "render_fps": 4}
+        batch = BatchedEnv(env_id, keywords, per_game, self._for_each_agent)
+        self.autoreset, self.num_envs = autoreset, batch.num_games
+        self.attach(batch, "autoreset", "autoreset_mode", "max_cycles", "max_episode_steps", "num_envs", "per_game")
+        self.metadata = {"autoreset_mode": AUTORESET_MODES[autoreset], **RENDER_METADATA}
         self.single_action_space = self.batch.codec.joint_space()
-        self._action_shape = (self.num_games, *self.batch.codec.shape)
+        self._action_shape = (self.num_envs, *self.batch.codec.shape)
         self._copy_for_agents = self._for_each_agent and self.batch.view.shared
-        self._ended: Array | None = None
+        self._ended: Array | None = None  # The games that wait for a restart, if there are any.
         view, fields = self.batch.view, self.batch.description.fields
         self._kinds: dict[str, Any] = {
             key: int if isinstance(fields[key].info, tuple) else fields[key].info for key in view.infos
@@ -66,11 +70,13 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, Infos]:
         """`seed` is one integer or a list with one for each game. `options={"reset_mask": mask}` restarts some."""
-        mask, frame = self._reset_mask(options or {}), Frame(self.batch.view, self.num_games)
+        mask, frame = self._reset_mask(options or {}), Frame(self.batch.view, self.num_envs)
         if not mask.all():
             self.batch.require_reset("a masked reset")
             self.batch.games.observe(frame)
         self.batch.reset(frame, mask, seed)
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))  # This seeds `np_random`, which wrappers draw from.
         if self._ended is not None:
             self._ended = self._ended & ~mask if (self._ended & ~mask).any() else None
         observations, infos = self._observations(frame), self._infos(frame)
@@ -79,7 +85,7 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
         return observations, infos
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
-        batch, frame = self.batch, Frame(self.batch.view, self.num_games)
+        batch, frame = self.batch, Frame(self.batch.view, self.num_envs)
         batch.require_reset("step")
         if self._ended is not None and self.autoreset == "off":
             raise OrderError(
@@ -94,13 +100,15 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
             batch.reset(frame, self._ended)
             rewards[self._ended] = 0
         terminated, truncated = frame.numbers[:2] != 0
+        if self._time_limit is not None:
+            truncated |= frame["step"] >= self._time_limit
         observations, infos, ended = self._observations(frame), self._infos(frame), terminated | truncated
         if self.autoreset != "same_step":
-            self._ended = ended if np.count_nonzero(ended) else None
+            self.__dict__["_ended"] = ended if np.count_nonzero(ended) else None
         else:
             infos["final_obs"] = observations
             if np.count_nonzero(ended):
-                frame = Frame(batch.view, self.num_games, frame.observations.copy())
+                frame = Frame(batch.view, self.num_envs, frame.observations.copy())
                 batch.reset(frame, ended)
                 observations = self._observations(frame)
         return observations, rewards, terminated, truncated, infos
@@ -122,8 +130,15 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
         self.batch.games.observe(frame)
         return self._observations(frame)
 
+    def blank_infos(self) -> Infos:
+        """Zeros with the keys, shapes and types of the infos, for a framework that needs them before a reset."""
+        frame = Frame(self.batch.view, self.num_envs)
+        frame.numbers.fill(0)
+        return {key: np.zeros_like(values) for key, values in self._infos(frame, show=False).items()}
+
     def render(self) -> Any:
-        return tuple(self.batch.render())
+        """A text or a picture for each game."""
+        return tuple(self.batch.render(self._render_mode))
 
     def _reset_mask(self, options: Mapping[str, Any]) -> Array:
         for name in options.keys() - {"reset_mask"}:
@@ -139,10 +154,10 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
             return np.repeat(observations[:, None], self.n_agents, axis=1)
         return observations if self.batch.history is None else observations.copy()
 
-    def _infos(self, frame: Frame) -> Infos:
+    def _infos(self, frame: Frame, show: bool = True) -> Infos:
         infos = {key: frame[key] if kind is float else frame[key].astype(kind) for key, kind in self._kinds.items()}
         if self.batch.reports_true_rewards:
             infos["true_rewards"], infos["true_returns"] = self.batch.true_rewards, self.batch.true_returns.copy()
-        if self.render_mode == "human":
+        if self._render_mode == "human" and show:
             self.render()
         return infos

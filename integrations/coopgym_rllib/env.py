@@ -7,7 +7,7 @@ from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
 import coopetition_gym as cg
-from coopetition_gym.batch.batched_env import RENDER_MODES
+from coopetition_gym.batch.rendering import RENDER_MODES
 from coopgym_core import Array, InputError
 from coopgym_rllib.streams import Stream, runner_context
 

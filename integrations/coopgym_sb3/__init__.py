@@ -1,6 +1,15 @@
 """Stable-Baselines3: a native `VecEnv`, and its PPO behind `coopgym train`."""
 
+from typing import TYPE_CHECKING
+
 from coopgym_core import Adapter, Trainer, hookimpl
+from coopgym_core.hooks import lazy_attributes
+
+if TYPE_CHECKING:
+    from coopgym_sb3.policy import as_policy
+
+__all__ = ["as_policy"]
+__getattr__ = lazy_attributes(__name__, "sb3", as_policy="policy")
 
 
 @hookimpl

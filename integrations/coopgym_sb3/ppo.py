@@ -1,63 +1,88 @@
 """Trains one policy, shared by all agents, with Stable-Baselines3's PPO."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
 from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 import coopetition_gym as cg
+from coopetition_gym.policies.export import as_trained, require_same_actions
 from coopetition_gym.training.ppo_options import PPOOptions
-from coopgym_sb3.centring import CentredGames
+from coopgym_sb3.policy import as_policy
+from coopgym_sb3.vec_env import GamesVecEnv
 
 AGENT_STEPS = 4_000_000  # The default length of training, over all games and agents.
-CHECKPOINT = "sb3_model.zip"
+MODEL_FILE = "sb3_model.zip"
+
+
+class CurveMetrics(BaseCallback):
+    """Gathers the figures of the learning curve over one rollout."""
+
+    def __init__(self, env: GamesVecEnv) -> None:
+        super().__init__()
+        self.env = env
+        self.values: dict[str, list[float]] = {"mean_return": [], "mean_trust": [], "cooperation_rate": []}
+
+    def _on_step(self) -> bool:
+        infos, ended = self.env.infos, self.locals["dones"]
+        self.values["mean_return"] += infos["true_returns"].ravel()[ended].tolist()
+        for name in ("mean_trust", "cooperation_rate"):
+            self.values[name].append(infos[name].mean())
+        return True
+
+    def means(self) -> dict[str, float | None]:
+        return {name: float(np.mean(values)) if values else None for name, values in self.values.items()}
 
 
 @cg.one_torch_thread()
-def train(job: cg.Job) -> cg.Networks:
+def train(job: cg.Job) -> cg.TrainedPolicy:
     options = job.configure(PPOOptions)
     cg.check_device(options.device)
-    num_games = options.games_for(len(job.agents))
-    venv = job.adapt("sb3", num_games=num_games, observation=options.observation)
-    games = CentredGames(venv, options.discount, options.bootstrap, options.initial_noise, job.seed)
-    model = make_model(games, options, job.seed)
+    env: GamesVecEnv = job.adapt("sb3", **options.adapter_options(len(job.agents)))
+    model = make_model(env, options, job.seed)
+    first_iteration = 0
+    if state := job.restore():
+        first_iteration = state["iterations"]
+        load_state(model, env, state)
 
-    steps_per_iteration = num_games * options.rollout_steps
-    iterations = -(-job.start(default_steps=AGENT_STEPS // len(job.agents)) // steps_per_iteration)
-    for iteration in range(iterations):
+    steps_per_iteration = env.games.num_games * options.rollout_steps
+    iterations = math.ceil(job.start(default_steps=AGENT_STEPS // len(job.agents)) / steps_per_iteration)
+    for iteration in range(first_iteration, iterations):
         progress = iteration / iterations
-        noise = options.noise_at(progress)
+        noise, metrics = options.noise_at(progress), CurveMetrics(env)
         model.policy.log_std.fill_(math.log(noise))
         model.lr_schedule = ConstantSchedule(options.learning_rate * (1 - progress))
-        model.learn(games.num_envs * options.rollout_steps, reset_num_timesteps=False)
+        model.learn(env.num_envs * options.rollout_steps, callback=metrics, reset_num_timesteps=False)
+        logged = model.logger.name_to_value
         job.report(
             (iteration + 1) * steps_per_iteration,
-            mean_return=float(np.mean(games.returns)) if games.returns else None,
-            policy_loss=model.logger.name_to_value["train/policy_gradient_loss"],
-            value_loss=model.logger.name_to_value["train/value_loss"],
+            **metrics.means(),
+            policy_loss=logged["train/policy_gradient_loss"],
+            value_loss=logged["train/value_loss"],
             noise=noise,
         )
-        games.returns.clear()
+        if job.checkpoint_due():
+            job.checkpoint(export(model, options, job), {"iterations": iteration + 1, **state_of(model, env)})
 
-    model.save(job.folder / CHECKPOINT)
-    actor = (*model.policy.mlp_extractor.policy_net, model.policy.action_net)
-    layers = [layer for layer in actor if isinstance(layer, torch.nn.Linear)]
-    arrays = [(layer.weight.numpy(force=True), layer.bias.numpy(force=True)) for layer in layers]
-    return cg.Networks.from_layers([arrays], observation=options.observation)
+    model.save(job.folder / MODEL_FILE)
+    return export(model, options, job)
 
 
-def make_model(games: CentredGames, options: PPOOptions, seed: int) -> PPO:
-    samples = games.num_envs * options.rollout_steps
+def make_model(env: GamesVecEnv, options: PPOOptions, seed: int) -> PPO:
+    """PPO with a standard deviation that the trainer sets, and a logger that prints nothing."""
+    samples = env.num_envs * options.rollout_steps
     if samples < 2 * options.minibatches:
         raise cg.InputError(f"A rollout of {samples} samples is too short for {options.minibatches} minibatches.")
     model = PPO(
         "MlpPolicy",
-        games,
+        env,
         n_steps=options.rollout_steps,
-        batch_size=-(-samples // options.minibatches),
+        batch_size=math.ceil(samples / options.minibatches),
         n_epochs=options.epochs,
         gamma=options.discount,
         gae_lambda=options.gae_lambda,
@@ -71,3 +96,35 @@ def make_model(games: CentredGames, options: PPOOptions, seed: int) -> PPO:
     model.policy.log_std.requires_grad_(False)
     model.set_logger(Logger(folder=None, output_formats=[]))
     return model
+
+
+def export(model: PPO, options: PPOOptions, job: cg.Job) -> cg.TrainedPolicy:
+    """The actor as plain arrays, once they are seen to act as SB3's `predict` does."""
+    actor = (*model.policy.mlp_extractor.policy_net, model.policy.action_net)
+    layers = [layer for layer in actor if isinstance(layer, torch.nn.Linear)]
+    arrays = [(layer.weight.numpy(force=True), layer.bias.numpy(force=True)) for layer in layers]
+    networks = cg.Networks.from_layers([arrays], observation=options.observation, history=options.history)
+    stored = as_trained(networks, job.environment, job.agents)
+    require_same_actions(stored, as_policy(model), job.environment, job.agents)
+    return stored
+
+
+def state_of(model: PPO, env: GamesVecEnv) -> dict[str, Any]:
+    """What a checkpoint needs. SB3 shuffles its minibatches with NumPy's global generator."""
+    return {
+        "policy": model.policy.state_dict(),
+        "optimizer": model.policy.optimizer.state_dict(),
+        "timesteps": model.num_timesteps,
+        "games": env.games.state_dict(),
+        "torch_rng": torch.get_rng_state(),
+        "numpy_rng": np.random.get_state(),
+    }
+
+
+def load_state(model: PPO, env: GamesVecEnv, state: dict[str, Any]) -> None:
+    model.policy.load_state_dict(state["policy"])
+    model.policy.optimizer.load_state_dict(state["optimizer"])
+    model.num_timesteps = state["timesteps"]
+    env.resume(state["games"])
+    torch.set_rng_state(state["torch_rng"])
+    np.random.set_state(state["numpy_rng"])

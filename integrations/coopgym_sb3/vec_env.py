@@ -1,5 +1,6 @@
 """A batch of games as a Stable-Baselines3 `VecEnv`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,44 +8,71 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 import coopetition_gym as cg
+from coopetition_gym.batch.attributes import FixedSettings
+from coopetition_gym.catalogue.sources import Source
 from coopgym_core import Array, InputError, Keywords, keyword
+from coopgym_core.policy import without_gradient
 
 
 class Options(Keywords):
     joint: bool = keyword("Whether a row is a whole game, paid the sum of its rewards, and not one agent.", False)
     step_infos: bool = keyword("Whether rows get their info at every step, and not only at the last.", False)
+    bootstrap: bool = keyword("Whether learners are told to value the game as going on after its last round.", True)
 
 
-class GamesVecEnv(VecEnv):
-    """Rows run game by game, and within a game agent by agent. `infos` has the latest infos as arrays by game."""
+class GamesVecEnv(FixedSettings, VecEnv):
+    """Rows run game by game, and within a game agent by agent.
 
-    def __init__(self, env_id: str, num_games: int = 1, **keywords: Any) -> None:
+    Attributes:
+        games: The batch, as `make_vector` gives it.
+        infos: The latest infos, as arrays by game.
+    """
+
+    def __init__(self, env_id: Source, num_games: int = 1, **keywords: Any) -> None:
         if "autoreset" in keywords:
             raise InputError("sb3 takes no autoreset: a VecEnv always restarts a game in the step that ends it.")
-        self.options = Options.parse({key: keywords.pop(key) for key in Options.keywords() if key in keywords}, "sb3")
+        self.options = Options.take(keywords, "sb3")
         self.games = cg.make_vector(env_id, num_games, **keywords)
-        self.rows_per_game = 1 if self.options.joint else self.games.n_agents
-        self.render_mode = self.games.render_mode  # The base constructor reads it.
+        self.joint = self.options.joint
+        self.rows_per_game = 1 if self.joint else self.games.n_agents
         self.infos: dict[str, Array] = {}
         self._next_seed: Any = None
-        row_spaces = self._joint_spaces() if self.options.joint else self._agent_spaces(env_id)
+        self._resumed = False
+        row_spaces = self._joint_spaces() if self.joint else self._agent_spaces()
         super().__init__(self.games.num_games * self.rows_per_game, *row_spaces)
+        self.fixed_names = self.games.fixed_names | set(Options.keywords())
 
-    def _agent_spaces(self, env_id: str) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
-        batch = self.games.batch
-        first, *others = ((batch.observation_space(i), batch.codec.agent_space(i)) for i in range(self.rows_per_game))
+    @property
+    def render_mode(self) -> str | None:
+        return self.games.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.games.render_mode = mode
+
+    def _agent_spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+        games = self.games
+        first, *others = (
+            (games.agent_observation_space(i), games.agent_action_space(i)) for i in range(games.n_agents)
+        )
         if any(other != first for other in others):
             raise InputError(
-                f"The agents of {env_id} have unequal bounds, so they cannot share a policy in the model's units. "
-                "Use normalize=True or joint=True."
+                f"The agents of {games.environment.id} have unequal bounds, so they cannot share a policy in the "
+                "model's units. Use normalize=True or joint=True."
             )
         return first
 
     def _joint_spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
-        seen, actions = self.games.batch.observation_space(), self.games.single_action_space
+        games, actions = self.games, self.games.single_action_space
+        seen = games.agent_observation_space(0) if games.shared_view else games.single_observation_space
         if isinstance(actions, spaces.MultiDiscrete):
             return spaces.flatten_space(seen), spaces.MultiDiscrete(actions.nvec.ravel())
         return spaces.flatten_space(seen), spaces.flatten_space(actions)
+
+    def resume(self, state: Mapping[str, Any]) -> None:
+        """Make the next reset go on from what `games.state_dict()` gave, instead of starting new episodes."""
+        self.games.load_state_dict(state)
+        self._resumed = True
 
     def seed(self, seed: Any = None) -> list[Any]:
         """It applies at the next reset: one integer for the batch, or a list with one for each game."""
@@ -56,15 +84,18 @@ class GamesVecEnv(VecEnv):
             raise InputError(f"reset() takes no options, but got {options!r}.")
 
     def reset(self) -> Array:
-        seed, self._next_seed = self._next_seed, None
-        observations, self.infos = self.games.reset(seed=seed)
+        restarted = np.full(self.games.num_games, not self._resumed)
+        seed, self._next_seed, self._resumed = self._next_seed, None, False
+        observations, self.infos = self.games.reset(seed=seed, options={"reset_mask": restarted})
         del self.infos["final_obs"]
         self.reset_infos = self._row_infos(np.ones(self.games.num_games, bool))
-        return self.as_rows(observations)
+        return self._as_rows(observations)
 
     def step_async(self, actions: Array) -> None:
-        checked = self.games.batch.codec.check(actions, (self.num_envs, *(self.action_space.shape or ())))
-        self._actions = checked.reshape(self.games.num_games, *self.games.batch.codec.shape).copy()
+        rows, wanted = np.array(without_gradient(actions)), (self.num_envs, *(self.action_space.shape or ()))
+        if rows.shape != wanted:
+            raise InputError(f"Expected actions of shape {wanted}, but got shape {rows.shape}.")
+        self._actions = rows.reshape(self.games.num_games, *(self.games.single_action_space.shape or ()))
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, self.infos = self.games.step(self._actions)
@@ -72,24 +103,28 @@ class GamesVecEnv(VecEnv):
         infos, dones = self._row_infos(ended | self.options.step_infos), ended.repeat(self.rows_per_game)
         if ended.any():
             finished = [infos[row] for row in dones.nonzero()[0].tolist()]
-            timed_out = (truncated & ~terminated)[ended].repeat(self.rows_per_game).tolist()
-            for info, last, late in zip(finished, self.as_rows(final_observations[ended]), timed_out, strict=True):
-                info["terminal_observation"], info["TimeLimit.truncated"] = last, late
-            if "true_returns" in self.infos:  # SB3 logs these as ep_rew_mean.
-                for info, earned in zip(
-                    finished, self._by_row(self.infos["true_returns"][ended]).tolist(), strict=True
-                ):
-                    info["episode"] = {"r": earned, "l": info["step"]}
-        return self.as_rows(observations), self._by_row(rewards).astype(np.float32), dones, infos
+            goes_on = ~terminated[ended] & self.options.bootstrap
+            self._describe_endings(finished, ended, final_observations[ended], goes_on)
+        return self._as_rows(observations), self._by_row(rewards).astype(np.float32), dones, infos
 
-    def as_rows(self, observations: Array) -> Array:
+    def _describe_endings(self, infos: list[dict[str, Any]], ended: Array, last_seen: Array, goes_on: Array) -> None:
+        """Add SB3's keys to the infos of the finished rows. It logs `episode` as ep_rew_mean and ep_len_mean."""
+        flags = goes_on.repeat(self.rows_per_game).tolist()
+        for info, observation, flag in zip(infos, self._as_rows(last_seen), flags, strict=True):
+            info["terminal_observation"], info["TimeLimit.truncated"] = observation, flag
+        if "true_returns" in self.infos:
+            returns = self._by_row(self.infos["true_returns"][ended]).tolist()
+            for info, true_return in zip(infos, returns, strict=True):
+                info["episode"] = {"r": true_return, "l": info["step"]}
+
+    def _as_rows(self, observations: Array) -> Array:
         """From [games, agents, features]."""
-        if self.options.joint and self.games.batch.view.shared:
+        if self.joint and self.games.shared_view:
             return observations[:, 0]
         return observations.reshape(len(observations) * self.rows_per_game, -1)
 
     def _by_row(self, payments: Array) -> Array:
-        rows: Array = payments.sum(axis=1) if self.options.joint else payments.ravel()
+        rows: Array = payments.sum(axis=1) if self.joint else payments.ravel()
         return rows
 
     def _row_infos(self, chosen: Array) -> list[dict[str, Any]]:
@@ -116,7 +151,9 @@ class GamesVecEnv(VecEnv):
         return [getattr(self.games, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise InputError(f"{attr_name} cannot be set on a running batch. Pass it to adapt(), or use per_game.")
+        if attr_name != "render_mode" or indices is not None:
+            raise InputError(f"{attr_name} cannot be set on a running batch. Pass it to adapt(), or use per_game.")
+        self.render_mode = value
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         """The method is the batch's, so it is called once and acts on every game."""

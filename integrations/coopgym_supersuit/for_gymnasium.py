@@ -5,22 +5,28 @@ from typing import Any
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from coopetition_gym.batch.attributes import FixedSettings
 from coopgym_core import Array
 from coopgym_supersuit.rows import Infos, Rows
 
 FOR_SB3 = ("terminal_observation", "TimeLimit.truncated", "episode")
 
 
-class GymnasiumRows(VectorEnv[Array, Any, Array]):
+class GymnasiumRows(FixedSettings, VectorEnv[Array, Any, Array]):
+    """The step that ends a game has `final_obs` and `final_info` in its infos, whenever the game restarts."""
+
     def __init__(self, rows: Rows) -> None:
-        self.rows, self.num_envs, self.render_mode = rows, rows.num_envs, rows.env.render_mode
-        self.metadata = {**rows.env.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}
+        self.rows, self.num_envs, self.render_mode = rows, rows.num_envs, rows.game.render_mode
+        mode = AutoresetMode.NEXT_STEP if rows.delay_restart else AutoresetMode.SAME_STEP
+        self.metadata = {**rows.env.metadata, "autoreset_mode": mode}
         self.single_observation_space, self.single_action_space = rows.observation_space, rows.action_space
         self.observation_space = batch_space(rows.observation_space, rows.num_envs)
         self.action_space = rows.actions_space
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         observations, infos = self.rows.reset(seed, options)
+        if isinstance(seed, int):
+            super().reset(seed=seed)  # This seeds `np_random`, which wrappers draw from.
         return observations, self._as_arrays(infos)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
@@ -37,8 +43,8 @@ class GymnasiumRows(VectorEnv[Array, Any, Array]):
         return arrays
 
     def render(self) -> Any:
-        """The first game."""
-        return (self.rows.vector.render(),)
+        """A text or a picture for each row. The rows of one game show the same."""
+        return tuple(self.rows.render())
 
     def close_extras(self, **kwargs: Any) -> None:
         self.rows.close()

@@ -17,20 +17,26 @@ from coopetition_gym.batch.seeding import first_episode_seeds
 from coopgym_core import Array, InputError, OrderError
 
 Infos = list[dict[str, Any]]
+ByAgent = dict[str, Any]
 
 
 class Rows:
-    """A row for each agent of each game. A game restarts in the step that ends it."""
+    """A row for each agent of each game.
 
-    def __init__(self, env: ParallelEnv, num_games: int, num_cpus: int) -> None:
-        self.env, self.num_games, self.num_envs = env, num_games, num_games * len(env.possible_agents)
+    A game restarts in the step that ends it, or with `delay_restart` in place of its next round.
+    """
+
+    def __init__(self, env: ParallelEnv, num_games: int, num_cpus: int, delay_restart: bool = False) -> None:
+        self.env, self.num_games, self.rows_per_game = env, num_games, len(env.possible_agents)
+        self.game = env.unwrapped
+        self.num_envs, self.delay_restart = num_games * self.rows_per_game, delay_restart
         self.observation_space = env.observation_space(env.possible_agents[0])
         self.action_space = env.action_space(env.possible_agents[0])
         self.actions_space = batch_space(self.action_space, self.num_envs)
-        makers = [partial(_numbered_copy, cloudpickle.dumps(env), number) for number in range(num_games)]
-        self.vector = MakeCPUAsyncConstructor(min(num_cpus, num_games))(
-            makers, self.observation_space, self.action_space
-        )
+        pickled_env = cloudpickle.dumps(env)
+        makers = [partial(_numbered_copy, pickled_env, number, delay_restart) for number in range(num_games)]
+        concatenate = MakeCPUAsyncConstructor(min(num_cpus, num_games))
+        self.vector = concatenate(makers, self.observation_space, self.action_space)
         self.close = Finalize(self, self.vector.close, exitpriority=0)  # Workers left open would block Python's exit.
         self._started = False
 
@@ -40,8 +46,22 @@ class Rows:
             raise InputError(f"reset() takes no options, but got {options!r}.")
         streams = first_episode_seeds(seed, self.num_games).tolist()
         seeds = [None] * self.num_games if seed is None else list(seed) if np.ndim(seed) else streams
-        observations, infos = self.vector.reset(options={"seeds": seeds})
         self._started = True
+        return self._ask({"seeds": seeds})
+
+    def render(self, num_games: int | None = None) -> list[Any]:
+        """A text or a picture for each row of the first games, or of all. SuperSuit itself renders only one game."""
+        if not self._started:
+            raise OrderError("Call reset() before render().")
+        if self.game.render_mode is None:
+            raise InputError("To render, pass render_mode='ansi', 'human' or 'rgb_array' to adapt().")
+        num_games = num_games or self.num_games
+        _, infos = self._ask({"render": num_games})
+        return [info["frame"] for info in infos[: num_games * self.rows_per_game]]
+
+    def _ask(self, request: dict[str, Any]) -> tuple[Array, Infos]:
+        """The options of a reset are the one message that SuperSuit passes to every game, in every process."""
+        observations, infos = self.vector.reset(options=request)
         if isinstance(infos[0], list):  # Processes answer with a list of (row, info) each.
             infos = [info for answer in infos for _, info in answer]
         return observations, infos
@@ -66,25 +86,42 @@ class Rows:
 class NumberedGame(BaseParallelWrapper):  # type: ignore[misc]
     """One game of the batch, as SuperSuit's vector classes need it."""
 
-    def __init__(self, env: ParallelEnv, number: int) -> None:
+    def __init__(self, env: ParallelEnv, number: int, delay_restart: bool) -> None:
         super().__init__(env)
-        self.number = number
+        self.number, self.delay_restart = number, delay_restart
+        self.shown: ByAgent = {}
+        self.restart_due = False
+        self.agents = list(env.possible_agents)  # SuperSuit needs them all, also while a restart is delayed.
 
-    def reset(self, seed: None = None, options: dict[str, Any] | None = None) -> tuple[dict[str, Any], dict[str, Any]]:
-        if options is None:  # SuperSuit's own restart, whose infos would overwrite the final ones.
-            return self.env.reset()[0], {}
-        observations, infos = self.env.reset(seed=options["seeds"][self.number])
-        return observations, infos
+    def reset(self, seed: None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
+        if options is None:  # This is SuperSuit's own restart, whose infos would overwrite the final ones.
+            if self.delay_restart:
+                self.restart_due = True
+            else:
+                self.shown, _ = self.env.reset()
+            return self.shown, {}
+        if "render" in options:
+            frame = self.env.render() if self.number < options["render"] else None
+            return self.shown, {agent: {"frame": frame} for agent in self.possible_agents}
+        self.restart_due = False
+        self.shown, infos = self.env.reset(seed=options["seeds"][self.number])
+        return self.shown, infos
 
-    def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
-        observations, rewards, terminated, truncated, infos = self.env.step(actions)
+    def step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
+        if self.restart_due:
+            self.restart_due = False
+            self.shown, infos = self.env.reset()
+            unfinished = dict.fromkeys(self.shown, False)
+            return self.shown, dict.fromkeys(self.shown, 0.0), unfinished, unfinished, infos
+        self.shown, rewards, terminated, truncated, infos = self.env.step(actions)
         for seat, (agent, info) in enumerate(infos.items()):
             if terminated[agent] or truncated[agent]:
                 info["TimeLimit.truncated"] = not terminated[agent]
                 if "true_returns" in info:  # SB3 logs these as ep_rew_mean.
                     info["episode"] = {"r": float(info["true_returns"][seat]), "l": info["step"]}
-        return observations, rewards, terminated, truncated, infos
+        return self.shown, rewards, terminated, truncated, infos
 
 
-def _numbered_copy(pickled_env: bytes, number: int) -> Any:
-    return supersuit.pettingzoo_env_to_vec_env_v1(NumberedGame(cloudpickle.loads(pickled_env), number))
+def _numbered_copy(pickled_env: bytes, number: int, delay_restart: bool) -> Any:
+    game = NumberedGame(cloudpickle.loads(pickled_env), number, delay_restart)
+    return supersuit.pettingzoo_env_to_vec_env_v1(game)

@@ -1,6 +1,16 @@
 """TorchRL: a natively batched `EnvBase`, and IPPO and MAPPO behind `coopgym train`."""
 
+from typing import TYPE_CHECKING
+
 from coopgym_core import Adapter, Trainer, hookimpl
+from coopgym_core.hooks import lazy_attributes
+
+if TYPE_CHECKING:
+    from coopgym_torchrl.policy import as_policy
+    from coopgym_torchrl.recurrent import PerAgent
+
+__all__ = ["PerAgent", "as_policy"]
+__getattr__ = lazy_attributes(__name__, "torchrl", as_policy="policy", PerAgent="recurrent")
 
 
 @hookimpl

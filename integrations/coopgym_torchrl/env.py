@@ -1,6 +1,6 @@
 """A batch of games as a TorchRL environment."""
 
-import copy
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,32 +9,37 @@ from tensordict import TensorDict
 from torchrl.envs import EnvBase
 
 import coopetition_gym as cg
+from coopetition_gym.batch.attributes import FixedSettings
+from coopetition_gym.catalogue.sources import Source
 from coopgym_core import Array, InputError, Keywords, keyword, unknown
 from coopgym_torchrl import specs
-from coopgym_torchrl.specs import FLAGS, GROUP
+from coopgym_torchrl.specs import ACTION, FLAGS, GROUP
 
 
 class Options(Keywords):
     state: bool = keyword("Whether to give the global state, for centralised critics.", True)
     info_keys: tuple[str, ...] | None = keyword("The infos to give. By default, all.", None)
+    bootstrap: bool = keyword("Whether learners are told to value the game as going on after its last round.", True)
 
 
-class GamesEnv(EnvBase):  # type: ignore[misc]
-    """Its batch size is [games], and that of the group "agents" is [games, agents]."""
+class GamesEnv(FixedSettings, EnvBase):  # type: ignore[misc]
+    """Its batch size is [games], and that of the group "agents" is [games, agents].
 
-    def __init__(self, env_id: str, num_games: int = 1, device: str | torch.device = "cpu", **keywords: Any) -> None:
+    Attributes:
+        games: The batch, as `make_vector` gives it.
+    """
+
+    def __init__(self, env_id: Source, num_games: int = 1, device: str | torch.device = "cpu", **keywords: Any) -> None:
         if "autoreset" in keywords:
             raise InputError("torchrl takes no autoreset: TorchRL restarts finished games itself.")
-        options = Options.parse({key: keywords.pop(key) for key in Options.keywords() if key in keywords}, "torchrl")
+        options = Options.take(keywords, "torchrl")
         games = cg.make_vector(env_id, num_games, autoreset="off", **keywords)
         super().__init__(device=cg.check_device(device), batch_size=[games.num_games])
-        self.games, self.group_map, self.n_agents = games, {GROUP: list(games.possible_agents)}, games.n_agents
-        self._with_state = options.state
-        self._seed, self._awaiting_seed = None, np.zeros(games.num_games, bool)
+        self.games, self.options = games, options
+        self.group_map, self.n_agents = {GROUP: list(games.possible_agents)}, games.n_agents
+        self._seed, self._awaiting_seed, self._resumed = None, np.zeros(games.num_games, bool), False
 
-        sample = copy.deepcopy(games)  # The games themselves draw no entropy before their first reset.
-        sample.render_mode = None
-        _, infos = sample.reset(seed=0)
+        infos = games.blank_infos()
         self._info_keys = tuple(infos) if options.info_keys is None else options.info_keys
         for key in set(self._info_keys) - set(infos):
             raise unknown("info", key, infos)
@@ -42,13 +47,35 @@ class GamesEnv(EnvBase):  # type: ignore[misc]
         self.action_spec = specs.action_spec(games).to(self.device)
         self.reward_spec = specs.reward_spec(games).to(self.device)
         self.done_spec = specs.done_spec(games).to(self.device)
+        self.fixed_names = games.fixed_names | set(Options.keywords())
+
+    @property
+    def render_mode(self) -> str | None:
+        return self.games.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.games.render_mode = mode
+
+    def resume(self, state: Mapping[str, Any]) -> None:
+        """Make the next reset go on from what `games.state_dict()` gave, instead of starting new episodes."""
+        self.games.load_state_dict(state)
+        self._set_seed(None)
+        self._resumed = True
 
     def _set_seed(self, seed: Any) -> None:
         """Each game takes it at its next reset. With `static_seed=True` it may be a list, with one for each game."""
         self._seed, self._awaiting_seed = seed, np.full(self.games.num_games, seed is not None)
 
-    def _reset(self, tensordict: TensorDict | None = None) -> TensorDict:
+    def _reset(self, tensordict: TensorDict | None = None, seed: Any = None, options: Any = None) -> TensorDict:
+        """`seed` and `options` are Gymnasium's keywords, which TorchRL's `reset` passes on."""
+        if options:
+            raise InputError(f"reset() takes no options, but got {options!r}.")
+        if seed is not None:
+            self._set_seed(seed)
         mask = self._reset_mask(tensordict)
+        if self._resumed:
+            mask, self._resumed = np.zeros_like(mask), False
         seeded = mask & self._awaiting_seed
         if seeded.any():
             self.games.reset(seed=self._seed, options={"reset_mask": seeded})
@@ -66,20 +93,21 @@ class GamesEnv(EnvBase):  # type: ignore[misc]
     def _step(self, tensordict: TensorDict) -> TensorDict:
         if "_step" in tensordict.keys() and not tensordict["_step"].all():  # noqa: SIM118
             raise InputError("Games step together. Use break_when_any_done=False in place of break_when_all_done.")
-        actions = tensordict.get((GROUP, "action"), None)
+        actions = tensordict.get(ACTION, None)
         if actions is None:
-            raise InputError(f"The actions are missing: they belong under {(GROUP, 'action')}.")
-        if len(self.games.batch.codec.shape) == 1 and actions.ndim == 3:
+            raise InputError(f"The actions are missing: they belong under {ACTION}.")
+        if len(self.games.action_axes) == 1 and actions.ndim == 3:
             actions = actions.squeeze(-1)
         observations, rewards, terminated, truncated, infos = self.games.step(actions.numpy(force=True))
-        flags = np.array([terminated | truncated, terminated, truncated])
+        done = terminated | truncated
+        flags = np.array([done, terminated if self.options.bootstrap else done, truncated])
         return self._output(observations, infos, flags, reward=rewards[..., None].astype(np.float32))
 
     def _output(self, observations: Array, infos: dict[str, Array], flags: Array, **group: Array) -> TensorDict:
         """Every array is new, so the tensors can share their memory."""
         root = dict(zip(FLAGS, flags[..., None], strict=True))
         group |= dict(zip(FLAGS, flags[..., None, None].repeat(self.n_agents, axis=2), strict=True))
-        if self._with_state:
+        if self.options.state:
             root["state"] = self.games.state()
         nested = {GROUP: self._tensors(group | {"observation": observations}, self.n_agents)}
         if self._info_keys:
@@ -87,6 +115,7 @@ class GamesEnv(EnvBase):  # type: ignore[misc]
         return self._tensors(root, **nested)
 
     def _chosen(self, infos: dict[str, Array]) -> dict[str, Array]:
+        """The infos that were asked for, with real numbers as float32."""
         return {
             key: infos[key].astype(np.float32) if infos[key].dtype == float else infos[key] for key in self._info_keys
         }
@@ -96,4 +125,5 @@ class GamesEnv(EnvBase):  # type: ignore[misc]
         return TensorDict(tensors | nested, (*self.batch_size, *inner_shape), device=self.device)
 
     def render(self) -> Any:
+        """A text or a picture for each game."""
         return self.games.render()

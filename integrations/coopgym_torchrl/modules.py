@@ -6,14 +6,15 @@ from torch import Tensor, nn
 from torchrl.modules import MLP, IndependentNormal, MultiAgentMLP, ProbabilisticActor
 
 import coopetition_gym as cg
+from coopgym_core import Observation
 from coopgym_torchrl.env import GamesEnv
-from coopgym_torchrl.specs import GROUP
+from coopgym_torchrl.specs import ACTION, GROUP, OBSERVATION
 
-OBSERVATION, ACTION, VALUE = ((GROUP, name) for name in ("observation", "action", "state_value"))
+VALUE = (GROUP, "state_value")
 
 
 class NoisyMeans(nn.Module):
-    """Each agent's mean action in [-1, 1], and a deviation that the trainer sets."""
+    """Each agent's mean action in [-1, 1], and the standard deviation `noise`, which the trainer sets."""
 
     def __init__(self, env: GamesEnv, hidden: int, shared: bool, noise: float) -> None:
         super().__init__()
@@ -27,18 +28,21 @@ class NoisyMeans(nn.Module):
         return means, torch.full_like(means, self.noise)
 
     def layers(self) -> list[tuple[Tensor, Tensor]]:
+        """Each layer's weight and bias. Unless agents share them, they have a first axis of agents."""
         return [(layer["weight"], layer["bias"]) for _, layer in sorted(self.perceptrons.params.items())]
 
-    def as_networks(self, observation: str) -> cg.Networks:
+    def as_networks(self, observation: Observation, history: int = 1) -> cg.Networks:
+        """The means as plain arrays, for a run folder."""
         layers = [(weight.numpy(force=True), bias.numpy(force=True)) for weight, bias in self.layers()]
         if self.perceptrons.share_params:
             networks = [layers]
         else:
             networks = [[(weight[i], bias[i]) for weight, bias in layers] for i in range(self.perceptrons.n_agents)]
-        return cg.Networks.from_layers(networks, output="tanh", observation=observation)
+        return cg.Networks.from_layers(networks, output="tanh", observation=observation, history=history)
 
 
 def make_actor(means: NoisyMeans) -> ProbabilisticActor:
+    """A Gaussian policy around the means."""
     parameters = [(GROUP, "loc"), (GROUP, "scale")]
     return ProbabilisticActor(
         TensorDictModule(means, [OBSERVATION], parameters),
@@ -60,6 +64,7 @@ def make_critic(env: GamesEnv, hidden: int, shared: bool, centralised: bool) -> 
 
 
 def per_agent(env: GamesEnv, outputs: int, hidden: int, shared: bool) -> MultiAgentMLP:
+    """A network of two hidden layers on each agent's own observation."""
     inputs = env.observation_spec[OBSERVATION].shape[-1]
     return MultiAgentMLP(
         inputs, outputs, env.n_agents, centralized=False, share_params=shared, num_cells=[hidden] * 2, device=env.device

@@ -1,5 +1,7 @@
 """IPPO and MAPPO from TorchRL's collector, modules and losses. Each agent learns from its own reward."""
 
+import math
+
 import torch
 from tensordict import TensorDict
 from torchrl.collectors import Collector
@@ -8,13 +10,13 @@ from torchrl.objectives import ClipPPOLoss, ValueEstimators
 import coopetition_gym as cg
 from coopetition_gym.training.ppo_options import PPOOptions
 from coopgym_core import keyword
-from coopgym_torchrl.centring import Centring
 from coopgym_torchrl.env import GamesEnv
-from coopgym_torchrl.modules import ACTION, VALUE, NoisyMeans, make_actor, make_critic
-from coopgym_torchrl.specs import GROUP
+from coopgym_torchrl.modules import VALUE, NoisyMeans, make_actor, make_critic
+from coopgym_torchrl.specs import ACTION, GROUP
+from coopgym_torchrl.training import CURVE_INFOS, checked_export, curve_metrics, load_tensors, tensors_of
 
 AGENT_STEPS = 3_000_000  # The default length of training, over all games and agents.
-CHECKPOINT = "torchrl_actor.pt"
+ACTOR_FILE = "torchrl_actor.pt"
 ADVANTAGE, VALUE_TARGET = (GROUP, "advantage"), (GROUP, "value_target")
 
 
@@ -23,19 +25,17 @@ class Options(PPOOptions):
 
 
 @cg.one_torch_thread()
-def train(job: cg.Job) -> cg.Networks:
+def train(job: cg.Job) -> cg.TrainedPolicy:
     options, centralised = job.configure(Options), job.algo == "mappo"
-    num_games = options.games_for(len(job.agents))
-    steps_per_iteration = num_games * options.rollout_steps
+    steps_per_iteration = options.games_for(len(job.agents)) * options.rollout_steps
     if options.minibatches > steps_per_iteration:
         raise cg.InputError("minibatches cannot exceed num_games times rollout_steps.")
     env: GamesEnv = job.adapt(
         "torchrl",
-        num_games=num_games,
-        observation=options.observation,
         device=options.device,
         state=centralised,
-        info_keys=["step", "true_returns"],
+        info_keys=CURVE_INFOS,
+        **options.adapter_options(len(job.agents)),
     )
     env.set_seed(job.seed)
     torch.manual_seed(job.seed)
@@ -43,31 +43,48 @@ def train(job: cg.Job) -> cg.Networks:
     actor, critic = make_actor(means), make_critic(env, options.hidden, options.share_parameters, centralised)
     loss = make_loss(actor, critic, options)
     optimizer = torch.optim.Adam(loss.parameters(), eps=1e-5)
-    centre = Centring(env.games.batch.environment.max_steps, options.discount, options.bootstrap)
 
-    iterations = -(-job.start(default_steps=AGENT_STEPS // len(job.agents)) // steps_per_iteration)
-    collector = Collector(env, actor, frames_per_batch=steps_per_iteration, auto_register_policy_transforms=False)
+    def export() -> cg.TrainedPolicy:
+        return checked_export(means.as_networks(options.observation, options.history), actor, env, job)
+
+    if state := job.restore():
+        load_tensors(loss, state["networks"])
+        optimizer.load_state_dict(state["optimizer"])
+        env.resume(state["games"])
+    iterations = math.ceil(job.start(default_steps=AGENT_STEPS // len(job.agents)) / steps_per_iteration)
+    collector = Collector(env, actor, frames_per_batch=steps_per_iteration)
+    if state:
+        torch.set_rng_state(state["torch_rng"])  # Building a collector draws from it.
+
     try:
         rollouts = iter(collector)
-        for iteration in range(iterations):
+        for iteration in range(state["iterations"] if state else 0, iterations):
             progress = iteration / iterations
             means.noise = options.noise_at(progress)
             optimizer.param_groups[0]["lr"] = options.learning_rate * (1 - progress)
             rollout = next(rollouts)
-            returns = rollout["next", "info", "true_returns"][rollout["next", "done"][..., 0]]
-            losses = update(loss, optimizer, centre(rollout), options)
+            losses = update(loss, optimizer, rollout, options)
             job.report(
                 (iteration + 1) * steps_per_iteration,
-                mean_return=returns.mean().item() if len(returns) else None,
+                **curve_metrics(rollout),
                 policy_loss=losses["loss_objective"].item(),
                 value_loss=losses["loss_critic"].item(),
                 noise=means.noise,
             )
+            if job.checkpoint_due():
+                state = {
+                    "iterations": iteration + 1,
+                    "networks": tensors_of(loss),
+                    "optimizer": optimizer.state_dict(),
+                    "games": env.games.state_dict(),
+                    "torch_rng": torch.get_rng_state(),
+                }
+                job.checkpoint(export(), state)
     finally:
         collector.shutdown()
 
-    torch.save(actor.state_dict(), job.folder / CHECKPOINT)
-    return means.as_networks(options.observation)
+    torch.save(actor.state_dict(), job.folder / ACTOR_FILE)
+    return export()
 
 
 def make_loss(actor: torch.nn.Module, critic: torch.nn.Module, options: Options) -> ClipPPOLoss:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from coopgym_farama.vector import VectorGames
 
 GROUP = "agents"
+OBSERVATION, ACTION = (GROUP, "observation"), (GROUP, "action")
 FLAGS = ("done", "terminated", "truncated")
 
 
@@ -27,11 +28,11 @@ def observation_spec(games: "VectorGames", with_state: bool, infos: dict[str, Ar
 
 
 def action_spec(games: "VectorGames") -> Composite:
-    space, codec = games.single_action_space, games.batch.codec
-    if codec.discrete is not None:
-        return _grouped(games, action=Categorical(codec.discrete, (games.num_games, *codec.shape)))
-    assert isinstance(space, spaces.Box)
-    by_agent = spaces.Box(space.low.reshape(codec.low.shape), space.high.reshape(codec.low.shape))
+    """Continuous actions always have a last axis, as TorchRL's networks give one. A single level has none."""
+    space: Any = games.single_action_space
+    if games.discrete is not None:
+        return _grouped(games, action=Categorical(games.discrete, (games.num_games, *space.shape)))
+    by_agent = spaces.Box(space.low.reshape(games.n_agents, -1), space.high.reshape(games.n_agents, -1))
     return _grouped(games, action=_bounded(by_agent, games.num_games))
 
 

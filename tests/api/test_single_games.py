@@ -99,21 +99,6 @@ def test_the_native_batch_equals_gymnasiums_own(mode):
             np.testing.assert_allclose(ours, theirs)
 
 
-def test_gymnasiums_vector_statistics_work():
-    games = gymnasium.wrappers.vector.RecordEpisodeStatistics(gymnasium.make_vec("SLCD-v0", 2, max_steps=3))
-    games.reset(seed=0)
-    steps = [games.step(np.full((2, 2), 50.0)) for _ in range(3)]
-    assert steps[-1][4]["episode"]["r"] == pytest.approx(sum(step[1] for step in steps))
-
-
-@pytest.mark.parametrize(("kind", "base"), [("parallel", pettingzoo.ParallelEnv), ("aec", pettingzoo.AECEnv)])
-def test_ids_are_in_pettingzoos_registry(kind, base):
-    env = pettingzoo.make(kind, "TrustDilemma-v0", max_cycles=2)
-    assert isinstance(env, base)
-    env.reset(seed=0)
-    assert play_round(env)[0][14] == 0.5
-
-
 def test_rendering(capsys):
     shown = {}
     for mode in ("ansi", "rgb_array", "human"):

@@ -1,10 +1,10 @@
-import numpy as np
 import pytest
 from stable_baselines3 import PPO
 
 import coopetition_gym as cg
 from adapter_checks import RUN_FILES, TINY, act_in_a_fresh_process, assert_acts_like, run_python
-from coopgym_sb3.centring import CentredGames
+
+pytestmark = pytest.mark.slow
 
 RUNS = {
     "unequal-bounds": ("PartnerHoldUp-v0", {}, None),
@@ -48,33 +48,3 @@ for env_id, folder in zip(["PartnerHoldUp-v0", "CoalitionFormation-v0"], sys.arg
     model.learn(1)
 """
     run_python(code, runs["unequal-bounds"], runs["early-end"])
-
-
-def centred(bootstrap, num_games):
-    venv = cg.adapt("sb3", "TrustDilemma-v0", num_games=num_games, max_steps=10)
-    games = CentredGames(venv, discount=0.9, bootstrap=bootstrap, warm_up_noise=0.1, seed=0)
-    games.reset()
-    return games
-
-
-def test_episodes_are_staggered():
-    games = centred(bootstrap=False, num_games=10)
-    assert [games.step(np.zeros((20, 1)))[2].sum() for _ in range(10)] == [2] * 10
-
-
-@pytest.mark.parametrize("bootstrap", [False, True])
-def test_centring_shifts_the_return_of_a_collapse_as_much_as_that_of_a_whole_episode(bootstrap):
-    shifts = {}
-    for level in (-1.0, 0.2):
-        games, shifts[level] = centred(bootstrap, num_games=1), 0.0
-        games.venv.reset()
-        for t in range(10):
-            usual = games.usual_reward[0]
-            _, rewards, dones, infos = games.step(np.full((2, 1), level))
-            paid = games.venv.infos["true_rewards"][0, 0] * games.venv.games.batch.reward_scale
-            shifts[level] += 0.9**t * (paid - rewards[0] * games.scale[0]) / usual
-            if dones[0]:
-                break
-        assert (t < 9) == (level < 0)
-        assert infos[0]["TimeLimit.truncated"] == (bootstrap and t == 9)
-    assert shifts[-1.0] == pytest.approx(shifts[0.2] + (0.9**10 / 0.1 if bootstrap else 0), 1e-4)

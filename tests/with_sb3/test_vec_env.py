@@ -7,7 +7,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecCheckNan, VecFrameStack, VecMonitor, VecNormalize
 
 import coopetition_gym as cg
-from adapter_checks import SEEDS, SHORT, assert_close, reference, variants
+from adapter_checks import SEEDS, SHORT, assert_close, environments, reference, variants
 
 
 @pytest.mark.parametrize("joint", [False, True])
@@ -24,7 +24,7 @@ def test_plays_the_same_game_as_make(env_id, options, joint):
         observations, rewards, dones, infos = checked.step(actions)
         assert all(row in env.observation_space for row in observations)
         assert_close([info["true_rewards"] for info in infos], expected.rewards[t].repeat(rows, axis=0))
-        assert_close(rewards / env.games.batch.reward_scale, expected.rewards[t].reshape(env.num_envs, -1).sum(1))
+        assert_close(rewards / env.games.reward_scale, expected.rewards[t].reshape(env.num_envs, -1).sum(1))
         assert dones.tolist() == (expected.terminated[t] | expected.truncated[t]).repeat(rows).tolist()
 
 
@@ -52,6 +52,13 @@ def test_finished_rows_carry_their_ending_and_restart_in_the_same_step(observati
             assert info["episode"] == {"r": earned, "l": arrays["step"][game]}
             endings.add(info["TimeLimit.truncated"])
     assert endings == {False, True}
+
+
+@pytest.mark.parametrize("bootstrap", [False, True])
+def test_without_bootstrap_the_last_round_is_no_timeout(bootstrap):
+    env = cg.adapt("sb3", "TrustDilemma-v0", max_steps=1, bootstrap=bootstrap)
+    env.reset()
+    assert env.step(np.zeros((2, 1)))[3][0]["TimeLimit.truncated"] is bootstrap
 
 
 def test_a_seed_applies_at_the_next_reset_only():
@@ -107,7 +114,7 @@ def test_unequal_bounds_need_normalising_or_a_joint_row():
         (lambda env: cg.adapt("sb3", "TrustDilemma-v0", joint="perhaps"), "joint='perhaps'"),
         (lambda env: env.step(np.zeros((4, 1))), r"reset\(\) before step"),
         (lambda env: env.step(np.zeros((2, 2))), r"shape \(4, 1\)"),
-        (lambda env: env.step(np.full((4, 1), np.nan)), "finite"),
+        (lambda env: (env.reset(), env.step(np.full((4, 1), np.nan))), "finite"),
         (lambda env: env.set_options({"level": 1}), "takes no options"),
         (lambda env: env.set_attr("gamma", 1), "gamma cannot be set"),
         (lambda env: env.env_method("state", indices=0), "whole batch"),
@@ -119,12 +126,13 @@ def test_misuse_is_named(misuse, message):
 
 
 @pytest.mark.filterwarnings("error", "ignore:.*(unconventional shape|action space|Action space)")
-@pytest.mark.parametrize("env_id", cg.list_environments())
+@pytest.mark.parametrize("env_id", environments())
 def test_registered_ids_pass_sb3s_checker(env_id):
     check_env(gymnasium.make(f"coopetition_gym:{env_id}", normalize=True))
 
 
 @pytest.mark.parametrize("env_id", ["PartnerHoldUp-v0", "BiaxialSLCD-v0"])
+@pytest.mark.slow
 def test_registered_ids_train_directly_under_monitor(env_id):
     """An array for a reward would crash Monitor."""
     vectorised = make_vec_env(f"coopetition_gym:{env_id}", 2, env_kwargs={"normalize": True, **SHORT})
@@ -133,6 +141,7 @@ def test_registered_ids_train_directly_under_monitor(env_id):
         assert model.ep_info_buffer[0]["r"] > 0
 
 
+@pytest.mark.slow
 def test_the_first_policy_collapses_trust_in_raw_units_but_not_normalised():
     lengths = {}
     for normalize in (False, True):

@@ -4,17 +4,18 @@ from functools import partial
 import numpy as np
 import pytest
 import supersuit
-from gymnasium.wrappers.vector import NormalizeReward
+from gymnasium.wrappers.vector import NormalizeReward, RecordEpisodeStatistics
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecCheckNan
 
 import coopetition_gym as cg
 from adapter_checks import SEEDS, SHORT, assert_close, reference, run_python, variants
 
-in_one_process_and_two = pytest.mark.parametrize("num_cpus", [0, 2])
+in_one_process_and_two = pytest.mark.parametrize("num_cpus", [0, pytest.param(2, marks=pytest.mark.slow)])
+IN_TWO_PROCESSES = pytest.param("SynergySearch-v0", {"num_cpus": 2}, marks=pytest.mark.slow)
 
 
-@pytest.mark.parametrize(("env_id", "options"), [*variants(), ("SynergySearch-v0", {"num_cpus": 2})], ids=str)
+@pytest.mark.parametrize(("env_id", "options"), [*variants(), IN_TWO_PROCESSES], ids=str)
 def test_plays_the_same_game_as_make(env_id, options):
     expected = reference(env_id, **SHORT, **{key: value for key, value in options.items() if key != "num_cpus"})
     rows = expected.rewards.shape[-1]
@@ -56,6 +57,7 @@ def first_rewards(env, seed):
     return env.step(np.zeros((env.num_envs, 1)))[4]["true_rewards"][::2, 0].tolist()
 
 
+@pytest.mark.slow
 def test_every_game_has_its_own_stream_however_games_are_spread():
     make = partial(cg.adapt, "supersuit", "SynergySearch-v0", num_games=4, base_class="gymnasium")
     with closing(make()) as here, closing(make(num_cpus=2)) as spread:
@@ -66,7 +68,9 @@ def test_every_game_has_its_own_stream_however_games_are_spread():
 
 
 def test_the_gymnasium_form_follows_the_vector_api():
-    rows = cg.adapt("supersuit", "TrustDilemma-v0", num_games=2, base_class="gymnasium", max_steps=2)
+    rows = cg.adapt(
+        "supersuit", "TrustDilemma-v0", num_games=2, base_class="gymnasium", autoreset="same_step", max_steps=2
+    )
     with closing(NormalizeReward(rows)) as env:
         first, infos = env.reset(seed=0)
         assert first in env.observation_space
@@ -80,6 +84,36 @@ def test_the_gymnasium_form_follows_the_vector_api():
     assert not np.array_equal(np.stack(infos["final_obs"]), first)
 
 
+@in_one_process_and_two
+def test_by_default_the_gymnasium_form_restarts_in_the_next_step(num_cpus):
+    rows = cg.adapt(
+        "supersuit", "SynergySearch-v0", num_games=2, num_cpus=num_cpus, base_class="gymnasium", max_steps=3
+    )
+    twin = cg.adapt("vector", "SynergySearch-v0", num_games=2, autoreset="next_step", max_steps=3)
+    with closing(RecordEpisodeStatistics(rows)) as env:
+        env.reset(seed=[1, 2]), twin.reset(seed=[1, 2])
+        for actions in np.random.default_rng(0).uniform(-1, 1, (12, 2, 2)).astype(np.float32):
+            observations, rewards, _, truncated, _ = env.step(actions.reshape(4, 1))
+            seen, paid, _, timed_out, _ = twin.step(actions)
+            assert np.array_equal(observations, seen.reshape(4, -1))
+            assert_close(rewards, paid.ravel())
+            assert np.array_equal(truncated, timed_out.repeat(2))
+    assert list(env.length_queue) == [3] * 12
+
+
+@in_one_process_and_two
+def test_the_gymnasium_form_renders_each_rows_own_game_and_plays_on(num_cpus):
+    options = {"num_games": 2, "num_cpus": num_cpus, "base_class": "gymnasium", "render_mode": "ansi"}
+    with closing(cg.adapt("supersuit", "TrustDilemma-v0", **options)) as env:
+        env.reset(seed=0)
+        env.step(np.array([[0.5], [0.5], [-0.25], [-0.25]]))
+        assert [("75.00" in text, "37.50" in text) for text in env.render()] == [(True, False)] * 2 + [
+            (False, True)
+        ] * 2
+        assert env.step(np.zeros((4, 1)))[4]["step"].tolist() == [2] * 4
+
+
+@pytest.mark.slow
 def test_seeded_ppo_trains_saves_and_restores_in_a_fresh_process(tmp_path):
     for env_id in ("PartnerHoldUp-v0", "CoalitionFormation-v0"):
         weights = []
@@ -134,7 +168,12 @@ def test_a_refused_action_leaves_every_game_where_it_was():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"base_class": "gym"}, "base_class='gym'"), ({"wrappers": ["stack"]}, "wrappers"), ({"gama": 1}, "'gamma'")],
+    [
+        ({"base_class": "gym"}, "base_class='gym'"),
+        ({"wrappers": ["stack"]}, "wrappers"),
+        ({"gama": 1}, "'gamma'"),
+        ({"autoreset": "next_step"}, "needs base_class"),
+    ],
 )
 def test_bad_options_are_named(options, message):
     with pytest.raises(cg.InputError, match=message):

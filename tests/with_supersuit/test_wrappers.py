@@ -8,6 +8,7 @@ import supersuit
 from pettingzoo.test import parallel_api_test
 
 import coopetition_gym as cg
+from adapter_checks import environments
 
 
 def wrapped(env):
@@ -17,7 +18,7 @@ def wrapped(env):
 
 @pytest.mark.filterwarnings("ignore:reset.. takes no options")
 @pytest.mark.parametrize("normalize", [False, True])
-@pytest.mark.parametrize("env_id", cg.list_environments())
+@pytest.mark.parametrize("env_id", environments())
 def test_the_usual_wrappers_pass_the_api_test(env_id, normalize):
     env = wrapped(cg.make_parallel(env_id, "local", normalize=normalize, max_steps=3))
     parallel_api_test(env, num_cycles=4)
@@ -25,6 +26,7 @@ def test_the_usual_wrappers_pass_the_api_test(env_id, normalize):
     assert all(env.observation_space(agent).contains(seen) for agent, seen in observations.items())
 
 
+@pytest.mark.slow
 def test_they_give_the_same_rows_across_processes():
     game = supersuit.pettingzoo_env_to_vec_env_v1(
         wrapped(cg.make_parallel("PartnerHoldUp-v0", normalize=True, max_steps=3))

@@ -6,7 +6,7 @@ from torchrl.collectors import Collector
 from torchrl.envs import PettingZooWrapper, RewardSum, TransformedEnv, check_env_specs
 
 import coopetition_gym as cg
-from adapter_checks import SEEDS, SHORT, assert_close, reference, variants
+from adapter_checks import SEEDS, SHORT, assert_close, environments, reference, variants
 
 ACTION = ("agents", "action")
 
@@ -28,7 +28,7 @@ def test_passes_the_checker_and_plays_the_same_game_as_make(env_id, options):
         after = played["next"]
         assert env.observation_spec.is_in(after.select(*env.observation_keys))
         assert_close(after["info", "true_rewards"], expected.rewards[t])
-        assert_close(after["agents", "reward"][..., 0] / env.games.batch.reward_scale, expected.rewards[t])
+        assert_close(after["agents", "reward"][..., 0] / env.games.reward_scale, expected.rewards[t])
         for flag, wanted in {"terminated": expected.terminated[t], "truncated": expected.truncated[t]}.items():
             assert after[flag][:, 0].tolist() == wanted.tolist()
             assert (after["agents", flag] == after[flag][:, None]).all()
@@ -73,14 +73,12 @@ def test_a_game_that_collapses_restarts_alone_under_the_collector():
     levels = torch.tensor([-1.0, 0.2])[:, None, None]
     summed = TransformedEnv(env, RewardSum([env.reward_key], [("agents", "episode_reward")], reset_keys=["_reset"]))
     policy = lambda tensordict: playing(env, tensordict, levels)  # noqa: E731
-    collector = Collector(summed, policy, frames_per_batch=40, auto_register_policy_transforms=False)
+    collector = Collector(summed, policy, frames_per_batch=40)
     after = next(iter(collector))["next"]
     collector.shutdown()
     assert after["terminated"][0].sum() > 1
     assert after["info", "step"][1].tolist() == list(range(1, 21))
-    assert_close(
-        after["agents", "episode_reward"][..., 0] / env.games.batch.reward_scale, after["info", "true_returns"]
-    )
+    assert_close(after["agents", "episode_reward"][..., 0] / env.games.reward_scale, after["info", "true_returns"])
 
 
 def test_outputs_do_not_alias_buffers():
@@ -111,6 +109,20 @@ def test_seeds_replay_and_games_differ():
     states.append(env.reset()["state"])
     assert torch.equal(states[0], states[1])
     assert len(torch.cat(states[1:]).unique(dim=0)) == 12
+
+
+def test_reset_takes_a_seed_as_it_does_in_torchrls_gym_env():
+    env, twin = (cg.adapt("torchrl", "SynergySearch-v0", num_games=2) for _ in range(2))
+    twin.set_seed(5)
+    assert torch.equal(env.reset(seed=5)["state"], twin.reset()["state"])
+    assert not torch.equal(env.reset(seed=6)["state"], env.reset(seed=5)["state"])
+
+
+@pytest.mark.parametrize("bootstrap", [False, True])
+def test_without_bootstrap_the_last_round_terminates(bootstrap):
+    env = cg.adapt("torchrl", "TrustDilemma-v0", max_steps=2, bootstrap=bootstrap)
+    after = env.rollout(2, lambda tensordict: playing(env, tensordict))["next"]
+    assert after["agents", "terminated"][0, :, 0, 0].tolist() == [False, not bootstrap]
 
 
 def test_a_seed_waits_for_each_games_next_reset():
@@ -158,7 +170,7 @@ def test_bad_steps_are_named():
 
 
 @pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested")
-@pytest.mark.parametrize("env_id", cg.list_environments())
+@pytest.mark.parametrize("env_id", environments())
 def test_torchrls_own_pettingzoo_wrapper_works(env_id):
     """It freezes the infos' schema at reset, and crashes on strings."""
     parallel = cg.make_parallel(env_id, "local", normalize=True, **SHORT)

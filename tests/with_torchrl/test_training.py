@@ -4,8 +4,10 @@ from torchrl.envs import ExplorationType, set_exploration_type
 
 import coopetition_gym as cg
 from adapter_checks import RUN_FILES, TINY, act_in_a_fresh_process, assert_acts_like, run_python
-from coopgym_torchrl.centring import Centring
-from coopgym_torchrl.modules import ACTION, NoisyMeans, make_actor, make_critic
+from coopgym_torchrl.modules import NoisyMeans, make_actor, make_critic
+from coopgym_torchrl.specs import ACTION
+
+pytestmark = pytest.mark.slow
 
 RUNS = {
     "unequal-bounds": ("PartnerHoldUp-v0", "ippo", {}, None),
@@ -66,21 +68,3 @@ def test_only_mappos_critic_sees_the_state():
     env = cg.adapt("torchrl", "TrustDilemma-v0")
     assert make_critic(env, 8, shared=False, centralised=True).in_keys == ["state"]
     assert make_critic(env, 8, shared=False, centralised=False).in_keys == [("agents", "observation")]
-
-
-@pytest.mark.parametrize("bootstrap", [False, True])
-def test_centring_shifts_the_return_of_a_collapse_as_much_as_that_of_a_whole_episode(bootstrap):
-    env = cg.adapt("torchrl", "TrustDilemma-v0", num_games=2, max_steps=10)
-    levels = torch.tensor([-1.0, 0.2])[:, None, None].repeat(1, 2, 1)
-    rollout = env.rollout(10, lambda tensordict: tensordict.set(ACTION, levels), break_when_any_done=False)
-    centre = Centring(horizon=10, discount=0.9, bootstrap=bootstrap)
-    after = centre(rollout.clone())["next", "agents"]
-    removed = (rollout["next", "agents", "reward"] - after["reward"] * centre.scale) / centre.usual_reward
-    discounted = removed[:, :, 0, 0] * 0.9 ** torch.arange(10)
-    collapse = int(rollout["next", "terminated"][0].int().argmax())
-    assert 0 < collapse < 9
-    beyond_the_horizon = 0.9**10 / 0.1 if bootstrap else 0
-    assert float(discounted[0, : collapse + 1].sum()) == pytest.approx(
-        float(discounted[1].sum()) + beyond_the_horizon, 1e-4
-    )
-    assert after["terminated"][1, -1].all() != bootstrap
