@@ -89,8 +89,8 @@ def test_a_trained_recurrent_actor_earns_the_same(kind, joint):
     train(actor, env)
     returns = own_returns(actor, env)
     assert_same_returns(as_policy(actor, env), GAME, returns)
-    forgetful = own_returns(lambda data: actor(data.set("is_init", torch.ones_like(data["is_init"]))), env)
-    assert not np.allclose(forgetful, returns, rtol=1e-4), "The memory must matter."
+    forgetful = TensorDictSequential(TensorDictModule(torch.ones_like, ["is_init"], ["is_init"]), actor)
+    assert not np.allclose(own_returns(forgetful, env), returns, rtol=1e-4), "The memory must matter."
 
 
 def test_agents_with_a_recurrent_state_each_can_be_seated_apart():
