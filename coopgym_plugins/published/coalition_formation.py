@@ -4,12 +4,10 @@ Order matters in it, as only so many members can be put out. One `line` of all a
 and that of outsiders, because whoever leaves or returns goes to its end.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from coopgym_core import HIDDEN, AgentCount, Array, Count, DerivedInfo, Field, Game, Settings, Share, keyword, rule
-from coopgym_plugins.environments.collective_action import infos
+from coopgym_core import HIDDEN, AgentCount, Array, Count, Field, Game, Share, keyword, rule
+from coopgym_plugins.environments.collective_action.coalition_formation import Coalition
 from coopgym_plugins.published.shared_round import BASE_REWARD, END_OF_ROUND, adjust_reward
 from coopgym_plugins.published.teams import SLACK, PublishedTeam, effort, reward_sustained_effort
 
@@ -76,7 +74,7 @@ def favour_members(game: Game) -> None:
         adjust_reward(game, i, factor=1.1 if game.coalition_members[i] else 0.5, fine=0.0)
 
 
-class CoalitionFormation(PublishedTeam):
+class CoalitionFormation(Coalition, PublishedTeam):
     """The game of published/LoyaltyTeam-v0 among six, who are put out of the coalition if their loyalty falls.
 
     Members' rewards are multiplied by 1.1, and outsiders' by 0.5. Outsiders still invest, and may return.
@@ -93,13 +91,3 @@ class CoalitionFormation(PublishedTeam):
     exit_threshold: Share = keyword("A member whose loyalty is below this is put out.", 0.15)
     reentry_cooldown: Count = keyword("The rounds before it may return, counting the one in which it left.", 5)
     min_coalition_size: AgentCount = keyword("No one is put out of a coalition of this size.", 3)
-
-    def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
-        yield from super().require(p)
-        yield p.min_coalition_size <= p.n_agents, f"min_coalition_size={p.min_coalition_size} cannot exceed n_agents"
-
-    def derived_infos(self) -> Iterator[DerivedInfo]:
-        yield from super().derived_infos()
-        yield infos.COALITION_STABILITY
-        yield infos.EXCLUDED_AGENTS
-        yield infos.team_cohesion(self)

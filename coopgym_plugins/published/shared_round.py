@@ -1,5 +1,7 @@
 """The round that thirteen of the published games share, and the helpers of their own rules."""
 
+from typing import ClassVar
+
 from coopgym_core import Array, Game, rule
 from coopgym_core.dynamics import (
     create_value,
@@ -38,7 +40,7 @@ class PublishedAlliance(Alliance):
     """A game whose rules are `BASE_REWARD`, then its own, which turn B_i into r_i, and then `END_OF_ROUND`."""
 
     counts_rounds = True
-    without = ("beta", "value_spec")
+    without: ClassVar[tuple[str, ...]] = ("beta", "value_spec")
     defaults = dict(
         theta=20, gamma=0.65, initial_trust=0.5,
         lambda_plus=0.10, lambda_minus=0.30, mu_R=0.60, delta_R=0.03, xi=0.5, kappa=1.0,

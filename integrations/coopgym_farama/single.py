@@ -56,7 +56,7 @@ class SingleGame(GameAttributes):
         if self._derives_infos:
             self._arrays.append(("actions", frame["actions"][0].copy))
             self._derived = [(each.name, each.formula) for each in derived_infos_of(self.environment)]
-        entries = (*self._converted, *self._floats, *self._arrays, *self._derived)
+        entries: list[Any] = [*self._converted, *self._floats, *self._arrays, *self._derived]
         self._blank_info: dict[str, Any] = {entry[0]: None for entry in entries}
 
     def __getstate__(self) -> dict[str, Any]:

@@ -3,7 +3,19 @@ from typing import Annotated
 
 import pydantic
 
-from coopgym_core import HIDDEN, PUBLIC, AgentCount, DerivedInfo, Field, Game, Settings, Share, keyword, rule
+from coopgym_core import (
+    HIDDEN,
+    PUBLIC,
+    AgentCount,
+    DerivedInfo,
+    Field,
+    Game,
+    RuleEnvironment,
+    Settings,
+    Share,
+    keyword,
+    rule,
+)
 from coopgym_core.dynamics import LOYALTY, LoyaltyKeywords, loyal_utility, move_loyalty, total
 from coopgym_plugins.environments.collective_action import infos
 from coopgym_plugins.environments.collective_action.team import CLOSE_TEAM, Team
@@ -74,7 +86,21 @@ def exclude_and_readmit(game: Game) -> None:
         game.terminated = True
 
 
-class CoalitionFormation(LoyaltyKeywords, Team):
+class Coalition(RuleEnvironment):
+    """A game with `coalition_members` and a `min_coalition_size`."""
+
+    def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
+        yield from super().require(p)
+        yield p.min_coalition_size <= p.n_agents, f"min_coalition_size={p.min_coalition_size} cannot exceed n_agents"
+
+    def derived_infos(self) -> Iterator[DerivedInfo]:
+        yield from super().derived_infos()
+        yield infos.COALITION_STABILITY
+        yield infos.EXCLUDED_AGENTS
+        yield infos.team_cohesion(self)
+
+
+class CoalitionFormation(Coalition, LoyaltyKeywords, Team):
     """A coalition excludes members whose loyalty falls too low, and dissolves if too few remain.
 
     The excluded work alone, and less productively. They may return after a wait, once they have rebuilt loyalty.
@@ -88,13 +114,3 @@ class CoalitionFormation(LoyaltyKeywords, Team):
     exit_threshold: Share = keyword("A member whose loyalty is below this is excluded.", 0.15)
     reentry_cooldown: Annotated[int, pydantic.Field(ge=0, le=10**9)] = keyword("The rounds before it may return.", 5)
     min_coalition_size: AgentCount = keyword("Fewer members than this end the episode.", 3)
-
-    def require(self, p: Settings) -> Iterator[tuple[bool, str]]:
-        yield from super().require(p)
-        yield p.min_coalition_size <= p.n_agents, f"min_coalition_size={p.min_coalition_size} cannot exceed n_agents"
-
-    def derived_infos(self) -> Iterator[DerivedInfo]:
-        yield from super().derived_infos()
-        yield infos.COALITION_STABILITY
-        yield infos.EXCLUDED_AGENTS
-        yield infos.team_cohesion(self)
