@@ -8,241 +8,341 @@ PPO is by Schulman et al. (2017), and the single-file style is CleanRL's.
 """
 
 import copy
-from itertools import pairwise
-from typing import Any, Literal
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 import coopetition_gym as cg
-from coopgym_core import Count, Keywords, Positive, Share, keyword
+from coopgym_cleanrl.curve import PlayStatistics
+from coopgym_cleanrl.networks import Adam, StackedGRUCell, StackedMLP, Standardiser
+from coopgym_core import Array, Count, Keywords, Observation, Positive, Share, keyword
 
-AGENT_STEPS = 6_000_000  # The default length of training, over all games and agents.
-CHECKPOINTS = 8
+ALGORITHMS = ("ippo", "mappo")
+# By default, training lasts for 6,000 episodes of at least 100 rounds, but for no more than this many decisions.
+DEFAULT_EPISODES, MOST_AGENT_STEPS = 6000, 6_000_000
+BASELINE_RATE = 0.05  # How far the mean that is subtracted from rewards moves in each round.
+STANDARDISER_RATE = 0.05  # How far the inputs' statistics move in the first iterations.
+VALUE_SCALE = 3.0  # A value adds up many rewards, so the critic's outputs are scaled up.
+PAST_ACTORS = 8
 # Among many learners, each one's effect on its own reward is faint. These defaults then average more and explore more.
-CROWD, CROWD_OPTIONS = 8, {"share_parameters": True, "gae_lambda": 0.0, "final_noise": 0.1}
+CROWD_SIZE = 8
+CROWD_OPTIONS = {"share_parameters": True, "gae_lambda": 0.0, "final_noise": 0.1}
 
 
 class Options(Keywords):
     device: str = keyword("The torch device.", "cpu")
-    observation: Literal["local", "full", "minimal"] = keyword("The view that agents act on.", "local")
+    observation: Observation = keyword("The view that agents act on.", "local")
     history: Count = keyword("How many of its last observations an agent sees.", 1)
+    recurrent: bool = keyword("Whether the actors have a memory, which is a GRU as wide as the hidden layers.", False)
     share_parameters: bool = keyword("Whether all agents use one network.", False)
-    past_partners: Share = keyword("The share of games played beside earlier checkpoints (fictitious co-play).", 0.0)
+    past_partners: Share = keyword("The share of games played beside earlier actors (fictitious co-play).", 0.0)
     bootstrap: bool = keyword("Whether to value the game as going on after its last round.", False)
-    discount: Share = keyword("The discount of later rewards.", 0.97)
+    discount: Share = keyword("The discount of later rewards.", 0.98)
     gae_lambda: Share = keyword("λ of generalised advantage estimation.", 0.8)
     num_games: Count | None = keyword("The games played at once. By default, 512 agents' worth.", None)
     rollout_steps: Count = keyword("The rounds that each game plays between updates.", 16)
-    epochs: Count = keyword("The passes over each rollout.", 2)
+    epochs: Count = keyword("The passes over each rollout.", 1)
     minibatches: Count = keyword("The updates in each pass.", 4)
-    learning_rate: Positive = keyword("Adam's first step size. It falls evenly to 0.", 1e-3)
+    learning_rate: Positive = keyword("The actors' first step size in Adam. It falls evenly to 0.", 2e-3)
+    critic_learning_rate: Positive = keyword("The critics'. They must keep up with the actors, so it is larger.", 1e-2)
     clip: Positive = keyword("How far an update may move an action's probability ratio from 1.", 0.2)
     max_grad_norm: Positive = keyword("The largest norm of each network's gradient.", 0.5)
     hidden: Count = keyword("The width of both hidden layers.", 32)
-    initial_noise: Positive = keyword("The first deviation of exploration, on actions in [-1, 1].", 0.3)
-    final_noise: Positive = keyword("The last. It falls geometrically: payoffs have cliffs by their peaks.", 0.01)
+    initial_noise: Positive = keyword("The first standard deviation of exploration, on actions in [-1, 1].", 0.25)
+    final_noise: Positive = keyword("The last. It falls geometrically.", 0.007)
 
 
-class Perceptrons(nn.Module):
-    """One network for each agent, or one for all, applied to [agents, samples, inputs] in one pass."""
+class Rollout(NamedTuple):
+    """What was played between two updates. Everything is [rounds, games, agents, ...]."""
 
-    def __init__(self, networks: int, sizes: list[int], last_gain: float) -> None:
+    observations: Tensor
+    memory: Tensor
+    critic_inputs: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    rewards: Tensor
+    final_values: Tensor
+    """The value of what would have followed a game's last round. It is 0 without `bootstrap`."""
+    continues: Tensor
+    """0 in the last round of an episode, and 1 in the others."""
+
+
+class Actor(nn.Module):
+    """Gives the mean action of each agent, and its next memory. Without a GRU, the memory has a width of 0."""
+
+    def __init__(self, networks: int, observations: Tensor, axes: int, hidden: int, memory: int) -> None:
         super().__init__()
-        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
-        for depth, (inputs, outputs) in enumerate(pairwise(sizes), start=2):
-            gain = last_gain if depth == len(sizes) else 1.0
-            layers = [nn.init.orthogonal_(torch.empty(inputs, outputs), gain) for _ in range(networks)]
-            self.weights.append(torch.stack(layers))
-            self.biases.append(torch.zeros(networks, 1, outputs))
+        features = observations.shape[-1]
+        self.standardiser = Standardiser(networks, observations)
+        self.gru = StackedGRUCell(networks, features, memory) if memory else None
+        self.mlp = StackedMLP(networks, [features + memory, hidden, hidden, axes], output_gain=0.01)
+
+    def forward(self, observations: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        observations = self.standardiser(observations)
+        if self.gru is None:
+            return self.mlp(observations), memory
+        memory = self.gru(observations, memory)
+        return self.mlp(torch.cat([observations, memory], dim=-1)), memory
+
+    def replay(self, observations: Tensor, memory: Tensor, continues: Tensor) -> Tensor:
+        """The mean actions over stretches of play, from the memory with which each stretch began."""
+        observations = self.standardiser(observations)
+        if self.gru is not None:
+            memories = []
+            for observation, goes_on in zip(observations, continues, strict=True):
+                memories.append(self.gru(observation, memory))
+                memory = memories[-1] * goes_on[..., None]
+            observations = torch.cat([observations, torch.stack(memories)], dim=-1)
+        means: Tensor = self.mlp(observations)
+        return means
+
+
+class Critic(nn.Module):
+    """Gives each agent's value as [..., agents]: one output of each of several networks, or several of one."""
+
+    def __init__(self, networks: int, inputs: Tensor, outputs: int, hidden: int) -> None:
+        super().__init__()
+        self.standardiser = Standardiser(networks, inputs)
+        self.mlp = StackedMLP(networks, [inputs.shape[-1], hidden, hidden, outputs], output_gain=0.1)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        values = inputs.reshape(len(self.weights[0]), -1, inputs.shape[-1])
-        for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            values = torch.baddbmm(bias, values.relu() if depth else values, weight)
-        return values.reshape(*inputs.shape[:-1], -1)
-
-    def clip_gradients(self, largest: float) -> None:
-        """Network by network, so that no agent's update depends on another's."""
-        gradients = [parameter.grad for parameter in self.parameters() if parameter.grad is not None]
-        norms = torch.stack([gradient.square().sum((1, 2), keepdim=True) for gradient in gradients]).sum(0).sqrt()
-        for gradient in gradients:
-            gradient *= largest / norms.clamp(min=largest)
+        values: Tensor = self.mlp(self.standardiser(inputs))
+        return values.flatten(-2) * VALUE_SCALE
 
 
-class Games:
-    """The batch as tensors [agents, games, ...], with each agent's last observations side by side."""
+class PPO:
+    """The learners of one job. `learn` alternates `collect`, `estimate_advantages` and `update`."""
 
-    def __init__(self, job: cg.Job, options: Options, num_games: int) -> None:
-        self.env = job.adapt("vector", num_games=num_games, observation=options.observation, autoreset="off")
-        self.device, self.history, self.centralised = options.device, options.history, job.algo == "mappo"
-        self.action_shape = (num_games, *self.env.single_action_space.shape)
-        self.inputs = self.padded(self.env.reset(seed=job.seed)[0])
-        self.finished: list[Any] = []
+    def __init__(self, job: cg.Job, options: Options) -> None:
+        self.job, self.options, self.centralised = job, options, job.algo == "mappo"
+        self.device = cg.check_device(options.device)
+        torch.manual_seed(job.seed)
+        self.rng = torch.Generator(self.device).manual_seed(job.seed)
+        n_agents = len(job.agents)
+        self.num_games = options.num_games or max(32, 512 // n_agents)
+        if options.minibatches > self.num_games * (1 if options.recurrent else options.rollout_steps):
+            raise cg.InputError("minibatches cannot exceed num_games times rollout_steps, or num_games if recurrent.")
+        if options.past_partners and n_agents == 1:
+            raise cg.InputError("past_partners needs two or more learners, and partners leave only one.")
 
-    def tensor(self, array: Any) -> Tensor:
-        return torch.as_tensor(array, dtype=torch.float32, device=self.device)
+        # An action changes the return by about 1%, so the games subtract a running mean from the rewards, and charge
+        # a collapse for the rounds that it cuts off. Staggering gives each rollout all parts of an episode.
+        self.games = job.adapt(
+            "vector",
+            num_games=self.num_games,
+            observation=options.observation,
+            history=options.history,
+            centre_rewards={"discount": options.discount, "bootstrap": options.bootstrap, "rate": BASELINE_RATE},
+            stagger=True,
+            autoreset="off",
+        )
+        self.statistics = PlayStatistics()
+        self.observations = self.tensor(self.games.reset(seed=job.seed)[0])
+        memory_size = options.hidden if options.recurrent else 0
+        self.memory = torch.zeros(self.num_games, n_agents, memory_size, device=self.device)
 
-    def padded(self, observations: Any) -> Tensor:
-        newest = self.tensor(observations).transpose(0, 1)
-        return nn.functional.pad(newest, (0, newest.shape[-1] * (self.history - 1))).contiguous()
+        # Agents have separate networks unless they share one. The centralised critic has an output for each agent.
+        networks = 1 if options.share_parameters else n_agents
+        self.axes = math.prod(self.games.single_action_space.shape[1:])
+        self.actor = Actor(networks, self.observations, self.axes, options.hidden, memory_size).to(self.device)
+        critics, outputs = (1, n_agents) if self.centralised else (networks, 1)
+        self.critic = Critic(critics, self.critic_inputs(), outputs, options.hidden).to(self.device)
+        self.actor_optimizer = Adam(self.actor.parameters(), options.max_grad_norm)
+        self.critic_optimizer = Adam(self.critic.parameters(), options.max_grad_norm)
+
+        # In a co-play game one seat learns, and an earlier copy of the actor plays the others.
+        self.co_play_games = torch.arange(round(options.past_partners * self.num_games), device=self.device)
+        self.learning = torch.ones(self.num_games, n_agents, dtype=torch.bool, device=self.device)
+        self.learning[self.co_play_games] = nn.functional.one_hot(self.co_play_games % n_agents, n_agents).bool()
+        self.past_actors: list[Actor] = []
+
+    def learn(self) -> Any:
+        """Train to the end of the job, from its last checkpoint if it is resumed, and return the policy."""
+        job, options = self.job, self.options
+        default_steps = min(DEFAULT_EPISODES * max(job.max_steps, 100), MOST_AGENT_STEPS // len(job.agents))
+        steps_per_iteration = self.num_games * options.rollout_steps
+        iterations = math.ceil(job.start(default_steps) / steps_per_iteration)
+        done = 0
+        if saved := job.restore():
+            done = saved["iterations"]
+            self.load_state_dict(saved["learner"])
+
+        for iteration in range(done, iterations):
+            # Trust collapses just below the best investment, so the exploration noise is annealed.
+            progress = iteration / iterations
+            std = options.initial_noise * (options.final_noise / options.initial_noise) ** progress
+            if len(self.co_play_games) and len(self.past_actors) <= progress * PAST_ACTORS:
+                self.past_actors.append(copy.deepcopy(self.actor))
+
+            with torch.no_grad():
+                rollout = self.collect(std)
+                advantages, returns = self.estimate_advantages(rollout)
+            diagnostics = self.update(rollout, advantages, returns, std, progress)
+            self.actor.standardiser.update(rollout.observations, rate=STANDARDISER_RATE * (1 - progress))
+            self.critic.standardiser.update(rollout.critic_inputs, rate=STANDARDISER_RATE * (1 - progress))
+
+            job.report((iteration + 1) * steps_per_iteration, **self.statistics.pop(), **diagnostics, noise=std)
+            if job.checkpoint_due():
+                job.checkpoint(self.policy(), {"iterations": iteration + 1, "learner": self.state_dict()})
+        return self.policy()
+
+    def collect(self, std: float) -> Rollout:
+        """Play `rollout_steps` rounds in every game."""
+        shape = (self.options.rollout_steps, *self.learning.shape)
+        draws = torch.randn((*shape, self.axes), generator=self.rng, device=self.device)
+        rewards, final_values, continues = (np.zeros(shape, np.float32) for _ in range(3))
+        seen = []
+        for t, draw in enumerate(draws):
+            means, next_memory = self.act()
+            actions = means.add(draw, alpha=std)
+            seen.append((self.observations, self.memory, self.critic_inputs(), actions))
+
+            chosen = actions.numpy(force=True).reshape(self.games.action_space.shape)
+            observations, rewards[t], terminated, truncated, infos = self.games.step(chosen)
+            ended = terminated | truncated
+            continues[t] = ~ended[:, None]
+            self.statistics.add(infos, ended)
+            if self.options.bootstrap and truncated.any():
+                self.observations, self.memory = self.tensor(observations), next_memory
+                values = self.critic(self.critic_inputs()).numpy(force=True)
+                final_values[t] = values * (truncated & ~terminated)[:, None]
+            if ended.any():
+                observations, _ = self.games.reset(options={"reset_mask": ended})
+            self.observations = self.tensor(observations)
+            if self.options.recurrent:
+                self.memory = next_memory * self.tensor(continues[t, ..., None])
+
+        log_probs = -0.5 * draws.square().sum(-1)  # The constant term is left out, as it cancels in the ratio.
+        columns = (torch.stack(column) for column in zip(*seen, strict=True))
+        return Rollout(*columns, log_probs, *map(self.tensor, (rewards, final_values, continues)))
+
+    def act(self) -> tuple[Tensor, Tensor]:
+        """The mean action and the next memory of every seat, whether it learns or is played by a past actor."""
+        means, memory = self.actor(self.observations, self.memory)
+        if self.past_actors:
+            groups = self.co_play_games.tensor_split(len(self.past_actors))
+            for past_actor, games in zip(self.past_actors, groups, strict=True):
+                past_means, past_memory = past_actor(self.observations[games], self.memory[games])
+                learning = self.learning[games, :, None]
+                means[games] = torch.where(learning, means[games], past_means)
+                memory[games] = torch.where(learning, memory[games], past_memory)
+        return means, memory
+
+    def estimate_advantages(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
+        """Each agent's standardised advantages, by generalised advantage estimation, and its critic's targets."""
+        values, td_errors = self.td_errors(rollout)
+        decays = self.options.discount * self.options.gae_lambda * rollout.continues
+        advantages = td_errors.clone()
+        for t in reversed(range(len(advantages) - 1)):
+            advantages[t] += decays[t] * advantages[t + 1]
+        return standardised(advantages), advantages + values
+
+    def td_errors(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
+        """The critics' values of each round, and by how much the round turned out better."""
+        values = self.critic(rollout.critic_inputs)
+        next_values = torch.cat([values[1:], self.critic(self.critic_inputs())[None]])
+        future = rollout.continues * next_values + rollout.final_values
+        return values, rollout.rewards + self.options.discount * future - values
+
+    def update(
+        self, rollout: Rollout, advantages: Tensor, returns: Tensor, std: float, progress: float
+    ) -> dict[str, float]:
+        """Improve the actors and the critics on a rollout. Returns the diagnostics of the last minibatch."""
+        options = self.options
+        batch = [
+            rollout.observations, rollout.memory, rollout.continues, rollout.critic_inputs, rollout.actions,
+            rollout.log_probs, advantages, returns, self.learning.float().expand_as(returns),
+        ]  # fmt: skip
+        if not options.recurrent:  # Minibatches are drawn from stretches of play, and each round can then be one.
+            batch = [column.flatten(0, 1)[None] for column in batch]
+
+        for _ in range(options.epochs):
+            order = torch.randperm(batch[0].shape[1], generator=self.rng, device=self.device)
+            for chosen in order.tensor_split(options.minibatches):
+                observations, memory, continues, critic_inputs, actions, old_log_probs, advantage, target, weight = (
+                    column.index_select(1, chosen) for column in batch
+                )
+                samples = len(chosen) * len(observations)  # Losses are means over these, and sums over the agents.
+                means = self.actor.replay(observations, memory[0], continues)
+                log_probs = -0.5 / std**2 * (actions - means).square().sum(-1)
+                log_ratio = (log_probs - old_log_probs).clamp(max=10)
+                ratio = log_ratio.exp()
+                surrogate = torch.min(ratio * advantage, ratio.clamp(1 - options.clip, 1 + options.clip) * advantage)
+                # Beyond the bounds, exploring changes nothing, so a mean that strays there is pulled back.
+                overshoot = nn.functional.softshrink(means, 1.0).square().sum(-1)
+                policy_loss = (weight * (overshoot - surrogate)).sum() / samples
+                self.actor_optimizer.minimise(policy_loss, options.learning_rate * (1 - progress))
+
+                errors = self.critic(critic_inputs) - target
+                value_loss = (weight * errors.square()).sum() / samples
+                self.critic_optimizer.minimise(value_loss, options.critic_learning_rate * (1 - progress))
+
+        with torch.no_grad():
+            decisions = weight.sum().clamp(min=1)
+            unexplained = errors.var((0, 1), correction=0) / (target.var((0, 1), correction=0) + 1e-12)
+            return {
+                "policy_loss": float(policy_loss * samples / decisions),
+                "value_loss": float(value_loss * samples / decisions),
+                "approx_kl": float((weight * (ratio - 1 - log_ratio)).sum() / decisions),
+                "clip_fraction": float((weight * ((ratio - 1).abs() > options.clip)).sum() / decisions),
+                "explained_variance": float(1 - unexplained.mean()),
+            }
 
     def critic_inputs(self) -> Tensor:
-        return self.tensor(self.env.state())[None] if self.centralised else self.inputs
+        """What the critics see now: the game's state, or each agent's own observation and memory."""
+        if self.centralised:
+            return self.tensor(self.games.state())[:, None]
+        return torch.cat([self.observations, self.memory], dim=-1) if self.options.recurrent else self.observations
 
-    def step(self, actions: Tensor) -> tuple[Tensor, Any, Any, Any]:
-        """The rewards, then for each game whether it was terminated or truncated, and its rounds played."""
-        chosen = actions.transpose(0, 1).reshape(self.action_shape).cpu().numpy()
-        observations, rewards, terminated, truncated, infos = self.env.step(chosen)
-        newest = self.tensor(observations).transpose(0, 1)
-        self.inputs = torch.cat([newest, self.inputs[..., : -newest.shape[-1]]], dim=-1)
-        self.finished += infos["true_returns"][terminated | truncated].mean(axis=1).tolist()
-        return self.tensor(rewards).T, terminated, truncated, infos["step"]
+    def tensor(self, array: Array) -> Tensor:
+        return torch.as_tensor(array, dtype=torch.float32, device=self.device)
 
-    def restart(self, mask: Any) -> None:
-        if mask.any():
-            observations, _ = self.env.reset(options={"reset_mask": mask})
-            self.inputs[:, torch.as_tensor(mask, device=self.device)] = self.padded(observations[mask])
+    def policy(self) -> Any:
+        """The actors without their noise, in a form that a run can store."""
+        view: dict[str, Any] = {"observation": self.options.observation, "history": self.options.history}
+        if self.options.recurrent:
+            return cg.as_policy(self.actor, normalize=True, memory=self.memory.shape[-1], **view)
+        return cg.Networks(*self.actor.mlp.as_arrays(self.actor.standardiser), activation="relu", **view)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Everything that a resumed run needs to go on exactly as this one would."""
+        return {
+            "actor": self.actor.state_dict(),
+            "critic": self.critic.state_dict(),
+            "actor_optimizer": self.actor_optimizer.state_dict(),
+            "critic_optimizer": self.critic_optimizer.state_dict(),
+            "past_actors": [actor.state_dict() for actor in self.past_actors],
+            "games": self.games.state_dict(),
+            "memory": self.memory,
+            "rng": self.rng.get_state(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name in ("actor", "critic", "actor_optimizer", "critic_optimizer"):
+            getattr(self, name).load_state_dict(state[name])
+        for weights in state["past_actors"]:
+            self.past_actors.append(copy.deepcopy(self.actor))
+            self.past_actors[-1].load_state_dict(weights)
+        self.observations = self.tensor(self.games.load_state_dict(state["games"]))
+        self.memory = state["memory"].to(self.device)
+        self.rng.set_state(state["rng"])
+
+
+def standardised(values: Tensor) -> Tensor:
+    """Values as [rounds, games, agents], with a mean of 0 and a standard deviation of 1 for each agent."""
+    centred = values - values.mean((0, 1))
+    return centred / (centred.square().mean((0, 1)).sqrt() + 1e-8)
 
 
 @cg.one_torch_thread()
-def train(job: cg.Job) -> cg.Networks:
-    if len(job.agents) >= CROWD:
+def train(job: cg.Job) -> Any:
+    if len(job.agents) >= CROWD_SIZE:
         job.options = CROWD_OPTIONS | job.options
-    options = job.configure(Options)
-    cg.check_device(options.device)
-    torch.manual_seed(job.seed)
-    n_agents, rollout = len(job.agents), options.rollout_steps
-    num_games = options.num_games or max(32, 512 // n_agents)
-    if options.minibatches > num_games * rollout:
-        raise cg.InputError("minibatches cannot exceed num_games times rollout_steps.")
-    if options.past_partners and n_agents == 1:
-        raise cg.InputError("past_partners needs two or more learners, and partners leave only one.")
-    games = Games(job, options, num_games)
-    axes = int(np.prod(games.action_shape[2:]))
-
-    # Agents have separate networks unless they share one. The centralised critic has an output for each agent.
-    networks, hidden = 1 if options.share_parameters else n_agents, [options.hidden] * 2
-    actor = Perceptrons(networks, [games.inputs.shape[-1], *hidden, axes], last_gain=0.01).to(options.device)
-    critic_sizes = [games.critic_inputs().shape[-1], *hidden, n_agents if games.centralised else 1]
-    critic = Perceptrons(1 if games.centralised else networks, critic_sizes, last_gain=0.1).to(options.device)
-    optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], eps=1e-5, fused=True)
-
-    def value_of(inputs: Tensor) -> Tensor:
-        values: Tensor = critic(inputs)
-        return values[0].T if games.centralised else values[..., 0]
-
-    # In a co-play game one seat learns, and a frozen checkpoint plays the others.
-    co_play = torch.arange(round(options.past_partners * num_games), device=options.device)
-    learning = torch.ones(n_agents, num_games, dtype=torch.bool, device=options.device)
-    learning[:, co_play] = torch.arange(n_agents, device=options.device)[:, None] == co_play % n_agents
-    checkpoints = [copy.deepcopy(actor)]
-
-    def choose(inputs: Tensor, noise: float) -> tuple[Tensor, Tensor]:
-        means = actor(inputs)
-        for checkpoint, part in zip(checkpoints, co_play.chunk(len(checkpoints)), strict=False):
-            if len(part):
-                means[:, part] = means[:, part].where(learning[:, part, None], checkpoint(inputs[:, part]))
-        draws = torch.randn_like(means)
-        return means + noise * draws, -0.5 * draws.square().sum(-1)
-
-    total_steps = job.start(default_steps=AGENT_STEPS // n_agents)
-    iterations = -(-total_steps // (num_games * rollout))
-
-    # Restart the games one after another, so that every rollout has rounds from all parts of an episode.
-    stagger = min(job.max_steps, 1000)
-    with torch.no_grad():
-        for turn in range(stagger if iterations else 0):
-            _, terminated, truncated, _ = games.step(choose(games.inputs, options.initial_noise)[0])
-            games.restart(terminated | truncated | (np.arange(num_games) * stagger // num_games == turn))
-    games.finished.clear()
-
-    usual_reward = value_scale = torch.empty(0)
-    for iteration in range(iterations):
-        progress = iteration / iterations
-        noise = options.initial_noise * (options.final_noise / options.initial_noise) ** progress
-        optimizer.param_groups[0]["lr"] = options.learning_rate * (1 - progress)
-        if len(co_play) and progress * CHECKPOINTS >= len(checkpoints):
-            checkpoints.append(copy.deepcopy(actor))
-
-        # Play a rollout. Everything is stacked as [agents, rounds, games, ...].
-        rows = []
-        with torch.no_grad():
-            for _ in range(rollout):
-                seen, state = games.inputs, games.critic_inputs()
-                action, log_prob = choose(seen, noise)
-                reward, terminated, truncated, played = games.step(action)
-                after = torch.zeros_like(reward)
-                if options.bootstrap and truncated.any():
-                    after = value_of(games.critic_inputs()) * games.tensor(truncated & ~terminated)
-                cut_off = terminated * cg.worth_of_rounds(job.max_steps - played, options.discount, options.bootstrap)
-                flags = games.tensor(np.array([terminated | truncated, cut_off]))
-                rows.append((seen, state, action, log_prob, reward, after, flags))
-                games.restart(terminated | truncated)
-            inputs, states, actions, log_probs, rewards, final_values, flags = (
-                torch.stack(column, dim=1) for column in zip(*rows, strict=True)
-            )
-            ended, cut_off = flags
-
-            # A choice moves the return by about 1% of it. So the critic learns only what differs from the usual
-            # reward, and a collapse is charged the usual reward of the rounds that it cuts off. No optimum moves.
-            typical = rewards.mean((1, 2), keepdim=True)
-            usual_reward = usual_reward.lerp(typical, 0.05) if iteration else typical
-            rewards = rewards - usual_reward * (1 + cut_off)
-            if not iteration:
-                value_scale = rewards.std((1, 2), keepdim=True, correction=0).clamp(min=1e-3) * 3
-
-            values = value_of(states.flatten(1, 2)).view_as(rewards) * value_scale
-            next_value, advantage = value_of(games.critic_inputs()) * value_scale[:, 0], torch.zeros_like(reward)
-            advantages = torch.empty_like(rewards)
-            for t in reversed(range(rollout)):
-                future = (1 - ended[t]) * next_value + final_values[:, t] * value_scale[:, 0]
-                surprise = rewards[:, t] + options.discount * future - values[:, t]
-                advantage = surprise + options.discount * options.gae_lambda * (1 - ended[t]) * advantage
-                advantages[:, t], next_value = advantage, values[:, t]
-            targets = (advantages + values) / value_scale
-            advantages -= advantages.mean((1, 2), keepdim=True)
-            advantages /= advantages.square().mean((1, 2), keepdim=True).sqrt() + 1e-8
-
-        # Learn from it.
-        weights = learning[:, None].expand_as(rewards).float()
-        batch = [each.flatten(1, 2) for each in (inputs, states, actions, log_probs, advantages, targets, weights)]
-        for _ in range(options.epochs):
-            for part in torch.randperm(num_games * rollout, device=options.device).tensor_split(options.minibatches):
-                seen, state, action, log_prob, advantage, target, weight = (
-                    each.index_select(1, part) for each in batch
-                )
-                means = actor(seen)
-                ratio = (-0.5 * ((action - means) / noise).square().sum(-1) - log_prob).clamp(max=10).exp()
-                gain = torch.min(ratio * advantage, ratio.clamp(1 - options.clip, 1 + options.clip) * advantage)
-                overshoot = (means.abs() - 1).relu().square().sum(-1)  # Past the bounds, exploring changes nothing.
-                policy_loss = (weight * (overshoot - gain)).mean(1).sum()
-                value_errors = nn.functional.huber_loss(value_of(state), target, reduction="none")
-                value_loss = (weight * value_errors).mean(1).sum()
-                optimizer.zero_grad()
-                (policy_loss + value_loss).backward()
-                actor.clip_gradients(options.max_grad_norm)
-                critic.clip_gradients(options.max_grad_norm)
-                optimizer.step()
-
-        job.report(
-            (iteration + 1) * num_games * rollout,
-            mean_return=float(np.mean(games.finished)) if games.finished else None,
-            policy_loss=policy_loss.item() / n_agents,
-            value_loss=value_loss.item() / n_agents,
-            noise=noise,
-        )
-        games.finished.clear()
-
-    return cg.Networks(
-        weights=[weight.numpy(force=True) for weight in actor.weights],
-        biases=[bias[:, 0].numpy(force=True) for bias in actor.biases],
-        activation="relu",
-        observation=options.observation,
-        history=options.history,
-    )
+    return PPO(job, job.configure(Options)).learn()
 
 
 if __name__ == "__main__":
-    cg.run_script(train, Options, algorithms=("ippo", "mappo"))
+    cg.run_script(train, Options, algorithms=ALGORITHMS)
