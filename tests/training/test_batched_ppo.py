@@ -33,7 +33,7 @@ def test_no_steps_close_none_of_the_gap(train, tmp_path):
 
 def test_the_seed_decides_the_run(train, tmp_path):
     runs = [train(tmp_path / str(i), "SynergySearch-v0", steps=64, seed=seed) for i, seed in enumerate((1, 1, 2))]
-    first, again, other = (cg.load_policy(run["folder"]).networks.weights[0] for run in runs)
+    first, again, other = (cg.load_policy(run["folder"]).actor.weights[0] for run in runs)
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 

@@ -36,7 +36,7 @@ def weights(tmp_path, algo="ippo", seed=0, **options):
     sizes = TINY if algo.endswith("ppo") else {"num_games": 8, "hidden": 16}
     out = tmp_path / str(len(list(tmp_path.iterdir())))
     cg.train("SynergySearch-v0", algo=algo, params=params, options=sizes | options, steps=256, seed=seed, out=out)
-    return np.concatenate([layer.ravel() for layer in cg.load_policy(out).networks.weights])
+    return np.concatenate([layer.ravel() for layer in cg.load_policy(out).actor.weights])
 
 
 @pytest.mark.parametrize("algo", ["ippo", "mappo", "isac", "masac"])
@@ -55,7 +55,7 @@ def test_every_variant_acts_within_bounds_in_a_fresh_process(tmp_path):
     for name, (env_id, algo, options, partners) in VARIANTS.items():
         sizes = TINY if algo.endswith("ppo") else {"num_games": 8}
         cg.train(env_id, algo=algo, options=sizes | options, partners=partners, steps=640, out=tmp_path / name)
-    assert [len(cg.load_policy(tmp_path / name).networks.weights[0]) for name in VARIANTS] == [1, 6, 2, 2, 5, 1, 2, 1]
+    assert [len(cg.load_policy(tmp_path / name).actor.weights[0]) for name in VARIANTS] == [1, 6, 2, 2, 5, 1, 2, 1]
     act_in_a_fresh_process(tmp_path.iterdir())
 
 
