@@ -21,7 +21,7 @@ class Frame:
         observations: A contiguous float32 array to write the observations to, instead of a new one.
 
     Attributes:
-        observations: What the view sees, as [games, *view.shape].
+        observations: What the view sees, as `[games, *view.shape]`.
         rewards: The last rewards, as [games, agents].
         numbers: The reported fields, with the rows of `view.rows` and a column for each game.
 

@@ -150,11 +150,11 @@ class Seat:
         return values if len(values) == 1 else values[self.games]
 
     def memory(self, name: str, *shape: int) -> Array:
-        """An array [games, agents, *shape] to change in place. It lasts for an episode, and starts at 0."""
+        """An array `[games, agents, *shape]` to change in place. It lasts for an episode, and starts at 0."""
         return self.game_memory(name, len(self.agents), *shape)
 
     def game_memory(self, name: str, *shape: int) -> Array:
-        """Like `memory`, but as [games, *shape], for what the policy's agents in a game have in common."""
+        """Like `memory`, but as `[games, *shape]`, for what the policy's agents in a game have in common."""
         if name not in self.memories:
             self.memories[name] = np.zeros((self.num_games, *shape))
         if name not in self._recalled:

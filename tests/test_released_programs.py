@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from test_manual import RUNNER, program
+from snippets import program
 
 pytestmark = pytest.mark.slow
 RELEASE = "5ab8f13"
@@ -29,9 +29,13 @@ def release(tmp_path):
         files.extractall(tmp_path, filter="data")
 
 
+def with_one_iteration(arguments):
+    return [*arguments, "--steps", "1"] if arguments[0] == "train" else arguments
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_a_page_of_its_manual_runs(page, python, tmp_path):
-    (tmp_path / "page.py").write_text(RUNNER + program(tmp_path / page), "utf-8")
+    (tmp_path / "page.py").write_text(program(tmp_path / page, with_one_iteration), "utf-8")
     assert "Traceback" not in python("import runpy; runpy.run_path('page.py', run_name='__main__')").stderr
 
 

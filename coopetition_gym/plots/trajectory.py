@@ -71,7 +71,7 @@ def draw_trajectory(trajectory: "Trajectory") -> Figure:
     for panel, name in zip(rest, own_state, strict=False):
         field = description.fields[name]
         draw(panel, series[name], drawstyle="default" if field.info in (None, float) else "steps-mid")
-        panel.set_title(textwrap.fill(field.doc.rstrip("."), 40), fontsize="medium")
+        panel.set_title(textwrap.fill(field.doc.rstrip("."), 34), fontsize="medium")
         panel.set_ylabel(name.replace("_", " "))
         if isinstance(field.info, tuple):
             panel.set_yticks(range(len(field.info)), field.info)

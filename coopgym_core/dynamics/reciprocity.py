@@ -57,7 +57,7 @@ def add_reciprocity(game: Game) -> None:
     Field("sensitivity", "How strongly the row answers the column, at full trust.", "pair", start=sensitivity),
 )  # fmt: skip
 def move_reciprocity(game: Game) -> None:
-    """Each investment is compared with ā_j, the mean of that agent's previous k, which gives the next round's M_i.
+    """Each investment is compared with ā_j, the mean of that agent's previous k. This sets the next round's M_i.
 
     M_i = λ_R Σ_j T_ij (1 + ω D_ij) ρ₀ D_ij^η tanh(κ_R (a_j − ā_j)).
     """

@@ -36,8 +36,8 @@ def read_signals(game: Game) -> None:
 def move_pair(game: Game, i: int, j: int) -> None:
     """Update one agent's trust in another, and the other's reputation damage, from the other's signal s.
 
-    If s ≥ 0, trust grows by λ⁺ s (1 − R − T) and damage fades by δ R. If s < 0, trust falls by λ⁻ |s| T (1 + ξ D)
-    and damage grows by μ |s| (1 − R). Trust cannot exceed 1 − R.
+    If s ≥ 0, trust grows by λ⁺ s (1 − R − T) and damage fades by δ R. Otherwise, with the violation v = −s, trust
+    falls by λ⁻ v T (1 + ξ D) and damage grows by μ v (1 − R). Trust cannot exceed 1 − R.
 
     Args:
         game: The game, after `read_signals`.

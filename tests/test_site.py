@@ -1,0 +1,72 @@
+"""Builds the documentation site strictly, and uses it from the file system."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import coopetition_gym as cg
+
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parents[1]
+CHROMIUM = shutil.which("chromium")
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH.")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    subprocess.run([sys.executable, "-m", "sphinx", "-q", "-W", "-c", "docs", ".", folder], cwd=ROOT, check=True)
+    return folder
+
+
+def shown_by_a_browser(url, profile):
+    """The page's HTML once its scripts have run."""
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    flags += " disable-sync virtual-time-budget=5000 dump-dom"
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags += " no-sandbox"  # Chromium does not start as root without it.
+    command = [CHROMIUM, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={profile}", url]
+    return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+
+
+def test_no_page_loads_anything_from_another_host(site):
+    loads_from_a_host = re.compile(r"""(\bsrc=|<link[^>]*href=|url\(|@import )["']?(https?:)?//""")
+    files = [*site.rglob("*.html"), *site.rglob("*.css")]
+    assert site / "index.html" in files
+    assert [file.name for file in files if loads_from_a_host.search(file.read_text("utf-8"))] == []
+
+
+def test_every_equation_is_typeset(site):
+    pages = "".join(page.read_text("utf-8") for page in site.rglob("*.html"))
+    equations = re.findall(r"<math.*?</math>", pages, re.S)
+    assert len(equations) > 100
+    assert [equation for equation in equations if "\\" in equation] == []  # That is how an unknown command comes out.
+
+
+def test_the_reference_has_every_public_name(site):
+    reference = (site / "docs/reference.html").read_text("utf-8")
+    assert [name for name in cg.__all__ if f'id="coopetition_gym.{name}"' not in reference] == []
+
+
+@needs_chromium
+def test_search_works_without_a_server(site, tmp_path):
+    results = shown_by_a_browser((site / "search.html").as_uri() + "?q=loyalty", tmp_path)
+    assert 'href="docs/environments/LoyaltyTeam-v0.html' in results
+
+
+@needs_chromium
+def test_the_finder_keeps_the_games_that_fit(site, tmp_path):
+    choose = """<script>addEventListener("load", () => {
+        const form = document.querySelector(".finder");
+        ["What keeps a team from free-riding?", "3 to 9", "hard"].forEach((text, k) => form.elements[k].value = text);
+        form.dispatchEvent(new Event("change"));
+    })</script>"""
+    page = site / "docs/environments/chosen.html"
+    page.write_text(page.with_name("README.html").read_text("utf-8") + choose, "utf-8")
+    shown = re.findall(r'<tr class="row-\w+"><td>.*?>([\w/]+-v0)<', shown_by_a_browser(page.as_uri(), tmp_path))
+    assert shown == cg.list_environments(topic="free-riding", namespace="hard")
