@@ -13,7 +13,7 @@ from coopetition_gym.analysis.lineups import everyone_plays, roles_among, withou
 from coopetition_gym.policies.lookup import make_policy, scripted_policies
 from coopgym_core import Array, Environment, Policy
 
-STEPS = 8
+STEPS = 5
 
 
 def held_out_partners(environment: Environment) -> dict[str, Policy]:

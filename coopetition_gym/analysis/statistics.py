@@ -1,4 +1,7 @@
-"""Robust summaries of a few noisy runs, as Agarwal et al. (2021) advise."""
+"""Robust summaries of a few noisy runs, as Agarwal et al. (2021) advise.
+
+They are written in NumPy because importing `scipy.stats` would add half a second to every command.
+"""
 
 from typing import Any
 
@@ -7,12 +10,14 @@ import numpy as np
 from coopgym_core import Array
 
 RESAMPLES = 2000
+VALUES_AT_ONCE = 10**6
 
 
 def interquartile_mean(values: Array, axis: int = -1) -> Any:
-    from scipy import stats  # It takes half a second to import, and a game without chance never needs it.
-
-    return stats.trim_mean(values, 0.25, axis=axis)
+    """The mean of what is left without the lowest and the highest quarter."""
+    ordered = np.sort(np.moveaxis(np.asarray(values, float), axis, -1))
+    cut = ordered.shape[-1] // 4
+    return ordered[..., cut : ordered.shape[-1] - cut].mean(axis=-1)
 
 
 def estimate(*strata: Any) -> dict[str, Any]:
@@ -21,24 +26,19 @@ def estimate(*strata: Any) -> dict[str, Any]:
     A stratum of one value says nothing about spread, so then there is no interval.
     """
     samples = [np.asarray(stratum, float) for stratum in strata]
-
-    def pooled(*resampled: Array, axis: int = -1) -> Any:
-        return interquartile_mean(np.concatenate(resampled, axis=axis), axis)
-
-    single = min(map(len, samples)) < 2
-    everything = np.concatenate(samples)
-    if not np.ptp(everything):
-        centre = float(everything[0])
-        return {"iqm": centre, "low": None if single else centre, "high": None if single else centre}
-    centre = float(pooled(*samples))
-    if single:
+    centre = float(interquartile_mean(np.concatenate(samples)))
+    if min(map(len, samples)) < 2:
         return {"iqm": centre, "low": None, "high": None}
+    if not any(np.ptp(sample) for sample in samples):
+        return {"iqm": centre, "low": centre, "high": centre}
 
-    from scipy import stats
-
-    batch = max(1, 10**7 // sum(map(len, samples)))
-    found = stats.bootstrap(samples, pooled, n_resamples=RESAMPLES, batch=batch, method="percentile", rng=0)
-    return {"iqm": centre, "low": float(found.confidence_interval.low), "high": float(found.confidence_interval.high)}
+    rng, batch = np.random.default_rng(0), int(np.clip(VALUES_AT_ONCE // sum(map(len, samples)), 1, RESAMPLES))
+    means = [
+        interquartile_mean(np.hstack([rng.choice(sample, (batch, len(sample))) for sample in samples]))
+        for _ in range(RESAMPLES // batch)
+    ]
+    low, high = np.percentile(np.concatenate(means), [2.5, 97.5]).tolist()
+    return {"iqm": centre, "low": low, "high": high}
 
 
 def equality(amounts: Array) -> float | None:

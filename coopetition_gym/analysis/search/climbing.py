@@ -15,7 +15,9 @@ from coopgym_core import Array, Environment
 WORK_PER_STEP = 300_000_000
 """The most bytes of game state that one step of a search plays through. It keeps large games affordable."""
 CANDIDATES, NOISY_CANDIDATES, NOISY_SEEDS, FEWEST_CANDIDATES = 192, 80, 6, 6
-MOST_COMBINED, FINALISTS, PATIENCE = 24, 8, 4
+MOST_COMBINED, FINALISTS, PATIENCE = 24, 12, 4
+SPREAD = 0.02
+"""How far the cross-entropy method first moves an investment with each parameter, as a share of its range."""
 
 
 @dataclass(frozen=True)
@@ -48,71 +50,109 @@ def episode_work(environment: Environment, pools: Pools) -> int:
 class Search:
     """Its episodes are never among those that `evaluate` measures on, so luck in them does not count as a gain.
 
+    Where there is chance, all candidates meet the same luck, and each counts for its mean gain less one standard
+    error. Many candidates play a few episodes, and then the best few play many new ones.
+
     Attributes:
         best: The best strategy so far.
-        value: Its value on the last seeds that it played.
-        gain_at_start: What the best start adds to the return of the agent's own policy.
+        gain: What the last `start` or step was found to add.
     """
 
     def __init__(self, problem: Problem, effort: Effort, seed: int = 0) -> None:
         self.problem, self.effort = problem, effort
         self._rng = np.random.default_rng(seed)
+        self._finalists = min(FINALISTS, effort.candidates) if effort.by_chance else effort.candidates
 
     def fresh_seeds(self, count: int) -> Array:
         return first_episode_seeds(int(self._rng.integers(2**62)), count)
 
     def start(self, known: Strategies | None = None) -> Self:
-        """Begin at the best constant, pattern or known strategy, or at the agent's own policy if it has one."""
-        problem, count, seeds = self.problem, self.effort.candidates, self.fresh_seeds(self.effort.seeds)
+        """Begin at the best of some constants and patterns, the agent's own policy, and any known strategies."""
+        problem, count = self.problem, self.effort.candidates
         constants = problem.strategies(np.linspace(0, 1, min(count, 101))[:, None, None])
-        level = float(constants.plans[problem.values(constants, seeds).argmax(), 0, 0, 0])
-        starts = [problem.strategies(np.full((1, 1, 1), level)), *([known] if known else [])]
-        starts.append(patterns(problem, level, count - len(starts), self._rng, follows=False))
+        best_constant = constants[[int(problem.values(constants, self.fresh_seeds(self.effort.seeds)).argmax())]]
+        plain = [best_constant, *([known] if known else [])]
+        varied = [patterns(problem, float(best_constant.plans[0, 0, 0, 0]), count - 1, self._rng, follows=False)]
         if problem.can_follow:
-            starts.append(problem.strategies(np.zeros((1, 1, 1)), follows=True))
-            starts.append(patterns(problem, 0.0, count - 1, self._rng, follows=True))
-        values = self._keep_best(Strategies.joined(starts), seeds)
-        self.gain_at_start = self.value - values[count] if problem.can_follow else 0.0
-        self._finalists = [self.best, *(each for each in starts if len(each) == 1)]
+            plain.insert(0, problem.strategies(np.zeros((1, 1, 1)), follows=True))
+            varied.append(patterns(problem, 0.0, count, self._rng, follows=True))
+        self._plain = plain[0]
+        others = Strategies.joined([plain[0], *varied])
+        promising = np.argsort(-self._gains(others, self.effort.seeds))[: max(1, self._finalists - len(plain))]
+        self._keep_best(Strategies.joined([*plain, others[promising]]))
         return self
 
     def climb(self) -> Self:
-        """Take the effort's steps, or stop once a game without chance has not improved for a while."""
-        self.problem.centre_features(self.best, self.fresh_seeds(self.effort.seeds))
-        path, stalled = [], 0
-        for _ in range(self.effort.steps):
-            stalled = 0 if self._step() or self.effort.by_chance else stalled + 1
-            path.append(self.best)
-            if stalled == PATIENCE:
-                break
-        if self.effort.by_chance and path:  # A step may have been lucky, so the earlier ones get a second hearing.
-            finalists = [*self._finalists, *path[:: -max(1, len(path) // FINALISTS)]]
-            seeds = self.fresh_seeds(max(2, self.effort.seeds * self.effort.candidates // FINALISTS))
-            self._keep_best(Strategies.joined(finalists), seeds)
+        """Improve on the start, for the effort's steps."""
+        if not self.effort.by_chance or not self.effort.steps:
+            self._take_steps()
+            return self
+
+        # Steps favour changes that usually gain a little and rarely lose much, as shading against a trigger does.
+        # Tuning has no such bias but is coarse, so the results of both, and mixtures, meet in a long final.
+        started = self.best
+        self.problem.standardise_features(started, self.fresh_seeds(self.effort.seeds))
+        self._tune()
+        tuned = self.best
+        self._take_steps()
+        finalists = Strategies.joined([self._plain, started, tuned, tuned, tuned, self.best])
+        for mixture, part in ((-2, 0.8), (-3, 0.95)):
+            ending = slice(int(part * self.problem.plan_shape[0]), None)
+            finalists.plans[mixture, ending] = self.best.plans[0, ending]
+        seeds = self.fresh_seeds(self.effort.seeds * self.effort.candidates // 3)
+        self.best = finalists[[int(self.problem.values(finalists, seeds).argmax())]]
         return self
 
-    def _step(self) -> bool:
-        """Try random moves, and then sums of the good ones on new seeds. Returns whether it gained much."""
-        count = self.effort.candidates
-        plan_moves, reaction_moves = random_moves(self.best, count, self._rng)
+    def _tune(self) -> None:
+        """The cross-entropy method, on each group's level and slope over time, and on the reactions."""
+        rounds, groups, axes = self.problem.plan_shape
+        shapes = np.stack([np.ones(rounds), np.linspace(-0.5, 0.5, rounds)])
+        pairs, features = self.effort.candidates // 2, self.problem.n_features
+        for generation in range(self.effort.steps):
+            spread = SPREAD * (1 - 0.7 * generation / self.effort.steps)
+            draws = self._rng.normal(scale=spread, size=(pairs, 2 * groups + features))
+            levels, reaction_moves = np.split(np.concatenate([draws, -draws]), [2 * groups], axis=1)
+            reaction_moves /= np.sqrt(max(features, 1))
+            plan_moves = np.zeros((2 * pairs, rounds, groups, axes))
+            plan_moves[..., 0] = np.einsum("csg,sr->crg", levels.reshape(-1, 2, groups), shapes)
+            moved = self.best.moved(plan_moves, reaction_moves)
+            elite = np.argsort(-self.problem.values(moved, self.fresh_seeds(self.effort.seeds)))[: max(1, pairs // 2)]
+            self.best = self.best.moved(*(moves[elite].mean(axis=0)[None] for moves in (plan_moves, reaction_moves)))
+
+    def _take_steps(self) -> None:
+        """In a game without chance, it stops once nothing has helped for a while."""
+        stalled, total = 0, 0.0
+        for _ in range(self.effort.steps):
+            self._step()
+            total += self.gain
+            stalled = 0 if self.gain > 1e-3 * total or self.effort.by_chance else stalled + 1
+            if stalled == PATIENCE:
+                break
+
+    def _step(self) -> None:
+        """Try random moves, and then the good ones again, alone and in random sums."""
+        plan_moves, reaction_moves = random_moves(self.best, self.effort.candidates, self._rng)
         plan_moves[0], reaction_moves[0] = 0, 0
         moved = self.best.moved(plan_moves, reaction_moves)
-        values = self.problem.values(moved, self.fresh_seeds(self.effort.seeds))
-        good = np.argsort(-values)[:MOST_COMBINED]
-        good = good[values[good] > values[0]]
-        if not len(good):
-            return False
+        gains, self.gain = self._gains(moved, self.effort.seeds), 0.0
+        good = np.argsort(-gains)[: min(MOST_COMBINED, self._finalists // 2)]
+        good = good[gains[good] > 0]
+        if len(good):
+            size = (self._finalists, len(good))
+            weights = (self._rng.random(size) < self._rng.random((size[0], 1))) * self._rng.choice([0.5, 1, 1], size)
+            weights[: len(good) + 1] = np.eye(len(good) + 1, len(good), k=-1)  # The first candidate does not move.
+            plan_sums = np.tensordot(weights, moved.plans[good] - self.best.plans, axes=1)
+            self._keep_best(self.best.moved(plan_sums, weights @ reaction_moves[good]))
 
-        chosen = self._rng.random((count, len(good))) < self._rng.random((count, 1)) ** 2
-        chosen[:2] = False  # The first candidate stays where it is, and the second makes the best move alone.
-        chosen[1, 0] = True
-        weights = chosen * np.where(np.arange(count) % 4 == 3, 0.5, 1.0)[:, None]
-        plan_sums = np.tensordot(weights, moved.plans[good] - self.best.plans, axes=1)
-        combined = self.best.moved(plan_sums, weights @ reaction_moves[good])
-        self._keep_best(combined, self.fresh_seeds(self.effort.seeds))
-        return bool(self.value - values[0] > 1e-5 * abs(values[0]))
+    def _keep_best(self, finalists: Strategies) -> None:
+        episodes = self.effort.seeds * self.effort.candidates // self._finalists
+        gains = self._gains(finalists, episodes)
+        self.best, self.gain = finalists[[int(gains.argmax())]], float(gains.max())
 
-    def _keep_best(self, strategies: Strategies, seeds: Array) -> Array:
-        values = self.problem.values(strategies, seeds)
-        self.best, self.value = strategies[[int(values.argmax())]], float(values.max())
-        return values
+    def _gains(self, strategies: Strategies, episodes: int) -> Array:
+        """What each strategy can be trusted to add to the first one's value."""
+        values = self.problem.episode_values(strategies, self.fresh_seeds(episodes))
+        differences = values - values[0]
+        standard_error = differences.std(axis=1) / np.sqrt(max(episodes - 1, 1))
+        gains: Array = differences.mean(axis=1) - standard_error
+        return gains

@@ -11,7 +11,7 @@ REACTION_MOVES = 0.25
 
 
 def patterns(problem: Problem, level: float, count: int, rng: np.random.Generator, *, follows: bool) -> Strategies:
-    """Plans around a constant share: grabs at the end, ramps, and cycles of steps or of rises and falls."""
+    """Plans around a constant share: other constants, grabs at the end, ramps, and cycles of steps or of rises and falls."""
     rounds, groups, _ = problem.plan_shape
     played = np.arange(rounds)[None, :, None]
     size = (count, 1, 1)
@@ -22,7 +22,8 @@ def patterns(problem: Problem, level: float, count: int, rng: np.random.Generato
     takes_turns = rng.random(size) < 0.3
     phase = (played + takes_turns * (np.arange(groups) * period // groups)) % period
     weights = [
-        played >= rounds - np.ceil(rounds ** rng.uniform(0, 0.8, size)),
+        0.0,
+        played >= rounds - np.floor(rounds ** rng.uniform(0, 0.8, size)),
         played / max(rounds - 1, 1),
         phase >= np.where(rng.random(size) < 0.5, period - 1, rng.integers(1, period)),
         phase / (period - 1),
@@ -39,7 +40,7 @@ def random_moves(best: Strategies, count: int, rng: np.random.Generator) -> tupl
     played = np.arange(rounds)[:, None, None]
 
     # A move covers a window of rounds, which may be the whole episode or its end, and perhaps only every few of them.
-    length = np.where(rng.random(size) < 0.15, rounds, np.ceil(rounds ** rng.random(size) ** 1.5).astype(int))
+    length = np.where(rng.random(size) < 0.15, rounds, np.floor(rounds ** rng.random(size) ** 1.5).astype(int))
     first = np.where(rng.random(size) < 0.15, rounds - length, rng.integers(0, rounds - length + 1))
     lag = rng.integers(2, LONGEST_PERIOD + 1, size)
     period = np.where((rng.random(size) < 0.5) & (length > lag), lag, 1)
@@ -60,7 +61,7 @@ def random_moves(best: Strategies, count: int, rng: np.random.Generator) -> tupl
     reaction_moves = np.zeros((count, features))
     if features:
         reacting = np.flatnonzero(rng.random(count) < REACTION_MOVES)
-        feature, slope = rng.integers(features, size=len(reacting)), 4 * _sizes(rng, reacting.shape)
+        feature, slope = rng.integers(features, size=len(reacting)), 0.3 * _sizes(rng, reacting.shape)
         plan_moves[reacting] = 0
         reaction_moves[reacting, feature] = slope
         reaction_moves[reacting, (feature + features // 2) % features] = slope * (rng.random(len(reacting)) < 0.5)

@@ -1,8 +1,8 @@
 """What a search chooses among, and what each choice is worth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,8 @@ from coopgym_core import Array, Environment, Frame, View
 
 LONGEST_PLAN = 1000
 """In a longer episode, each entry of a plan lasts for several rounds."""
+LEAST_DEVIATION = 0.04
+"""A feature that hardly varies, on its scale from -1 to 1, is not magnified beyond this."""
 FIXED_PARTS = ("interdependence", "endowments", "baselines", "alpha", "clock")
 
 
@@ -77,7 +79,7 @@ class Problem:
         self.n_features = 2 * len(self._usual)
         placements = placements_of(pools)
         self._view = view
-        self._simulation = cache(lambda size: Simulation(environment, view, size, placements))
+        self._simulation = lru_cache(maxsize=4)(lambda size: Simulation(environment, view, size, placements))
 
     def strategies(self, investments: Array, *, follows: bool = False) -> Strategies:
         """From shares that broadcast to [candidates, rounds, groups]. The other axes are left as they are."""
@@ -91,20 +93,31 @@ class Problem:
         values: Array = self.returns(strategies, seeds)[:, self.agents].mean(axis=1)
         return values
 
+    def episode_values(self, strategies: Strategies, seeds: Array) -> Array:
+        """The same in each episode, as [candidates, seeds]."""
+        values = [returns[:, self.agents].mean(axis=1) for _, returns in self._play(strategies, seeds)]
+        return np.concatenate(values).reshape(len(strategies), len(seeds))
+
     def returns(self, strategies: Strategies, seeds: Array) -> Array:
         """Everyone's mean return over the seeds, as [candidates, agents]."""
         totals = np.zeros((len(strategies), self.environment.n_agents))
-        for chunk in chunks_of(len(strategies) * len(seeds), self._view.description):
-            candidate, episode = np.divmod(np.arange(chunk.start, chunk.stop), len(seeds))
-            returns = self._simulation(len(episode)).returns(seeds[episode], self._override(strategies, candidate))
+        for candidate, returns in self._play(strategies, seeds):
             np.add.at(totals, candidate, returns)
         return totals / len(seeds)
 
-    def centre_features(self, strategy: Strategies, seeds: Array) -> None:
-        """Measure features from their means under this strategy, so that a reaction leaves its mean play alone."""
+    def _play(self, strategies: Strategies, seeds: Array) -> Iterator[tuple[Array, Array]]:
+        """Every strategy on every seed, in batches. Yields each game's candidate and its returns."""
+        for chunk in chunks_of(len(strategies) * len(seeds), self._view.description):
+            candidate, episode = np.divmod(np.arange(chunk.start, chunk.stop), len(seeds))
+            simulation = self._simulation(len(episode))
+            yield candidate, simulation.returns(seeds[episode], self._override(strategies, candidate))
+
+    def standardise_features(self, strategy: Strategies, seeds: Array) -> None:
+        """Standardise the features as they are under this strategy, so that a reaction leaves its mean play alone."""
         if self.n_features:
             frames = self._simulation(len(seeds)).rounds(seeds, self._override(strategy, np.zeros(len(seeds), int)))
             seen = np.concatenate([frame.observations[alive, 0] for frame, alive in frames])
+            self._summary /= np.maximum((seen @ self._summary).std(axis=0), LEAST_DEVIATION)
             self._usual = seen.mean(axis=0) @ self._summary
 
     def _override(self, strategies: Strategies, candidate: Array) -> Override:
