@@ -74,7 +74,7 @@ class Problem:
         self.default_shares = shares[[group[0] for group in groups]]
 
         view = View(description, "local", self.agents, normalize=True) if reactive else View(description, None)
-        self._summary = _summary_of(view) if reactive else np.empty((0, 0), np.float32)
+        self._summary = summary_matrix(view) if reactive else np.empty((0, 0), np.float32)
         self._usual = np.zeros(self._summary.shape[1], np.float32)
         self.n_features = 2 * len(self._usual)
         placements = placements_of(pools)
@@ -137,7 +137,7 @@ class Problem:
         return override
 
 
-def _summary_of(view: View) -> Array:
+def summary_matrix(view: View) -> Array:
     """A matrix that reduces a local view to each part's own entry and the mean of its other entries."""
     columns = []
     for name, part in view.parts.items():
