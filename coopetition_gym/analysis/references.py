@@ -70,7 +70,7 @@ def _optimum(environment: Environment, seeds: Array) -> Reference:
     problem = Problem(environment, [[agent] for agent in range(description.n_agents)] if few else description.roles, {})
 
     def search() -> Any:
-        known = problem.strategies(np.full((1, 1, 1), _best_share(environment, {})))
+        known = problem.strategies(np.full((1, 1, 1), best_common_share(environment, {})))
         effort = Effort.affordable(environment, {}, OPTIMUM_STEPS)
         return (Search(problem, effort).start(known).climb().best if effort.steps else known).plans.tolist()
 
@@ -101,7 +101,7 @@ def constant_references(environment: Environment, seeds: Array, partners: Pools)
     """The free agents' mean returns when they play at random, a constant 50%, or the best common constant."""
 
     def measure() -> dict[str, Reference]:
-        agents, best = free_agents(environment, partners), _best_share(environment, partners, seeds)
+        agents, best = free_agents(environment, partners), best_common_share(environment, partners, seeds)
         half_returns, best_returns = constant_returns(environment, seeds, np.array([0.5, best]), partners)
         random = mean_returns(environment, seeds, {**partners, **dict.fromkeys(agents, (make_policy("random"),))})
         return {
@@ -117,7 +117,7 @@ def constant_references(environment: Environment, seeds: Array, partners: Pools)
     return references
 
 
-def _best_share(environment: Environment, partners: Pools, seeds: Array | None = None) -> float:
+def best_common_share(environment: Environment, partners: Pools, seeds: Array | None = None) -> float:
     """The best common share, to 0.1%. In a large game the first scan is coarser, and uses fewer episodes."""
     affordable = 20 * WORK_PER_STEP // episode_work(environment, partners)
     seeds = np.arange(8, dtype=np.uint64) if seeds is None else seeds

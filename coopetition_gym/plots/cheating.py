@@ -22,7 +22,7 @@ def plot_cheating(episode: "CheatedEpisode", path: StrPath) -> None:
         panel.axvspan(first - 0.5, last + 0.5, color="0.92", label=f"{names[cheater]} is made to cheat")
         panel.plot(series["step"][1:], values[1:, others].mean(axis=1), color="tab:blue", label=others_label)
         panel.plot(series["step"][1:], values[1:, cheater], color="tab:orange", label=names[cheater])
-    panels[0].set(ylabel="investment, % of endowment", ylim=(-3, 103))
+    panels[0].set(ylabel="% of endowment invested", ylim=(-3, 103))
     panels[1].set(ylabel="reward", xlabel="round")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     save(figure, path)

@@ -23,6 +23,12 @@ class SharedNetwork:
         self._shapes.append((1, len(description.axes)))
         self.size = sum(rows * columns for rows, columns in self._shapes)
 
+    def constant(self, share: float) -> Array:
+        """The candidate that always invests this share of its endowment."""
+        candidate = np.zeros(self.size)
+        candidate[-self._shapes[-1][1]] = 2 * share - 1
+        return candidate
+
     def layers(self, candidates: Array) -> list[Array]:
         """The weights and the biases of both layers, each with the candidates on its first axis."""
         ends = np.cumsum([rows * columns for rows, columns in self._shapes])

@@ -12,11 +12,12 @@ import numpy as np
 import pydantic
 
 from coopetition_gym import InputError, Job, Networks
+from coopetition_gym.analysis.references import best_common_share
 from coopgym_core import Array, Count, Keywords, NonNegative, Positive, keyword
 from coopgym_evolve.network import SharedNetwork, act
 from coopgym_evolve.panel import Panel, best_deviator, random_panel
 
-GENERATIONS = 120
+GENERATIONS = 160
 SELF_PLAY_GAMES, RANDOM_DEVIATORS, FOUND_DEVIATORS = 2, 9, 3
 
 
@@ -25,7 +26,7 @@ class Options(Keywords):
     hidden: Annotated[int, pydantic.Field(ge=1, le=32)] = keyword("The units of the hidden layer.", 4)
     penalty: NonNegative = keyword("What a unit of a deviator's gain costs, in units of return.", 1.5)
     search_every: Count = keyword("The generations between searches for a new deviator.", 20)
-    std: Positive = keyword("The standard deviation of the first generation's parameters.", 0.7)
+    std: Positive = keyword("The standard deviation of the first generation's parameters.", 0.3)
     min_std: NonNegative = keyword("What is added to it in each generation. It falls to 0 during training.", 0.15)
 
 
@@ -39,7 +40,9 @@ class Evolution:
         self.games = job.adapt("vector", num_games=options.population * self.games_each)
         self.steps_each = self.games.num_games * job.max_steps
         self.rng = np.random.default_rng(job.seed)
-        self.mean, self.covariance = np.zeros(self.network.size), options.std**2 * np.eye(self.network.size)
+        # Cooperation is a narrow ridge that random networks rarely find, so the search starts on it.
+        self.mean = self.network.constant(best_common_share(job.environment, partners={}))
+        self.covariance = options.std**2 * np.eye(self.network.size)
         self.found = random_panel(job.environment, FOUND_DEVIATORS, self.rng)
         self.generation = 0
 
@@ -61,7 +64,7 @@ class Evolution:
         deviating = returns[:, SELF_PLAY_GAMES + deviators, panel.agents]
         gains = (deviating - returns[:, deviators % SELF_PLAY_GAMES, panel.agents]).max(axis=1).clip(min=0)
         # The penalty comes in gradually. At full strength from the start, nobody would leave selfish play.
-        penalty = options.penalty * min(1.0, 6 * progress)
+        penalty = options.penalty * min(1.0, 3 * progress)
         fitness = returns[:, :SELF_PLAY_GAMES].mean(axis=(1, 2)) - penalty * gains
 
         elite = np.argsort(-fitness)[: options.population // 6 + 1]
