@@ -28,11 +28,13 @@ if TYPE_CHECKING:
     from coopetition_gym.cli.script import run_script
     from coopetition_gym.conformance import check
     from coopetition_gym.studies import report
+    from coopetition_gym.studies.benchmarking import benchmark
     from coopetition_gym.studies.sweeping import sweep
 
 # These bring in slow libraries, so they are imported on first use.
 _LAZY = {
     "audit": "analysis.behavioural_audit",
+    "benchmark": "studies.benchmarking",
     "case_study": "cases",
     "check": "conformance",
     "evaluate": "analysis.evaluation",
@@ -56,6 +58,7 @@ __all__ = [
     "adapt",
     "as_policy",
     "audit",
+    "benchmark",
     "case_study",
     "check",
     "check_device",

@@ -1,32 +1,43 @@
-"""A run's returns during training, beside the reference points."""
+"""The course of a run's training: its return beside the reference points, its cooperation and its trust."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from coopetition_gym.plots.canvas import REFERENCE_LINES, new_figure, save
+from coopetition_gym.files.storage import write_file
+from coopetition_gym.plots.canvas import REFERENCE_LINES, as_bytes, new_figure
+
+PANELS = {"mean_return": "Mean return per agent", "cooperation_rate": "Cooperation rate", "mean_trust": "Mean trust"}
+SCORECARD_LINES = {"optimum": ("the optimum", "tab:purple", "-"), "selfish": ("selfish play", "tab:red", "-")}
 
 
 def plot_learning_curve(
     curve: Sequence[Mapping[str, float]], result: Mapping[str, Any], title: str, path: Path
 ) -> None:
-    figure, (whole, close) = new_figure(title, columns=2, size=(10, 4.2))
-    points = np.array([(row["steps"], row["mean_return"]) for row in curve if "mean_return" in row]).reshape(-1, 2)
-    final = np.mean([result["mean_return"][agent] for agent in result["learners"]])
-    levels = {name: float(np.mean(reference["mean_return"])) for name, reference in result["references"].items()}
-    for panel in (whole, close):
+    figure, panels = new_figure(title, columns=len(PANELS), size=(12, 4))
+    learners = result["learners"]
+    finals = {name: result[name] for name in PANELS} | {"mean_return": np.take(result["mean_return"], learners).mean()}
+    for panel, (name, heading) in zip(panels, PANELS.items(), strict=True):
+        points = np.array([(row["steps"], row[name]) for row in curve if name in row]).reshape(-1, 2)
         panel.plot(*points.T, label="training, with exploration")
-        panel.plot(result["steps"], final, "o", color="black", label="final policy")
-        for name, (label, colour, style) in REFERENCE_LINES.items():
-            panel.axhline(levels[name], color=colour, linestyle=style, label=label)
-        panel.set_xlabel("game steps")
-        panel.xaxis.set_major_formatter(EngFormatter())
-    near = (final, levels["constant_50"], levels["best_constant"])
-    margin = 0.4 * np.ptp(near) + 1e-3 * max(abs(final), 1)
-    whole.set(title="All of training", ylabel="mean return per agent")
-    close.set(title="Near the constants", ylim=(min(near) - margin, max(near) + margin))
-    figure.legend(*whole.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
-    save(figure, path)
+        panel.plot(result["steps"], finals[name], "o", color="black", label="final policy", zorder=3)
+        panel.set(title=heading, xlabel="game steps")
+        panel.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))
+        if name != "mean_return":
+            panel.set(ylim=(-0.03, 1.03), yticks=(0, 0.5, 1))
+
+    # Selfish play and the optimum have no partners in them, so they are no yardsticks for a run that has.
+    lines = REFERENCE_LINES | (SCORECARD_LINES if len(learners) == len(result["agents"]) else {})
+    for name, (label, colour, style) in lines.items():
+        if name in result["references"]:
+            level = np.mean(result["references"][name]["mean_return"])
+            panels[0].axhline(level, color=colour, linestyle=style, linewidth=1, label=label, zorder=1)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="lower center", ncols=7, frameon=False, columnspacing=1.2)
+
+    # Margins are fixed, as working them out would take longer than the drawing.
+    figure.set_layout_engine("none")
+    figure.subplots_adjust(left=0.06, right=0.985, top=0.84, bottom=0.22, wspace=0.16)
+    write_file(path, as_bytes(figure, "png"))

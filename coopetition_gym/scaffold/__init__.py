@@ -1,4 +1,4 @@
-"""Writes a new plugin package from the files in `template`."""
+"""Writes a new plugin package from the files in `templates`."""
 
 import keyword
 import re
@@ -7,26 +7,40 @@ from pathlib import Path
 from string import Template
 
 from coopetition_gym.files.storage import StrPath, new_folder, refuse_existing
-from coopgym_core import InputError, plugins
+from coopgym_core import InputError, plugins, unknown
 
-TEMPLATE = Path(__file__).with_name("template")
+TEMPLATES = Path(__file__).with_name("templates")
+KINDS = ("environment", "policy", "trainer")
 
 
-def new_plugin(folder: StrPath) -> str:
-    """Write an installable package named after the folder, and return its environment's id."""
+def new_plugin(folder: StrPath, kind: str = "environment") -> str:
+    """Write an installable package that is named after the folder. Returns the name of what it offers."""
+    if kind not in KINDS:
+        raise unknown("kind of plugin", kind, KINDS)
     folder = Path(folder)
     refuse_existing(folder)
     words = re.findall(r"[A-Za-z0-9]+", folder.resolve().name)
     if not words or not words[0][0].isalpha():
-        words.insert(0, "game")
-    name = "".join(word[0].upper() + word[1:] for word in words)
+        words.insert(0, "my")
+    class_name = "".join(word[0].upper() + word[1:] for word in words)
     module = "_".join(["coopgym", *(word.lower() for word in words if word.lower() != "coopgym")])
-    if f"{name}-v0" in plugins.names("environment") or keyword.iskeyword(name) or find_spec(module):
-        raise InputError(f"{name}-v0 or the module {module} is taken. Give the folder another name.")
-    names = {"name": name, "module": module, "distribution": module.replace("_", "-")}
+    offered = f"{class_name}-v0" if kind == "environment" else "-".join(words).lower()
+    if offered in plugins.names(kind) or keyword.iskeyword(class_name) or find_spec(module):
+        raise InputError(f"{offered} or the module {module} is taken. Give the folder another name.")
+
+    names = {
+        "kind": kind,
+        "name": class_name,
+        "offered": offered,
+        "module": module,
+        "distribution": module.replace("_", "-"),
+        "requirement": "coopetition-gym[viz]" if kind == "trainer" else "coopetition-gym",
+    }
+    sources = {source: source.relative_to(TEMPLATES / kind) for source in (TEMPLATES / kind).rglob("*.in")}
+    sources[TEMPLATES / "pyproject.toml.in"] = Path("pyproject.toml.in")
     with new_folder(folder) as draft:
-        for source in TEMPLATE.rglob("*.in"):
-            target = draft / str(source.relative_to(TEMPLATE).with_suffix("")).replace("MODULE", module)
+        for source, place in sources.items():
+            target = draft / str(place.with_suffix("")).replace("MODULE", module)
             target.parent.mkdir(exist_ok=True)
             target.write_text(Template(source.read_text("utf-8")).substitute(names), "utf-8")
-    return f"{name}-v0"
+    return offered

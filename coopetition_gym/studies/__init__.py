@@ -6,7 +6,20 @@ from coopetition_gym.files.storage import StrPath
 from coopgym_core import Adapter
 
 
-def report(sweep: StrPath) -> dict[str, Any]:
-    """Write `report.html`, `runs.csv` and `summary.csv` into a sweep's folder, and return the rankings."""
-    result: dict[str, Any] = Adapter("A report", f"{__name__}.page:write_report", extra="viz").load()(sweep)
+def report(sweep: StrPath, *, figures: str = "svg") -> dict[str, Any]:
+    """Write a sweep's results into its folder: one page, and its figures and tables as files for a paper.
+
+    Args:
+        sweep: The folder of a sweep or a benchmark, which may be unfinished.
+        figures: The format of the files in `figures`: "svg", "pdf" or "png".
+
+    Returns:
+        The "counts" of runs by status, the "rankings", the "trust_correlations", and the "files" written.
+
+    Example:
+        >>> best = report("small", figures="pdf")["rankings"][0]["entries"][0]  # doctest: +SKIP
+        >>> best["player"], best["efficiency"]["iqm"]  # doctest: +SKIP
+    """
+    write_report = Adapter("A report", f"{__name__}.reporting.page:write_report", extra="viz").load()
+    result: dict[str, Any] = write_report(sweep, figures)
     return result

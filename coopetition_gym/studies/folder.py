@@ -1,61 +1,78 @@
-"""A sweep's folder: `study.json`, and a folder in `runs` for each run that has ended."""
+"""A sweep's folder: `study.json`, and a folder in `runs` for each run that has begun."""
 
-import json
-import shutil
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from coopetition_gym.files.storage import Files, new_folder, read_json, write_files, write_json
-from coopetition_gym.studies.study import Cell
+from coopetition_gym.files.storage import read_json, refuse_existing, write_json
+from coopetition_gym.studies.cells import Cell
+from coopetition_gym.studies.study_file import Study
+from coopetition_gym.training.folder import LOCK, locked
 from coopgym_core import InputError
+
+STATUSES = ("finished", "diverged", "failed", "pending")
 
 
 class SweepFolder:
+    """`cells` are the runs of the study as it stands. `retired` are those that earlier versions of it left behind."""
+
     def __init__(self, path: Path) -> None:
         stored = read_json(path / "study.json", "name", "runs")
         self.path, self.name = path, stored["name"]
+        self.shows_baselines = bool(stored.get("baselines"))
         try:
             self.cells = [Cell(**entry) for entry in stored["runs"]]
+            self.retired = [Cell(**entry) for entry in stored.get("retired", ())]
+            if any(Path(cell.name).name != cell.name or cell.name in ("", "..") for cell in self.cells + self.retired):
+                raise TypeError("a run's name is not that of a folder")
         except TypeError as error:
             raise InputError(f"{path / 'study.json'} is damaged ({error}).") from None
-
-    @classmethod
-    def open(cls, path: Path, name: str, cells: list[Cell]) -> "SweepFolder":
-        """Start the folder, or continue it if it holds these very runs."""
-        runs = json.loads(json.dumps([asdict(cell) for cell in cells]))
-        if not (path / "study.json").exists():
-            with new_folder(path) as draft:
-                write_json(draft / "study.json", {"name": name, "runs": runs})
-        folder = cls(path)
-        stored = [asdict(cell) for cell in folder.cells]
-        if stored != runs:
-            changes = (
-                f"{key} was {old[key]!r} and is now {new[key]!r}"
-                for old, new in zip(stored, runs, strict=False)
-                for key in new
-                if key != "name" and old[key] != new[key]
-            )
-            change = f"it had {len(stored)} runs and now has {len(runs)}" if len(stored) != len(runs) else next(changes)
-            raise InputError(
-                f"The study has changed since {path} was started: {change}. Undo that, or use a new folder."
-            )
-        for leftover in path.glob("runs/*.partial"):
-            shutil.rmtree(leftover)
-        return folder
 
     def run_path(self, cell: Cell) -> Path:
         return self.path / "runs" / cell.name
 
     def outcome(self, cell: Cell) -> dict[str, Any]:
-        """Its `status` is "finished", "diverged", "failed" or "pending"."""
-        if not self.run_path(cell).exists():
-            return {"status": "pending"}
-        return read_json(self.run_path(cell) / "outcome.json", "status")
+        return read_outcome(self.run_path(cell))
 
-    def store(self, cell: Cell, files: Files) -> None:
-        """Only a failed run is ever replaced."""
-        if self.outcome(cell)["status"] == "failed":
-            shutil.rmtree(self.run_path(cell).rename(self.path / "runs" / f"{cell.name}.partial"))
-        if not self.run_path(cell).exists():
-            write_files(self.run_path(cell), files)
+
+def read_outcome(run: Path) -> dict[str, Any]:
+    """How a run ended. Its `status` is one of `STATUSES`, and is "pending" for a run that is half done too."""
+    if not (run / "outcome.json").exists():
+        return {"status": "pending"}
+    return read_json(run / "outcome.json", "status")
+
+
+def write_failure(run: Path, status: str, cause: str) -> None:
+    run.mkdir(parents=True, exist_ok=True)
+    write_json(run / "outcome.json", {"status": status, "error": cause})
+
+
+@contextmanager
+def open_sweep(path: Path, study: Study, cells: list[Cell]) -> Iterator[SweepFolder]:
+    """Start a sweep's folder, or bring it up to date with the study, and be its only writer.
+
+    A run that the folder already has keeps its place, whatever it is now called. Nothing is ever deleted.
+    """
+    has_other_files = any(entry.name != LOCK for entry in path.glob("*"))
+    if path.is_file() or (has_other_files and not (path / "study.json").exists()):
+        refuse_existing(path)
+    path.mkdir(parents=True, exist_ok=True)
+    with locked(path):
+        earlier: dict[str, Cell] = {}
+        if (path / "study.json").exists():
+            before = SweepFolder(path)
+            begun = (cell for cell in before.retired + before.cells if before.run_path(cell).exists())
+            earlier = {cell.identity: cell for cell in begun}
+        names = {identity: cell.name for identity, cell in earlier.items()}
+        named = [replace(cell, name=names.setdefault(cell.identity, cell.new_name())) for cell in cells]
+        wanted = {cell.identity for cell in cells}
+        content = {
+            "name": study.name,
+            "baselines": study.baselines,
+            "runs": [asdict(cell) for cell in named],
+            "retired": [asdict(cell) for identity, cell in earlier.items() if identity not in wanted],
+        }
+        write_json(path / "study.json", content)
+        yield SweepFolder(path)

@@ -1,58 +1,167 @@
-"""Runs the part of a study that is still to do, and stores each run as it ends."""
+"""Runs a study: finds what its folder lacks, and hands that to workers."""
 
-from collections import Counter
+import sys
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from coopetition_gym.files.storage import Files, StrPath
+import pydantic
+
+from coopetition_gym.files.storage import StrPath
 from coopetition_gym.ray_cluster import RAY, ray_cluster
-from coopetition_gym.studies.folder import SweepFolder
-from coopetition_gym.studies.study import Cell, read_study
-from coopetition_gym.studies.worker import Assignment, failure_files
-from coopgym_core import Adapter, InputError
+from coopetition_gym.studies.assignments import Assignment, Dispatcher, has_work_left
+from coopetition_gym.studies.cells import Cell
+from coopetition_gym.studies.folder import STATUSES, SweepFolder, open_sweep, write_failure
+from coopetition_gym.studies.layout import lay_out
+from coopetition_gym.studies.local_workers import LocalWorkers, NoWorkers
+from coopetition_gym.studies.seed_crossplay import store_crossplay
+from coopetition_gym.studies.sources import StudyFiles
+from coopetition_gym.studies.study_file import Study, read_study_file
+from coopetition_gym.training.signals import StopRequest, forgiving_output, handling_stop_signals
+from coopgym_core import Adapter, InputError, Keywords
 
-STATUSES = ("finished", "diverged", "failed", "pending")
 RETRIES_AFTER_A_LOST_WORKER = 3
+POLL_SECONDS = 0.25
+PROGRESS_BAR = Adapter("A sweep", "coopetition_gym.training.monitors:progress_bar", extra="viz")
 
 
-def sweep(study: StrPath, out: StrPath, *, address: str | None = None, progress: bool = False) -> dict[str, Any]:
-    """Run a study file into `out`, or continue it there. Failed runs are tried again; no other is repeated."""
+class Workers(Protocol):
+    @property
+    def capacity(self) -> int:
+        """How many runs it takes at once."""
+
+    def submit(self, assignment: Assignment, run: Path) -> Future[None]:
+        """Begin a run. The future fails only if its worker is lost."""
+
+    def collect(self) -> None:
+        """Bring the sweep's folder up to date."""
+
+    def close(self) -> None:
+        """Stop the runs in progress, keeping their checkpoints."""
+
+
+class Placement(Keywords):
+    """Where a study runs."""
+
+    workers: pydantic.NonNegativeInt | None = None
+    address: str | None = None
+
+
+def sweep(
+    study: StrPath, out: StrPath, *, workers: int | None = None, address: str | None = None, progress: bool = False
+) -> dict[str, Any]:
+    """Run a study, or continue it. Only what the folder lacks is run, so a study can be stopped, and can grow.
+
+    Args:
+        study: The study file.
+        out: A new folder, or one that an earlier version of the study has filled.
+        workers: How many runs go at once on this machine. By default, as many as it has CPUs for. With 0, this
+            process does the runs itself.
+        address: A Ray cluster to run on instead. If this process is already connected to Ray, that is the default.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        The numbers of runs that are "finished", "diverged", "failed" and "pending"; how many this call "started"; how
+        many in the folder are "retired" from the study; and the "errors" by run.
+
+    Example:
+        >>> sweep("examples/studies/small.yaml", "small")["finished"]  # doctest: +SKIP
+        6
+    """
     path = Path(study)
-    plan, cells = read_study(path)
-    for needed in ("coopetition_gym.ray_cluster.trials:run_trials", "coopetition_gym.training.monitors:progress_bar"):
-        Adapter("A sweep", needed, extra="rllib").load()
-    folder = SweepFolder.open(Path(out), plan.name or path.stem, cells)
-    to_do = [cell for cell in folder.cells if folder.outcome(cell)["status"] in ("pending", "failed")]
-    if to_do:
-        with ray_cluster(address):
-            _carry_out(folder, to_do, plan.cpus_per_run, progress)
-    outcomes = {cell.name: folder.outcome(cell) for cell in folder.cells}
+    plan = read_study_file(path)
+    plan = plan.model_copy(update={"name": plan.name or path.stem})
+    placement = Placement.parse({"workers": workers, "address": address}, "sweep")
+    return run_study(plan, StudyFiles(path.parent), Path(out), placement, progress)
+
+
+def run_study(
+    study: Study,
+    files: StudyFiles,
+    out: Path,
+    placement: Placement,
+    progress: bool,
+    on_open: Callable[[], None] = lambda: None,
+) -> dict[str, Any]:
+    """Do the work of `sweep`. `on_open` is called once the study has passed its checks and the folder is ours."""
+    if placement.address is not None and placement.workers is not None:
+        raise InputError("A cluster has its own workers: give an address or a number of workers, not both.")
+    if placement.address is not None:
+        RAY.load()
+    bar = PROGRESS_BAR.load()(progress)
+    with forgiving_output(), handling_stop_signals(StopRequest().handle):
+        cells = lay_out(study, files)
+        with open_sweep(out, study, cells) as folder:
+            on_open()
+            distinct = {cell.name: cell for cell in folder.cells}.values()  # Two labels may stand for one run.
+            to_do = [cell for cell in distinct if has_work_left(cell, folder.outcome(cell), study.scorecard)]
+            task = bar.add_task(folder.name, total=len(distinct), completed=len(distinct) - len(to_do), status="")
+            ended = Counter[str]()
+
+            def show(cell: Cell) -> None:
+                ended[folder.outcome(cell)["status"]] += 1
+                troubled = ended.total() - ended["finished"]
+                bar.update(task, advance=1, status=f"{troubled} failed or diverged" if troubled else "")
+
+            if to_do:
+                dispatcher = Dispatcher(study, files, folder)
+                with _workers(placement, study.cpus_per_run) as workers, bar:
+                    _schedule(to_do, folder, dispatcher, workers, on_end=show)
+            if study.scorecard == "full":
+                store_crossplay(folder)
+            outcomes = {cell.name: folder.outcome(cell) for cell in distinct}
     counts = Counter(outcome["status"] for outcome in outcomes.values())
     return {
         "folder": str(out),
         "started": len(to_do),
         **{status: counts[status] for status in STATUSES},
+        "retired": len(folder.retired),
         "errors": {name: outcome["error"] for name, outcome in outcomes.items() if "error" in outcome},
     }
 
 
-def _carry_out(folder: SweepFolder, cells: list[Cell], cpus: int, progress: bool) -> None:
-    from coopetition_gym.ray_cluster.trials import run_trials
-    from coopetition_gym.training.monitors import progress_bar
+@contextmanager
+def _workers(placement: Placement, cpus_per_run: int) -> Iterator[Workers]:
+    is_connected = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+    if placement.workers == 0:
+        yield NoWorkers()
+    elif placement.address is None and not (is_connected and placement.workers is None):
+        with closing(LocalWorkers(placement.workers, cpus_per_run)) as local:
+            yield local
+    else:
+        from coopetition_gym.studies.ray_workers import RayWorkers
 
-    if cpus > (most := max(node["Resources"].get("CPU", 0) for node in RAY.load().nodes())) > 0:
-        raise InputError(f"cpus_per_run is {cpus}, but the largest node has {most:g} CPUs.")
-    bar, unfinished = progress_bar(progress), 0
-    task = bar.add_task(folder.name, total=len(folder.cells), completed=len(folder.cells) - len(cells), status="")
+        with ray_cluster(placement.address), closing(RayWorkers(cpus_per_run)) as remote:
+            yield remote
 
-    def store(index: int, files: Files) -> None:
-        nonlocal unfinished
-        folder.store(cells[index], files)
-        unfinished += folder.outcome(cells[index])["status"] != "finished"
-        bar.update(task, advance=1, status=f"{unfinished} failed or diverged" if unfinished else "")
 
-    with bar:
-        tasks = [Assignment.of(cell).carry_out for cell in cells]
-        lost = run_trials(tasks, [{"cpu": cpus}] * len(cells), store, RETRIES_AFTER_A_LOST_WORKER)
-        for index, cause in lost.items():
-            store(index, failure_files("failed", f"Its worker was lost again and again: {cause}"))
+def _schedule(
+    cells: list[Cell],
+    folder: SweepFolder,
+    dispatcher: Dispatcher,
+    workers: Workers,
+    on_end: Callable[[Cell], None],
+) -> None:
+    """Keep the workers busy until every run has ended. A run that loses its worker goes on from its checkpoint."""
+    waiting, losses = deque(cells), Counter[str]()
+    running: dict[Future[None], Cell] = {}
+    while waiting or running:
+        while waiting and len(running) < workers.capacity:
+            cell = waiting.popleft()
+            running[workers.submit(dispatcher.assign(cell), folder.run_path(cell))] = cell
+
+        done, _ = wait(running, POLL_SECONDS, FIRST_COMPLETED)
+        workers.collect()
+        for future in done:
+            cell = running.pop(future)
+            if (error := future.exception()) is not None:
+                losses[cell.name] += 1
+                if losses[cell.name] <= RETRIES_AFTER_A_LOST_WORKER:
+                    waiting.appendleft(cell)
+                    continue
+                cause = f"{type(error).__name__}: {error}".strip().partition("\n")[0]
+                write_failure(folder.run_path(cell), "failed", f"Its worker was lost again and again. {cause}")
+            on_end(cell)

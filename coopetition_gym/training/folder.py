@@ -11,7 +11,9 @@ import filelock
 from coopetition_gym.files.storage import read_json, write_json
 from coopgym_core import InputError
 
-LOCK = ".lock"
+LOCK, CHECKPOINT = ".lock", "checkpoint.npz"
+LONGEST_WAIT = 120
+"""The seconds to wait for a process that is ending to leave a folder."""
 FINISHED, UNFINISHED = "finished", "unfinished"
 
 
@@ -20,7 +22,7 @@ class RunFolder:
 
     def __init__(self, path: Path, config: dict[str, Any]) -> None:
         self.path, self.config = path, config
-        self.checkpoint = path / "checkpoint.npz"
+        self.checkpoint = path / CHECKPOINT
 
     def write_config(self, **changes: Any) -> None:
         self.config |= changes
@@ -37,15 +39,25 @@ class RunFolder:
         return (self.path / "learning_curve.json").exists() or (self.path / "policy.json").exists()
 
 
+def status_of(run: Path) -> str | None:
+    """None if this is no run. Format 1 records no status, as it stored only finished runs."""
+    return read_json(run / "config.json").get("status", FINISHED) if (run / "config.json").is_file() else None
+
+
 def is_unfinished(run: Path) -> bool:
-    """Whether this is a run that can be resumed. Format 1 has no status, as it stored only finished runs."""
-    return (run / "config.json").is_file() and read_json(run / "config.json").get("status") == UNFINISHED
+    return status_of(run) == UNFINISHED
+
+
+def wait_until_free(folder: Path, patience: float = LONGEST_WAIT) -> None:
+    if (folder / LOCK).exists():
+        with locked(folder, patience):
+            pass
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, patience: float = 0) -> Iterator[None]:
     """Be the only process that writes to a folder. The system releases the lock however the process ends."""
-    lock = filelock.FileLock(folder / LOCK, blocking=False)
+    lock = filelock.FileLock(folder / LOCK, timeout=patience)
     try:
         lock.acquire()
     except filelock.Timeout:
@@ -59,6 +71,7 @@ def locked(folder: Path) -> Iterator[None]:
 @contextmanager
 def new_run(path: Path) -> Iterator[RunFolder]:
     """Take a new or empty folder. If the block fails before there is anything to keep, no trace is left."""
+    wait_until_free(path, patience=0)
     _refuse_taken(path)
     existed = path.exists()
     path.mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ from coopetition_gym.policies.stored import save_policy
 from coopetition_gym.training.checkpoints import read_checkpoint, write_checkpoint
 from coopetition_gym.training.folder import RunFolder
 from coopetition_gym.training.signals import StopRequest
-from coopgym_core import Environment, Keywords, Shaping
+from coopgym_core import Environment, InputError, Keywords, Shaping
 
 OptionsT = TypeVar("OptionsT", bound=Keywords)
 Row = dict[str, float]
@@ -37,7 +37,6 @@ class Job:
         environment: The game.
         partners: The fixed policies, by seat.
         agents: The seats that learn.
-        shaping: What changes the learners' rewards, if anything.
         algo: The algorithm's name.
         options: The trainer's options as the user gave them, and after `configure` with their defaults.
         steps: The rounds to train for, over all games. Until `start` it is None unless the user chose it.
@@ -61,7 +60,7 @@ class Job:
     environment: Environment
     partners: Pools
     agents: list[int]
-    shaping: Shaping | None = None
+    wanted_shaping: Shaping | None = None
     algo: str
     options: dict[str, Any]
     steps: int | None
@@ -74,6 +73,7 @@ class Job:
     curve: list[Row] = field(default_factory=list)
     started: float = field(default_factory=time.perf_counter)
     _configured: bool = False
+    _shaping_was_read: bool = False
     has_reported: bool = False
     _earlier_seconds: float = 0.0
     _next_checkpoint: float = -math.inf
@@ -97,6 +97,12 @@ class Job:
     def max_steps(self) -> int:
         """The number of rounds in an episode."""
         return self.environment.max_steps
+
+    @property
+    def shaping(self) -> Shaping | None:
+        """What is to change the learners' rewards, for a trainer that does not make its games with `adapt`."""
+        self._shaping_was_read = True
+        return self.wanted_shaping
 
     def configure(self, model: type[OptionsT]) -> OptionsT:
         """Check the user's options. The run records them with their defaults.
@@ -155,6 +161,7 @@ class Job:
             if not math.isfinite(value):
                 raise DivergedError(f"Training diverged: {name} is {value} after {steps:,} steps.")
         if not self.has_reported:
+            self._refuse_unused_shaping()
             self.has_reported = True
             self.record()
         self.curve.append({"steps": int(steps), "seconds": self._seconds(), **row})
@@ -205,6 +212,7 @@ class Job:
 
     def save(self, policy: Any) -> None:
         """Write the policy and the curve. One that has diverged is refused, so the last good one stays."""
+        self._refuse_unused_shaping()
         trained = as_trained(policy, self.environment, self.agents)
         self.record()
         save_policy(trained, self.folder)
@@ -215,6 +223,13 @@ class Job:
         if not self._configured:
             self.configure(Keywords)
         self.run.write_config(options=self.options, steps=self.steps)
+
+    def _refuse_unused_shaping(self) -> None:
+        if self.wanted_shaping is not None and not self._shaping_was_read:
+            raise InputError(
+                f"This trainer would ignore the shaping {self.wanted_shaping}. It must make its games with job.adapt, "
+                "or pass job.shaping to them."
+            )
 
     def _seconds(self) -> float:
         return self._earlier_seconds + time.perf_counter() - self.started

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.proto.summary_pb2 import Summary
 
 from coopetition_gym.training.job import Job, Row
+from coopetition_gym.training.trainers import label_of
 
 
 def progress_bar(shown: bool) -> Progress:
@@ -60,9 +61,10 @@ class TensorBoardLog:
 
 
 @contextmanager
-def monitored(job: Job, progress: bool) -> Iterator[None]:
+def monitored(job: Job, progress: bool) -> Iterator[Callable[[str], None]]:
+    """Yields a function that shows what is being done after training."""
     log, bar = TensorBoardLog(job.folder / "tensorboard"), progress_bar(progress)
-    task = bar.add_task(f"{job.env_id} {job.algo}", total=None, status="")
+    task = bar.add_task(f"{job.env_id} {label_of(job.run.config['trainer'], job.algo)}", total=None, status="")
 
     def follow(row: Row) -> None:
         log.write(row)
@@ -72,6 +74,7 @@ def monitored(job: Job, progress: bool) -> Iterator[None]:
     job.listeners.append(follow)
     try:
         with bar:
-            yield
+            yield lambda doing: bar.update(task, status=doing)
+            bar.update(task, status="")
     finally:
         log.close()

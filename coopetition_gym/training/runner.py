@@ -21,10 +21,10 @@ from coopetition_gym.training.folder import UNFINISHED, RunFolder, new_run, unfi
 from coopetition_gym.training.job import Job
 from coopetition_gym.training.stages import Watchers, carry_out
 from coopetition_gym.training.trainers import (
-    UNNAMED,
     TrainerSource,
     choose_trainer,
     find_trainer,
+    label_of,
     recorded_trainer,
     trainer_record,
 )
@@ -87,8 +87,7 @@ def train(
     pools = resolve_partners(partners, environment)
     chosen_shaping = None if shaping is None else make_shaping(shaping)
     learn = trainer.load()
-    words = [flat_id(environment.id), trainer.name, algo, f"seed{seed}"]
-    name = "-".join(word for word in words if word != UNNAMED)
+    name = "-".join([flat_id(environment.id), *label_of(trainer.name, algo).split(), f"seed{seed}"])
 
     with new_run(unused_path(Path("runs"), name) if out is None else Path(out)) as run:
         run.config = {
@@ -108,7 +107,7 @@ def train(
             environment=environment,
             partners=pools,
             agents=free_agents(environment, pools),
-            shaping=chosen_shaping,
+            wanted_shaping=chosen_shaping,
             algo=algo,
             options=dict(options or {}),
             run=run,
@@ -164,7 +163,7 @@ def resume(
             environment=game,
             partners=pools,
             agents=free_agents(game, pools),
-            shaping=_shaping_again(folder, shaping),
+            wanted_shaping=_shaping_again(folder, shaping),
             algo=config["algo"],
             options=first_options | dict(options or {}),
             run=folder,

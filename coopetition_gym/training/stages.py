@@ -1,65 +1,69 @@
 """Takes a job through training and scoring, and leaves its folder in a state to resume if either fails."""
 
+import errno
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from coopetition_gym.files.storage import write_json
-from coopetition_gym.plots import plot
 from coopetition_gym.policies.export import DivergedError
-from coopetition_gym.policies.stored import load_policy
-from coopetition_gym.training.folder import FINISHED, LOCK
+from coopetition_gym.training.folder import CHECKPOINT, FINISHED, LOCK
 from coopetition_gym.training.job import Job
-from coopetition_gym.training.results import score
+from coopetition_gym.training.results import draw, score
 from coopetition_gym.training.signals import forgiving_output, handling_stop_signals
-from coopetition_gym.training.trainers import UNNAMED
 from coopgym_core import Adapter, InputError
 
 MONITORS = Adapter("Training", "coopetition_gym.training.monitors:monitored", extra="viz")
+DISK_ERRORS = (errno.EFBIG, errno.ENOSPC, errno.EDQUOT)
 OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory|size calculation overflowed")
 """How torch words it. It raises a plain `RuntimeError`."""
 
 
 @dataclass(frozen=True)
 class Watchers:
-    """Takes the place of `progress=` where a run is one of many, and its caller does the showing."""
+    """Takes the place of `progress=` where a run is one of many, and its caller does the showing.
+
+    Attributes:
+        on_checkpoint: It is called after each checkpoint.
+        brief: Whether to leave out the pictures and the search for exploitation.
+    """
 
     on_checkpoint: Callable[[], None] = lambda: None
+    brief: bool = False
 
 
 def carry_out(job: Job, learn: Callable[[Job], Any], progress: bool | Watchers) -> dict[str, Any]:
     """Train and score. Returns the run's `result.json`, with its path under "folder"."""
-    run = job.run
+    run, watchers = job.run, progress if isinstance(progress, Watchers) else Watchers()
     run.config.pop("cause", None)
-    if isinstance(progress, Watchers):
-        job.checkpoint_listeners.append(progress.on_checkpoint)
+    job.checkpoint_listeners.append(watchers.on_checkpoint)
     with forgiving_output(), handling_stop_signals(job.stop.handle):
-        with _keeping_work(job):
+        with _keeping_work(job), MONITORS.load()(job, progress is True) as show_status:
             if run.config.get("trained"):
                 job.curve = run.read_curve()
             else:
-                _train(job, learn, show_progress=progress is True)
+                _train(job, learn)
             job.stop.can_wait = False
             job.stop.raise_if_pending()
-            result = score(load_policy(job.folder), job)
+            result = score(job, watchers.brief, show_status)
             write_json(job.folder / "result.json", result)
             del run.config["trained"]
             run.write_config(status=FINISHED)
-        for name in (run.checkpoint.name, LOCK):
+        for name in (CHECKPOINT, LOCK):
             with suppress(OSError):
                 (job.folder / name).unlink()
-        _draw(job, result)
+        if not watchers.brief:
+            draw(job, result)
     return result | {"folder": str(job.folder)}
 
 
-def _train(job: Job, learn: Callable[[Job], Any], show_progress: bool) -> None:
+def _train(job: Job, learn: Callable[[Job], Any]) -> None:
+    """Once the final policy is saved the run counts as trained, so that resuming it would only score it."""
     given_options = ", ".join(f"{name}={value}" for name, value in job.options.items())
     try:
-        with MONITORS.load()(job, show_progress):
-            learned = learn(job)
+        learned = learn(job)
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error)):
             with_options = f" with the options {given_options}" if given_options else ""
@@ -83,6 +87,8 @@ def _keeping_work(job: Job) -> Iterator[None]:
             if job.curve and job.has_reported:
                 job.run.write_curve(job.curve)
                 job.run.write_config(cause=_cause(error))
+        if isinstance(error, OSError) and error.errno in DISK_ERRORS and error.filename is None:
+            error.filename = str(job.folder)  # A framework failed to write its own checkpoint.
         if job.run.holds_work():
             error.add_note(_advice(job, error))
         raise
@@ -101,12 +107,3 @@ def _advice(job: Job, error: BaseException) -> str:
     if isinstance(error, DivergedError):
         return f"{job.folder} has the last good policy, and `{command} --option KEY=VALUE` goes on with other options."
     return f"{job.folder} has the last good policy, and `{command}` goes on from there."
-
-
-def _draw(job: Job, result: dict[str, Any]) -> None:
-    algo = "" if job.algo == UNNAMED else f" {job.algo}"
-    title = f"{job.env_id}: {job.run.config['trainer']}{algo}, seed {job.seed}"
-    try:
-        plot("learning_curve:plot_learning_curve")(job.curve, result, title, job.folder / "learning_curve.png")
-    except OSError as error:
-        warnings.warn(f"The run has finished, but its picture could not be written: {error}", stacklevel=1)

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from coopetition_gym.batch.seating import free_agents
+from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.files.storage import StrPath
 from coopetition_gym.files.user_files import read_text
 from coopetition_gym.training.folder import RunFolder
@@ -86,6 +86,10 @@ def find_trainer(source: TrainerSource) -> Trainer:
     return replace(trainer, algorithms=tuple(algorithms))
 
 
+def label_of(trainer: str, algo: str) -> str:
+    return trainer if algo in (UNNAMED, trainer) else f"{trainer} {algo}"
+
+
 def is_file(source: Any) -> bool:
     return isinstance(source, os.PathLike) or (isinstance(source, str) and source.endswith(".py"))
 
@@ -121,8 +125,10 @@ def recorded_trainer(config: Mapping[str, Any], run: Path) -> Trainer:
     return find_trainer(config["trainer"])
 
 
-def check_options(environment: Environment, trainer: Trainer, algo: str, options: Mapping[str, Any]) -> None:
-    """Raise what the trainer would raise about these options, without training."""
+def check_options(
+    environment: Environment, partners: Pools, trainer: Trainer, algo: str, options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Raise what the trainer would raise about these options, without training. Returns them with their defaults."""
 
     class Accepted(Exception):
         pass
@@ -135,8 +141,8 @@ def check_options(environment: Environment, trainer: Trainer, algo: str, options
     with suppress(Accepted), tempfile.TemporaryDirectory() as folder:
         job = DryRun(
             environment=environment,
-            partners={},
-            agents=free_agents(environment, {}),
+            partners=partners,
+            agents=free_agents(environment, partners),
             algo=algo,
             options=dict(options),
             steps=0,
@@ -144,3 +150,4 @@ def check_options(environment: Environment, trainer: Trainer, algo: str, options
             run=RunFolder(Path(folder), {}),
         )
         trainer.load()(job)
+    return job.options

@@ -11,8 +11,7 @@ import pytest
 
 import coopetition_gym as cg
 from adapter_checks import read
-from coopetition_gym.studies.folder import SweepFolder
-from coopetition_gym.studies.worker import failure_files
+from coopetition_gym.studies.folder import SweepFolder, write_failure
 
 
 @pytest.fixture
@@ -28,7 +27,7 @@ def test_the_page_needs_no_other_file_and_the_tables_are_tidy(sweep, coopgym):
     assert "4 finished" in coopgym("report", sweep)
     page = (sweep / "report.html").read_text()
     assert set(re.findall(r'(?:src|href)="(\w+):', page)) == {"data"}
-    assert all(heading in page for heading in ("Rankings", "Learning curves", "Trust against return"))
+    assert all(heading in page for heading in ("Ranking by score", "Learning curves", "Trust against return"))
 
     returns = [np.mean(read(run, "result.json")["mean_return"]) for run in sorted(sweep.glob("runs/*"))]
     assert [float(row["mean_return"]) for row in table(sweep / "runs.csv")] == pytest.approx(returns)
@@ -44,7 +43,7 @@ def test_unfinished_runs_are_listed_and_never_averaged(sweep):
     _, kept, diverged, pending = folder.cells
     for cell in (diverged, pending):
         shutil.rmtree(folder.run_path(cell))
-    folder.store(diverged, failure_files("diverged", "loss is nan"))
+    write_failure(folder.run_path(diverged), "diverged", "loss is nan")
     assert cg.report(sweep)["counts"] == {"finished": 2, "diverged": 1, "pending": 1}
     trained = table(sweep / "summary.csv")[1]
     assert (trained["runs"], trained["finished"]) == ("3", "1")
@@ -68,7 +67,16 @@ def test_names_stay_text(sweep):
     page = (sweep / "report.html").read_text()
     assert "<script>" not in page
     assert "<img>" not in page
+    latex = (sweep / "tables/ranking-1.tex").read_text()
+    assert r"=1+\$\textbackslash{}oops\$\textless{}img\textgreater{} & " in latex
     assert table(sweep / "runs.csv")[1]["player"] == "'=1+$\\oops$<img>"
+
+
+def test_figures_also_come_as_files(sweep, coopgym):
+    coopgym("report", sweep, "--figures=pdf")
+    figures = {path.name: path.read_bytes()[:4] for path in (sweep / "figures").iterdir()}
+    assert figures == dict.fromkeys(["ranking-1.pdf", "curves-returns-1.pdf", "trust.pdf"], b"%PDF")
+    assert "figure format" in coopgym("report", sweep, "--figures=pgf", fails=True)
 
 
 def test_a_newer_sweep_is_refused(sweep):

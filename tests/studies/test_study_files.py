@@ -1,6 +1,5 @@
-"""Reading a study, and refusing one that is wrong or has changed."""
+"""Reading a study, and refusing one that is wrong."""
 
-import shutil
 import sys
 from pathlib import Path
 
@@ -8,8 +7,9 @@ import pytest
 import yaml
 
 import coopetition_gym as cg
-from coopetition_gym.studies.folder import SweepFolder
-from coopetition_gym.studies.study import read_study
+from coopetition_gym.studies.layout import lay_out
+from coopetition_gym.studies.sources import StudyFiles
+from coopetition_gym.studies.study_file import read_study_file
 
 STUDY = {
     "environments": ["SLCD-v0", "TeamProduction-v0"],
@@ -21,18 +21,22 @@ STUDY = {
 }
 
 
+def read_study(path):
+    return lay_out(read_study_file(path), StudyFiles(path.parent))
+
+
 @pytest.fixture
 def cells(tmp_path):
     def read(**changes):
         (tmp_path / "study.yaml").write_text(yaml.safe_dump(STUDY | changes))
-        return read_study(tmp_path / "study.yaml")[1]
+        return read_study(tmp_path / "study.yaml")
 
     return read
 
 
 def test_a_study_is_every_combination(cells):
     runs = cells()
-    assert len(runs) == len({cell.name for cell in runs}) == 2 * 2 * 2 * (2 + 1)
+    assert len(runs) == len({cell.new_name() for cell in runs}) == 2 * 2 * 2 * (2 + 1)
     assert {cell.game for cell in runs if cell.env_id == "SLCD-v0"} == {"SLCD-v0 max_steps=5", "SLCD-v0 max_steps=6"}
     assert {cell.params["initial_trust"] for cell in runs} == {0.4}
     steps = {cell.env_id: cell.training["steps"] for cell in runs if cell.training}
@@ -62,6 +66,12 @@ def test_a_trainer_may_cover_a_part(cells):
         ({"trainers": [{"partners": "bayesian"}]}, "cannot play SLCD-v0"),
         ({"trainers": [{"partners": {0: "random", 1: "random"}}]}, "one seat free"),
         ({"trainers": [{"reward_types": "private", "options": {"lr": 1}}, {"reward_types": "cooperative"}]}, "'lr'"),
+        ({"environments": [{"id": "SLCD-v0", "params": {}}]}, "Did you mean 'parameters'"),
+        ({"environments": [{"id": "SLCD-v0", "parameters": {"reward_type": "private"}}]}, "its own reward_type"),
+        ({"trainers": [{"shaping": "prosocal"}]}, "Did you mean 'prosocial'"),
+        ({"trainers": ["absent.py"]}, "Cannot read .*absent.py"),
+        ({"trainers": [{"name": "random"}]}, "both a trainer and a policy"),
+        ({"policies": ["human"]}, "unattended"),
         ({"seeds": list(range(20_000))}, "over the limit"),
         ({"format_version": 3}, "format_version"),
     ],
@@ -71,42 +81,33 @@ def test_a_mistake_is_named_before_anything_runs(cells, changes, message):
         cells(**changes)
 
 
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"seeds": [0, 1, 2]}, "it had 24 runs and now has 32"),
-        ({"seeds": [0, 2]}, "seed was 1 and is now 2"),
-        ({"parameters": {"max_steps": [5, 6], "initial_trust": 0.9}}, "params was .*0.4.* and is now .*0.9"),
-        ({"trainers": [{"agent_steps": 400, "options": {"hidden": 8}}]}, "training was .*hidden"),
-    ],
-)
-def test_a_changed_study_does_not_mix_with_old_results(cells, coopgym, tmp_path, changes, message):
-    SweepFolder.open(tmp_path / "out", "study", cells())
-    cells(**changes)
-    with pytest.raises(cg.InputError, match=f"The study has changed .*{message}"):
-        cg.sweep("study.yaml", "out")
+def test_a_game_has_its_own_name_and_parameters(cells):
+    games = [
+        {"id": "SLCD-v0", "name": "Wary", "parameters": {"initial_trust": 0.1, "gamma": [0.2, 0.3]}},
+        {"id": "SLCD-v0", "parameters": {"gamma": 0.9}},
+        "TeamProduction-v0",
+    ]
+    policies = [{"name": "Half", "policy": "constant:0.5", "environments": ["Wary", "TeamProduction-v0"]}, "random"]
+    runs = cells(
+        environments=games, parameters={"initial_trust": 0.4}, reward_types=None, trainers=[], policies=policies
+    )
+    assert {cell.game: cell.params for cell in runs} == {
+        "Wary gamma=0.2": {"initial_trust": 0.1, "gamma": 0.2},
+        "Wary gamma=0.3": {"initial_trust": 0.1, "gamma": 0.3},
+        "SLCD-v0 gamma=0.9": {"initial_trust": 0.4, "gamma": 0.9},
+        "TeamProduction-v0": {"initial_trust": 0.4},
+    }
+    assert [cell.player for cell in runs] == ["Half", "random", "Half", "random", "random", "Half", "random"]
 
 
 def test_the_shipped_studies_are_valid():
-    studies = {
-        path.stem: read_study(path)[1] for path in (Path(__file__).parents[2] / "examples/studies").glob("*.yaml")
-    }
+    studies = {path.stem: read_study(path) for path in (Path(__file__).parents[2] / "examples/studies").glob("*.yaml")}
     assert len({cell.env_id for cell in studies["baselines"]}) == 20
 
 
-def test_a_stored_policy_is_found_beside_the_file_and_cannot_be_replaced(cells, tmp_path):
-    study = {"environments": "PartnerHoldUp-v0", "trainers": [{"partners": "mine"}]}
-    mine = shutil.copytree(Path(__file__).parents[1] / "stored/run-1", tmp_path / "mine")
-    SweepFolder.open(tmp_path / "out", "study", cells(**study))
-    shutil.rmtree(mine)
-    cg.train("PartnerHoldUp-v0", steps=0, out=mine)
-    with pytest.raises(cg.InputError, match="digests was"):
-        SweepFolder.open(tmp_path / "out", "study", cells(**study))
-
-
-def test_a_sweep_without_tune_names_the_extra_before_it_starts(cells, tmp_path, monkeypatch):
+def test_a_cluster_without_ray_names_the_extra_before_it_starts(cells, tmp_path, monkeypatch):
     cells()
-    monkeypatch.setitem(sys.modules, "coopetition_gym.ray_cluster.trials", None)
+    monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(cg.PluginError, match=r"\[rllib\]"):
-        cg.sweep(tmp_path / "study.yaml", tmp_path / "out")
+        cg.sweep(tmp_path / "study.yaml", tmp_path / "out", address="auto")
     assert not (tmp_path / "out").exists()

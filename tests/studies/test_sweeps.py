@@ -1,116 +1,165 @@
-"""Sweeps on a real Ray, with a trainer plugin that can fail in every way."""
+"""Sweeps in real worker processes, which are stopped, killed and lost."""
 
 import json
-import os
+import shutil
+import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
 import yaml
 
-from adapter_checks import TINY, read
+import coopetition_gym as cg
+import toy_trainer
+from adapter_checks import read
 
-UNRULY = """
-import os, signal, time
-from pathlib import Path
-
-from coopgym_cleanrl import train
-from coopgym_core import Trainer, hookimpl
-
-HERE = Path(__file__).parent
-
-def unruly(job):
-    if job.steps:
-        with (HERE / "started").open("a") as log:
-            print(job.algo, job.seed, file=log)
-        while job.seed == 2 and (HERE / "hold").exists():
-            time.sleep(0.1)
-        if job.seed == 1 and (HERE / "lose").exists():
-            (HERE / "lose").unlink()
-            os.kill(os.getpid(), signal.SIGKILL)
-        if job.algo == "diverges":
-            job.report(1, loss=float("nan"))
-        if job.algo == "fails" and (HERE / "fail").exists():
-            raise RuntimeError("<b>no licence</b>")
-    job.algo = "ippo"
-    return train(job)
-
-@hookimpl
-def coopgym_trainers():
-    return [Trainer("unruly", unruly, algorithms=("works", "diverges", "fails"))]
-"""
+pytestmark = pytest.mark.slow
+EXAMPLES = Path(__file__).parents[2] / "examples/studies"
 
 
-@pytest.fixture
-def sweep(tmp_path):
-    (tmp_path / "unruly.py").write_text(UNRULY)
-    (tmp_path / "unruly-1.dist-info").mkdir()
-    (tmp_path / "unruly-1.dist-info/METADATA").write_text("Metadata-Version: 2.1\nName: unruly\nVersion: 1\n")
-    (tmp_path / "unruly-1.dist-info/entry_points.txt").write_text("[coopgym]\nunruly = unruly\n")
-
-    def start(out, algos=("works",), **study):
-        trainers = [{"trainer": "unruly", "algo": algo, "steps": 128, "options": TINY} for algo in algos]
-        study = {"environments": "SynergySearch-v0", "parameters": {"max_steps": 5}, "trainers": trainers, **study}
-        (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
-        command = [sys.executable, "-m", "coopetition_gym", "sweep", "study.yaml", "--out", out, "--json"]
-        variables = os.environ | {"PYTHONPATH": str(tmp_path)}
-        return psutil.Popen(command, cwd=tmp_path, env=variables, stdout=subprocess.PIPE, text=True)
-
-    return start
+def write_study(folder, mishap="", **changes):
+    shutil.copy(toy_trainer.__file__, folder / "toy.py")
+    options = {"mishap": mishap, "trap": str(folder / "trap"), "log": str(folder / "log")}
+    study = {"environments": "SLCD-v0", "parameters": {"max_steps": 5}, "scorecard": "brief", "seeds": [0, 1]}
+    study |= {"trainers": [{"trainer": "toy.py", "options": options}], "policies": "random"}
+    (folder / "study.yaml").write_text(yaml.safe_dump(study | changes))
+    (folder / "trap").touch()
+    return folder / "study.yaml"
 
 
-def finish(process):
-    return json.loads(process.communicate(timeout=300)[0])
+def start(folder, *flags):
+    command = [sys.executable, "-m", "coopetition_gym", "sweep", "study.yaml", "--out=out", "--json", *flags]
+
+    def usual_signals():
+        for number in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return psutil.Popen(command, cwd=folder, preexec_fn=usual_signals, **pipes)
 
 
-def returns(folder):
-    return {run.name: read(run, "result.json")["mean_return"] for run in folder.glob("runs/*")}
-
-
-def started(tmp_path):
-    """The runs that began since the last call."""
-    lines = (tmp_path / "started").read_text().splitlines()
-    (tmp_path / "started").unlink()
-    return sorted(lines)
-
-
-def test_a_killed_sweep_resumes_and_ends_as_an_uninterrupted_one(sweep, tmp_path):
-    study = {"seeds": [0, 1, 2], "policies": "random"}
-    (tmp_path / "hold").touch()
-    process, deadline = sweep("killed", **study), time.monotonic() + 300
-    while len(list(tmp_path.glob("killed/runs/*/outcome.json"))) < 3 or any(tmp_path.glob("killed/runs/*.partial")):
-        assert process.poll() is None
+def wait_for(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
-    everyone = [process, *process.children(recursive=True)]
-    for each in filter(psutil.Process.is_running, everyone):
-        each.kill()
-    process.communicate()
-    (tmp_path / "hold").unlink()
-    started(tmp_path)
-
-    resumed = finish(sweep("killed", **study))
-    assert (resumed["started"], resumed["finished"], started(tmp_path)) == (1, 4, ["works 2"])
-
-    assert finish(sweep("whole", **study))["finished"] == 4
-    assert returns(tmp_path / "killed") == returns(tmp_path / "whole")
-    assert finish(sweep("whole", **study))["started"] == 0
 
 
-def test_failures_are_reported_and_a_lost_worker_is_replaced(sweep, tmp_path):
-    study = {"algos": ("works", "diverges", "fails"), "seeds": [1]}
-    (tmp_path / "fail").touch()
-    process = sweep("out", **study)
-    result = finish(process)
-    assert (result["finished"], result["diverged"], result["failed"], process.returncode) == (1, 1, 1, 1)
-    assert sorted(result["errors"].values()) == [
-        "DivergedError: Training diverged: loss is nan after 1 steps.",
-        "RuntimeError: <b>no licence</b>",
+def beginnings(folder):
+    """The steps from which runs began since the last call."""
+    lines = (folder / "log").read_text().splitlines()
+    (folder / "log").unlink()
+    return sorted(int(line.split()[-1]) for line in lines)
+
+
+def assert_as_if_uninterrupted(folder):
+    (folder / "trap").unlink(missing_ok=True)
+    cg.sweep(folder / "study.yaml", folder / "whole", workers=0)
+    out, whole = (
+        {run.name: read(run, "scorecard.json")["mean_return"] for run in folder.glob(f"{name}/runs/*")}
+        for name in ("out", "whole")
+    )
+    assert out == whole
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_stopped_sweep_leaves_no_process_and_resumes_its_runs(tmp_path, name):
+    write_study(tmp_path, "hang")
+    process = start(tmp_path, "--workers=2")
+    wait_for(lambda: len(list(tmp_path.glob("out/runs/*/hanging"))) == 2 or process.poll() is not None)
+    with pytest.raises(cg.InputError, match="Another process is writing"):
+        cg.sweep(tmp_path / "study.yaml", tmp_path / "out")
+    children = process.children(recursive=True)
+    process.send_signal(signal.Signals[name])
+    _, printed = process.communicate(timeout=300)
+    wait_for(lambda: all(map(is_gone, children)))
+    if name != "SIGKILL":
+        assert process.returncode == 130
+        assert printed.endswith(
+            "Interrupted. Finished runs and checkpoints are saved, and the same command continues.\n"
+        )
+        assert "Traceback" not in printed
+    assert cg.report(tmp_path / "out")["counts"] == {"finished": 1, "pending": 2}
+
+    (tmp_path / "trap").unlink()
+    assert beginnings(tmp_path) == [0, 0]
+    resumed = cg.sweep(tmp_path / "study.yaml", tmp_path / "out", workers=0)
+    assert (resumed["started"], resumed["finished"], beginnings(tmp_path)) == (2, 3, [3, 3])
+    assert_as_if_uninterrupted(tmp_path)
+
+
+def test_a_lost_worker_is_replaced_and_its_run_goes_on(tmp_path):
+    write_study(tmp_path, "SIGKILL", seeds=[0])
+    assert cg.sweep(tmp_path / "study.yaml", tmp_path / "out", workers=1)["finished"] == 2
+    first, second = beginnings(tmp_path)
+    assert first == 0 < second
+    assert_as_if_uninterrupted(tmp_path)
+
+
+def test_a_run_that_kills_every_worker_fails_alone(tmp_path):
+    trainers = [
+        {"name": mishap or "sound", "trainer": "toy.py", "options": {"mishap": mishap}} for mishap in ("SIGKILL", "")
     ]
-    started(tmp_path)
+    write_study(tmp_path, seeds=[0], trainers=trainers)
+    process = start(tmp_path, "--workers=1")
+    result = json.loads(process.communicate(timeout=300)[0])
+    assert (result["finished"], result["failed"], process.returncode) == (2, 1, 1)
+    assert "lost again and again" in next(iter(result["errors"].values()))
 
-    (tmp_path / "fail").rename(tmp_path / "lose")
-    result = finish(sweep("out", **study))
-    assert (result["finished"], result["diverged"], started(tmp_path)) == (2, 1, ["fails 1", "fails 1"])
+
+def test_a_script_needs_no_main_guard_and_no_ray(python, tmp_path):
+    write_study(tmp_path, seeds=[0])
+    (tmp_path / "ray.py").write_text("raise ImportError('Ray is not installed.')")
+    (tmp_path / "script.py").write_text(
+        "import coopetition_gym as cg\nprint(cg.sweep('study.yaml', 'out')['finished'])"
+    )
+    assert python("import runpy; runpy.run_path('script.py', run_name='__main__')").stdout == "2\n"
+
+
+def test_a_cluster_gets_the_trainers_file_and_resumes_a_lost_run(python, tmp_path):
+    write_study(tmp_path, "SIGKILL", seeds=[0], held_out=["constant:1"])
+    program = """
+        from pathlib import Path
+        import coopetition_gym as cg
+        from coopetition_gym.ray_cluster import ray_cluster
+        from coopetition_gym.studies.ray_workers import RayWorkers
+
+        def submit(*arguments, usual=RayWorkers.submit):
+            Path("toy.py").unlink(missing_ok=True)  # No worker can read it now.
+            return usual(*arguments)
+
+        RayWorkers.submit = submit
+        with ray_cluster(num_cpus=1):
+            print("finished", cg.sweep("study.yaml", "out")["finished"])
+    """
+    assert "finished 2" in python(program).stdout
+    first, second = beginnings(tmp_path)
+    assert first == 0 < second
+    assert not list(tmp_path.glob("out/runs/*/checkpoint.npz"))
+    write_study(tmp_path, "SIGKILL", seeds=[0])
+    assert_as_if_uninterrupted(tmp_path)
+
+
+def test_rllib_runs_with_a_remote_env_runner(tmp_path):
+    options = {"num_env_runners": 1, "num_games": 2, "batch_size": 20, "minibatch_size": 10, "epochs": 1}
+    write_study(tmp_path, seeds=[0], policies=[], trainers=[{"trainer": "rllib", "steps": 20, "options": options}])
+    result = json.loads(start(tmp_path).communicate(timeout=600)[0])
+    assert (result["finished"], result["errors"]) == (1, {})
+
+
+def test_the_example_compares_a_built_in_learner_a_recurrent_one_and_a_scripted_policy(tmp_path):
+    assert cg.sweep(EXAMPLES / "own_learner.yaml", tmp_path)["finished"] == 5
+    (ranking,) = cg.report(tmp_path)["rankings"]
+    assert {entry["player"] for entry in ranking["entries"]} == {"IPPO", "GRU", "Tit for tat"}
+    assert all(entry["efficiency"]["iqm"] > 0.5 for entry in ranking["entries"])
+    assert {read(run, "policy.json")["memory"] for run in tmp_path.glob("runs/*GRU*")} == {8}

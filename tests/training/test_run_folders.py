@@ -37,7 +37,7 @@ def test_the_command_writes_a_whole_run(coopgym, tmp_path):
     printed = coopgym("train", "SLCD-v0", "--set", "max_steps=5", "--steps", 256, "--seed", 3, *options)
     assert all(name in printed for name in ("random play", "constant 50%", "best common constant"))
     (run,) = (tmp_path / "runs").iterdir()
-    assert {path.name for path in run.iterdir()} == RUN_FILES | {"tensorboard"}
+    assert {path.name for path in run.iterdir()} == RUN_FILES | {"tensorboard", "cheated.png"}
     assert {read(run, name)["format_version"] for name in RUN_FILES if name.endswith(".json")} == {2}
 
     config, result = read(run, "config.json"), read(run, "result.json")

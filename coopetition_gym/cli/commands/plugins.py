@@ -1,3 +1,5 @@
+"""The commands for writing, checking and listing plugins."""
+
 import shlex
 import sys
 from pathlib import Path
@@ -10,6 +12,12 @@ from coopetition_gym.conformance import CHECKS, run_checks
 from coopetition_gym.scaffold import new_plugin
 from coopgym_core import PluginError, plugins
 from coopgym_core.registry import SWITCH, Plugin
+
+FIRST_USES = {
+    "environment": "check",
+    "policy": "evaluate TrustDilemma-v0 --policy",
+    "trainer": "train TrustDilemma-v0 --with",
+}
 
 
 @app.command()
@@ -27,12 +35,13 @@ def check(env_id: EnvId, sets: Sets = None, as_json: AsJson = False) -> None:
 
 @app.command("new-plugin")
 def write_plugin(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder. It names the game.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder. What it offers is named after it.")],
+    kind: Annotated[str, typer.Option(help="What it offers: environment, policy or trainer.")] = "environment",
 ) -> None:
-    """Write a small installable package with an environment and its tests."""
-    env_id = new_plugin(folder)
-    print(f"Wrote the environment {env_id} to {folder}. Next:\n")
-    print(f"    pip install -e {shlex.quote(str(folder.resolve()))}\n    coopgym check {env_id}")
+    """Write a small installable package with a working environment, policy or trainer, and its tests."""
+    offered = new_plugin(folder, kind)
+    print(f"Wrote the {kind} {offered} to {folder}. Next:\n")
+    print(f"    pip install -e {shlex.quote(str(folder.resolve()))}\n    coopgym {FIRST_USES[kind]} {offered}")
 
 
 @app.command("plugins")

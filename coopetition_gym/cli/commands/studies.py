@@ -1,42 +1,119 @@
+"""The commands for whole studies: sweep, report and benchmark."""
+
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import coopetition_gym as cg
-from coopetition_gym.cli.shared import Address, AsJson, app, interruptible, print_json
+from coopetition_gym.cli.commands.train import Algo, Options, ShapingSpec, Steps, TrainerName
+from coopetition_gym.cli.shared import Address, AsJson, app, interruptible, pairs, print_json, print_table
+
+Workers = Annotated[int | None, typer.Option(help="The runs that go at once. [default: one for each CPU]")]
+Out = Annotated[Path, typer.Option(help="A new folder, or an earlier one to continue.")]
+CAN_CONTINUE = "Finished runs and checkpoints are saved, and the same command continues."
 
 
 @app.command()
 def sweep(
     study: Annotated[Path, typer.Argument(metavar="STUDY.yaml")],
-    out: Annotated[Path, typer.Option(help="A new folder, or the one of this study to continue.")],
+    out: Out,
+    workers: Workers = None,
     address: Address = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a study on Ray Tune, or continue it."""
-    with interruptible("Finished runs are saved, and the same command continues."):
-        result = cg.sweep(study, out, address=address, progress=True)
+    """Run a study, or whatever its folder still lacks."""
+    with interruptible(CAN_CONTINUE):
+        result = cg.sweep(study, out, workers=workers, address=address, progress=True)
     if as_json:
         print_json(result)
     else:
-        for name, error in result["errors"].items():
-            print(f"{name}: {error}")
-        print(f"{result['finished']} runs finished, {result['diverged']} diverged and {result['failed']} failed.")
-        print(f"`coopgym report` makes a page of the results in {out}")
-    if left := result["failed"] + result["pending"]:
-        sys.exit(f"Error: {left} runs did not finish. The same command tries them again.")
+        print_counts(result)
+        print(f"`coopgym report {out}` makes a page of the results.")
+    fail_if_unfinished(result)
 
 
 @app.command()
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's folder.")], as_json: AsJson = False
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's folder.")],
+    figures: Annotated[str, typer.Option(help="The format of the figures' files: svg, pdf or png.")] = "svg",
+    as_json: AsJson = False,
 ) -> None:
-    """Write a sweep's results as a page and as CSV."""
-    result = cg.report(folder)
+    """Write a sweep's results as a page, with its figures and its tables as files."""
+    result = cg.report(folder, figures=figures)
     if as_json:
         print_json(result)
     else:
+        print_report(result)
         print("Runs:", ", ".join(f"{count} {status}" for status, count in result["counts"].items()) + ".")
-        print("Wrote", ", ".join(result["files"]))
+
+
+@app.command()
+def benchmark(
+    out: Out,
+    trainer: TrainerName = None,
+    algo: Algo = None,
+    options: Options = None,
+    shaping: ShapingSpec = None,
+    steps: Steps = None,
+    name: Annotated[str | None, typer.Option(help="The player's label in the report.")] = None,
+    games: Annotated[list[str] | None, typer.Option("--game", metavar="ID", help="Only this game. Repeat it.")] = None,
+    seeds: Annotated[list[int] | None, typer.Option("--seed", help="Repeat it. [default: 100 to 104]")] = None,
+    workers: Workers = None,
+    address: Address = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a trainer over the hard suite, and put it beside the shipped baselines."""
+    with interruptible(CAN_CONTINUE):
+        result = cg.benchmark(
+            trainer or "cleanrl",
+            out,
+            algo=algo,
+            options=pairs(options, "--option"),
+            shaping=shaping,
+            steps=steps,
+            name=name,
+            games=games,
+            seeds=seeds,
+            workers=workers,
+            address=address,
+            progress=True,
+        )
+    if as_json:
+        print_json(result)
+    else:
+        print_report(result)
+        print_counts(result)
+    fail_if_unfinished(result)
+
+
+def print_counts(result: dict[str, Any]) -> None:
+    for name, error in result["errors"].items():
+        print(f"{name}: {error}")
+    print(f"{result['finished']} runs finished, {result['diverged']} diverged and {result['failed']} failed.")
+    if result["retired"]:
+        print(f"{result['retired']} earlier runs are no longer part of the study. They stay in its folder.")
+
+
+def print_report(result: dict[str, Any]) -> None:
+    from coopetition_gym.studies.reporting.columns import columns_of, title_of
+
+    for ranking in result["rankings"]:
+        entries = ranking["entries"]
+        columns = columns_of(entries)[:5]
+        rows = [
+            [
+                entry["player"],
+                *(column.write(entry[column.measure]["iqm"]).rjust(len(column.heading)) for column in columns),
+            ]
+            for entry in entries
+        ]
+        print_table(["Player", *(column.heading for column in columns)], rows, title_of(ranking))
+    page = Path(result["files"][0])
+    print(f"The report is {page}. Beside it are runs.csv, summary.csv, figures/ and tables/.")
+
+
+def fail_if_unfinished(result: dict[str, Any]) -> None:
+    if left := result["failed"] + result["pending"]:
+        sys.exit(f"Error: {left} runs did not finish. The same command tries them again.")

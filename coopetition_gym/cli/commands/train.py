@@ -1,3 +1,5 @@
+"""The command that trains agents."""
+
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -5,6 +7,7 @@ import numpy as np
 import typer
 
 import coopetition_gym as cg
+from coopetition_gym.cli.scorecard import print_scorecard
 from coopetition_gym.cli.shared import (
     Address,
     AsJson,
@@ -17,6 +20,7 @@ from coopetition_gym.cli.shared import (
     print_table,
     seating,
 )
+from coopetition_gym.training.results import CHEATED
 from coopgym_core import Adapter, InputError, plugins
 
 Options = Annotated[list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="An option of the trainer.")]
@@ -102,6 +106,19 @@ def config_runner(name: str | None) -> Any:
 
 
 def print_result(result: dict[str, Any]) -> None:
+    print_scorecard(result)
+    if "best_constant" in result["references"]:
+        _print_constants(result)
+    invested = np.take(result["mean_action"], result["learners"]).mean()
+    print(f"Mean investment {invested:.4g}, mean trust {result['mean_trust']:.2f}.")
+    folder = Path(result["folder"])
+    print(f"{result['steps']:,} steps at {result['steps_per_second']:,.0f} a second. The run is in {folder}")
+    if (folder / CHEATED).exists():
+        print(f"{folder / CHEATED} shows how the policy answers a cheat.")
+    print(f"`coopgym evaluate {folder} --policy {folder}` gives the whole scorecard.")
+
+
+def _print_constants(result: dict[str, Any]) -> None:
     references, learners = result["references"], result["learners"]
     best = references["best_constant"]
     returns = {
@@ -112,9 +129,6 @@ def print_result(result: dict[str, Any]) -> None:
     }
     shown = len(learners) if 1 < len(learners) <= 4 else 0
     rows = [(name, float(np.mean(values)), *values[:shown]) for name, values in returns.items()]
-    print_table(["Return over 100 episodes", "Mean", *(result["agents"][agent] for agent in learners[:shown])], rows)
+    print_table(["The learners' return", "Mean", *(result["agents"][agent] for agent in learners[:shown])], rows)
     if result["gap_closed"] is not None:
         print(f"It closes {result['gap_closed']:.0%} of the gap from a constant 50% to the best common constant.")
-    invested = np.take(result["mean_action"], learners).mean()
-    print(f"Mean investment {invested:.4g}, mean trust {result['mean_trust']:.2f}.")
-    print(f"{result['steps']:,} steps at {result['steps_per_second']:,.0f} a second. The run is in {result['folder']}")

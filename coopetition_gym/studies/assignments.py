@@ -1,0 +1,121 @@
+"""What is left to do for a run of a study, packed so that a worker needs none of the driver's files."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from coopetition_gym.batch.seating import Pools
+from coopetition_gym.files.storage import read_json, write_json
+from coopetition_gym.policies.export import DivergedError
+from coopetition_gym.policies.lookup import resolve_partners
+from coopetition_gym.policies.partners import usual_partners
+from coopetition_gym.policies.stored import load_policy
+from coopetition_gym.studies import scoring
+from coopetition_gym.studies.cells import Cell
+from coopetition_gym.studies.folder import SweepFolder, read_outcome, write_failure
+from coopetition_gym.studies.sources import StudyFiles
+from coopetition_gym.studies.study_file import Depth, Study
+from coopetition_gym.training.folder import is_unfinished, wait_until_free
+from coopetition_gym.training.runner import resume, train
+from coopetition_gym.training.stages import Watchers
+from coopetition_gym.training.trainers import check_options
+from coopgym_core import InputError, Policy
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assignment:
+    """A run with its policies loaded. It has either a fixed `policy`, or the keywords of `train` in `training`."""
+
+    cell: Cell
+    policy: Policy | None
+    training: dict[str, Any]
+    partners: Pools | None
+    held_out: dict[str, Policy]
+    depth: Depth
+
+    def carry_out(self, run: Path, watchers: Watchers) -> None:
+        """Do whatever the folder lacks, and write `outcome.json` last."""
+        try:
+            earlier = read_outcome(run)
+            if earlier["status"] == "failed":
+                (run / "outcome.json").unlink()
+            policy = self.policy or self._train(run, watchers)
+            run.mkdir(parents=True, exist_ok=True)
+            write_json(run / "outcome.json", {"status": "finished", **self._score(policy, run, earlier)})
+        except Exception as error:
+            status = "diverged" if isinstance(error, DivergedError) else "failed"
+            write_failure(run, status, f"{type(error).__name__}: {error}")
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt from None  # Training's advice is about one run, but it is the sweep that goes on.
+
+    def _train(self, run: Path, watchers: Watchers) -> Policy:
+        wait_until_free(run)  # The worker of a sweep that was killed may still be writing its last checkpoint.
+        if not (run / "config.json").exists():
+            shutil.rmtree(run, ignore_errors=True)  # It was stopped before training began.
+            train(self.cell.environment(), partners=self.partners, out=run, progress=watchers, **self.training)
+        elif "earlier_options" in read_json(run / "config.json"):
+            raise InputError(f"It was resumed with other options than the study's. Move {run} away to train it again.")
+        elif is_unfinished(run):
+            resume(run, self.training["trainer"], progress=watchers)
+        return load_policy(run)
+
+    def _score(self, policy: Policy, run: Path, earlier: dict[str, Any]) -> dict[str, Any]:
+        environment, depth = self.cell.environment(), earlier.get("scorecard")
+        if not is_deep_enough(depth, self.depth):
+            depth = self.depth
+            card = scoring.scorecard(environment, policy, self.partners, depth)
+            write_json(run / "scorecard.json", card)
+        known = earlier["held_out"] if "scorecard" in earlier else {}  # Format 1 seated some policies wrongly.
+        new = {key: partner for key, partner in self.held_out.items() if key not in known}
+        return {"scorecard": depth, "held_out": known | scoring.beside(environment, policy, new)}
+
+
+def is_deep_enough(depth: Depth | None, wanted: Depth) -> bool:
+    return depth in (wanted, "full")
+
+
+def has_work_left(cell: Cell, outcome: dict[str, Any], depth: Depth) -> bool:
+    """A diverged run has none, as it would diverge again. A finished one may lack scores that the study now wants."""
+    if outcome["status"] != "finished":
+        return bool(outcome["status"] != "diverged")
+    has_all_partners = all(key in outcome["held_out"] for key in cell.by_content(cell.held_out))
+    return not (has_all_partners and is_deep_enough(outcome.get("scorecard"), depth))
+
+
+class Dispatcher:
+    """Packs assignments one at a time, so that the cost of each does not depend on the size of the study."""
+
+    def __init__(self, study: Study, files: StudyFiles, folder: SweepFolder) -> None:
+        self._depth, self._files = study.scorecard, files
+        trained = (cell for cell in folder.retired + folder.cells if cell.training)
+        configs = ((cell.family, folder.run_path(cell) / "config.json") for cell in trained)
+        self._earlier_configs = {family: path for family, path in configs if path.exists()}
+
+    def assign(self, cell: Cell) -> Assignment:
+        policy = self._files.policy(cell.policy) if cell.policy else None
+        partners = self._files.locate(cell.training["partners"] if cell.training else cell.partners)
+        if policy and partners is None:
+            partners = usual_partners(policy)
+        pools = resolve_partners(partners, cell.environment())
+        return Assignment(
+            cell=cell,
+            policy=policy,
+            training=self._training(cell, cell.training, pools) if cell.training else {},
+            partners=pools or None,
+            held_out={cell.by_content(source): self._files.policy(source) for source in cell.held_out},
+            depth=self._depth,
+        )
+
+    def _training(self, cell: Cell, given: dict[str, Any], pools: Pools) -> dict[str, Any]:
+        trainer, algo = self._files.trainer(given["trainer"], given["algo"])
+        options, steps = given["options"], given["steps"]
+        if cell.family in self._earlier_configs:
+            # A new seed is averaged with the earlier ones, so it keeps their options even if a default has changed.
+            earlier = read_json(self._earlier_configs[cell.family], "options", "steps")
+            if "earlier_options" not in earlier:
+                now = check_options(cell.environment(), pools, trainer, algo, options)
+                changed = {name: value for name, value in earlier["options"].items() if now.get(name, value) != value}
+                options, steps = options | changed, earlier["steps"]
+        common = {"trainer": trainer, "algo": algo, "shaping": given.get("shaping"), "seed": cell.seed}
+        return common | {"options": options, "steps": steps}

@@ -1,0 +1,87 @@
+"""One run of a study, and what makes two runs the same."""
+
+import functools
+import hashlib
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from coopetition_gym.catalogue.listing import values_in_force
+from coopetition_gym.catalogue.sources import configure
+from coopgym_core import CoopgymError, Environment
+
+LONGEST_LABEL = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    """One cell of a study's grid. `game` and `player` are labels, which can change without changing the run.
+
+    Attributes:
+        name: The run's folder under `runs`.
+        policy: The scripted policy or the run folder, unless the player is trained.
+        partners: Those that such a policy plays beside.
+        training: The trainer, algorithm, options, partners, shaping and steps, if the player is trained.
+        digests: Of each file or folder that takes part, by its path as the study file has it.
+    """
+
+    name: str = ""
+    game: str
+    reward_type: str
+    player: str
+    seed: int | None
+    env_id: str
+    params: dict[str, Any]
+    held_out: list[str]
+    policy: str | None = None
+    partners: Any = None
+    training: dict[str, Any] | None = None
+    digests: dict[str, str] = field(default_factory=dict)
+
+    @functools.cached_property
+    def family(self) -> str:
+        """What the seeds of one player in one game have in common."""
+        training = dict(self.training or {})
+        training |= {key: self.by_content(training.get(key)) for key in ("trainer", "partners")}
+        stated = {key: value for key, value in training.items() if value is not None}
+        game = game_digest(self.env_id, self.params)
+        return digest([game, self.by_content(self.policy), self.by_content(self.partners), stated])
+
+    @property
+    def identity(self) -> str:
+        """The same for two runs that would come out the same, whatever their labels and places in the study."""
+        return digest([self.family, self.seed])
+
+    def new_name(self) -> str:
+        label = f"{self.game} {self.reward_type} {self.player}"[:LONGEST_LABEL]
+        words = [label, "" if self.seed is None else f"seed{self.seed}", self.identity[:8]]
+        return re.sub(r"[^A-Za-z0-9.]+", "-", " ".join(words)).strip("-.")
+
+    def environment(self) -> Environment:
+        return configure(self.env_id, self.params)
+
+    def by_content(self, source: Any) -> Any:
+        """The source with digests in place of its paths, so that a file may be moved but not changed."""
+        if isinstance(source, dict):
+            return {seat: self.by_content(pool) for seat, pool in source.items()}
+        if isinstance(source, list):
+            return [self.by_content(each) for each in source]
+        return self.digests.get(source, source)
+
+
+def digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def game_digest(env_id: str, params: dict[str, Any]) -> str:
+    """The same whether a keyword was left at its default or set to it."""
+    return _game_digest(env_id, json.dumps(params, sort_keys=True))
+
+
+@functools.lru_cache(maxsize=1024)
+def _game_digest(env_id: str, params: str) -> str:
+    try:
+        return digest([env_id, values_in_force(configure(env_id, json.loads(params)))])
+    except CoopgymError:  # An earlier run may be of a plugin that is no longer installed.
+        return digest([env_id, params])

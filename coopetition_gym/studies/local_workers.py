@@ -1,0 +1,109 @@
+"""Carries out a study's runs in processes on this machine, which stay warm from one run to the next."""
+
+import os
+import signal
+import threading
+import time
+import warnings
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from pathlib import Path
+
+import loky
+
+from coopetition_gym.studies.assignments import Assignment
+from coopetition_gym.training.signals import STOP_SIGNALS
+from coopetition_gym.training.stages import Watchers
+
+QUIETLY = Watchers(brief=True)
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+
+class Worker:
+    """A pool of one process. A larger pool would fail all its runs when it lost any of its processes."""
+
+    def __init__(self, threads: int) -> None:
+        variables = {name: os.environ.get(name, str(threads)) for name in THREAD_VARIABLES}
+        self._pool = loky.ProcessPoolExecutor(1, initializer=_set_up, initargs=(os.getpid(),), env=variables)
+        self._pid: Future[int] = Future()
+        self.work: Future[None] = Future()
+
+    def submit(self, assignment: Assignment, run: Path) -> Future[None]:
+        self._pid = self._pool.submit(os.getpid)  # Loky replaces a process that has grown much.
+        self.work = self._pool.submit(assignment.carry_out, run.absolute(), QUIETLY)
+        return self.work
+
+    def ask_to_stop(self) -> None:
+        """Training then ends at its next checkpoint, and anything else at once."""
+        if not self.work.done():
+            with suppress(ProcessLookupError, loky.BrokenProcessPool):
+                os.kill(self._pid.result(), signal.SIGTERM)
+
+    def end(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+
+class LocalWorkers:
+    """They are started as they are needed, and replaced if they are lost."""
+
+    def __init__(self, count: int | None, cpus_per_run: int) -> None:
+        self.capacity = count or max(1, loky.cpu_count() // cpus_per_run)
+        self._threads = cpus_per_run
+        self._workers: list[Worker] = []
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="loky")
+
+    def submit(self, assignment: Assignment, run: Path) -> Future[None]:
+        for worker in list(self._workers):
+            if worker.work.done() and worker.work.exception() is None:
+                return worker.submit(assignment, run)
+            if worker.work.done():
+                self._workers.remove(worker)
+                worker.end()
+        self._workers.append(Worker(self._threads))
+        return self._workers[-1].submit(assignment, run)
+
+    def collect(self) -> None:
+        """Nothing is to be fetched, as these workers write to the sweep's folder themselves."""
+
+    def close(self) -> None:
+        """Wait for the last checkpoints of the runs in progress, unless interrupted again."""
+        try:
+            for worker in self._workers:
+                worker.ask_to_stop()
+            wait([worker.work for worker in self._workers])
+        finally:
+            for worker in self._workers:
+                worker.end()
+
+
+class NoWorkers:
+    """Carries out each run in this process, where a debugger can follow it."""
+
+    capacity = 1
+
+    def submit(self, assignment: Assignment, run: Path) -> Future[None]:
+        assignment.carry_out(run, QUIETLY)
+        done: Future[None] = Future()
+        done.set_result(None)
+        return done
+
+    def collect(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+def _set_up(driver: int) -> None:
+    """A worker stops only on SIGTERM. The driver sends it, or else the worker itself once the driver is gone."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL if number == signal.SIGTERM else signal.SIG_IGN)
+    os.dup2(2, 1)  # What a trainer prints must not mix with the driver's results.
+    threading.Thread(target=_stop_when_orphaned, args=(driver,), daemon=True).start()
+
+
+def _stop_when_orphaned(driver: int) -> None:
+    while True:
+        time.sleep(0.5)
+        if os.getppid() != driver:
+            os.kill(os.getpid(), signal.SIGTERM)

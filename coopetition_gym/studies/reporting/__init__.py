@@ -1,0 +1,1 @@
+"""Turns a sweep's folder into tables, figures and a page."""

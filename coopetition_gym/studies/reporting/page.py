@@ -1,0 +1,130 @@
+"""Writes a sweep's report: one page that needs no other file, and its figures and tables as files of their own."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from coopetition_gym.files.spreadsheets import write_csv
+from coopetition_gym.files.storage import StrPath, write_file
+from coopetition_gym.plots.canvas import as_bytes
+from coopetition_gym.studies.folder import SweepFolder
+from coopetition_gym.studies.reporting import figures, latex, tables
+from coopetition_gym.studies.reporting.columns import as_entries, columns_of, title_of
+from coopetition_gym.studies.reporting.runs import RUN_COLUMNS, Row, baseline_runs, grouped, read_runs
+from coopgym_core import unknown
+
+FORMATS = ("svg", "pdf", "png")
+SCHELLING_BASELINE = "Cooperator (baseline)"
+"""Its diagram is that of the game itself: cooperators that never answer, against selfish agents."""
+
+
+class Exhibits:
+    """Writes each figure and table of the page to a file as well, and lists those files."""
+
+    def __init__(self, folder: Path, figure_format: str) -> None:
+        self.folder, self.format = folder, figure_format
+        self.files: list[Path] = []
+
+    def figure(self, name: str, figure: Figure) -> str:
+        """Returns the figure as the `src` of an image."""
+        svg = as_bytes(figure, "svg")
+        self.write(f"figures/{name}.{self.format}", svg if self.format == "svg" else as_bytes(figure, self.format))
+        return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+    def write(self, name: str, content: str | bytes) -> None:
+        self.files.append(self.folder / name)
+        self.files[-1].parent.mkdir(exist_ok=True)
+        write_file(self.files[-1], content)
+
+
+def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
+    if figure_format not in FORMATS:
+        raise unknown("figure format", figure_format, FORMATS)
+    folder = SweepFolder(Path(sweep))
+    own_runs, baselines = read_runs(folder), baseline_runs(folder)
+    runs = own_runs + baselines
+    summary, by_reward = tables.summary(runs), grouped(tables.finished(own_runs), "reward_type")
+    facts = {
+        "name": folder.name,
+        "counts": {status: len(group) for status, group in grouped(own_runs, "status").items()},
+        "rankings": tables.rankings(runs),
+        "trust_correlations": {
+            reward_type: {measure: tables.correlation(own, measure) for measure in ("mean_return", "score")}
+            for reward_type, own in by_reward.items()
+        },
+    }
+
+    exhibits, styles = Exhibits(folder.path, figure_format), figures.player_styles(runs)
+    sections = [
+        _section(number, ranking, runs, styles, exhibits) for number, ranking in enumerate(facts["rankings"], start=1)
+    ]
+    entries = as_entries(summary)
+    labels = {"game": "Game", "reward_type": "Reward", "player": "Player"}
+    exhibits.write("tables/games.tex", latex.estimates_table(entries, labels, folder.name))
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = templates.get_template("report.html.jinja").render(
+        **facts,
+        sections=sections,
+        trust=exhibits.figure("trust", figures.trust_figure(by_reward)) if by_reward else None,
+        games=grouped(entries, "game"),
+        columns_of=columns_of,
+        unfinished=[run for run in own_runs if run["status"] != "finished"],
+        wants_baselines=folder.shows_baselines,
+        has_baselines=bool(baselines),
+    )
+    main_files = [folder.path / name for name in ("report.html", "runs.csv", "summary.csv")]
+    write_file(main_files[0], page)
+    write_csv(main_files[1], RUN_COLUMNS, ([run[name] for name in RUN_COLUMNS] for run in runs))
+    write_csv(main_files[2], summary[0], (row.values() for row in summary))
+    return facts | {"files": list(map(str, main_files + exhibits.files))}
+
+
+def _section(number: int, ranking: Row, all_runs: list[Row], styles: figures.Styles, exhibits: Exhibits) -> Row:
+    """A ranking with its figures. Those by game are left out if an earlier, wider ranking has them."""
+    title, players = title_of(ranking), [entry["player"] for entry in ranking["entries"]]
+    alike = tables.finished(tables.by_conditions(all_runs)[ranking["reward_type"], ranking["beside"]])
+    drawn = {"ranking": figures.ranking_figure(ranking)}
+    exhibits.write(
+        f"tables/ranking-{number}.tex", latex.estimates_table(ranking["entries"], {"player": "Player"}, title)
+    )
+
+    games = set(ranking["games"])
+    complete = [player for player, own in grouped(alike, "player").items() if grouped(own, "game").keys() >= games]
+    ranked = [run for player in players if player in complete for run in alike if run["player"] == player]
+    if shares := tables.by_partner([run for run in ranked if run["game"] in games]):
+        drawn["partners"] = figures.partners_figure(shares)
+        exhibits.write(f"tables/partners-{number}.tex", latex.partners_table(shares, title))
+    if ranking["is_widest"]:
+        drawn |= _figures_by_game(alike, ranking["ranked_by"], styles)
+    images = {name: exhibits.figure(f"{name}-{number}", figure) for name, figure in drawn.items()}
+    return {"title": title, "ranking": ranking, "images": images}
+
+
+def _figures_by_game(runs: list[Row], ranked_by: str, styles: figures.Styles) -> dict[str, Figure]:
+    drawn = {}
+    if searched := [run for run in runs if run["exploitability"] is not None]:
+        drawn["tradeoff"] = figures.tradeoff_figure(searched, styles)
+    if crossed := [run for run in runs if run["crossplay_efficiency"] is not None]:
+        drawn["crossplay"] = figures.crossplay_figure(crossed, styles)
+    diagrams = [
+        run for run in runs if run["schelling"] and (not run["is_baseline"] or run["player"] == SCHELLING_BASELINE)
+    ]
+    if diagrams:
+        drawn["schelling"] = figures.schelling_figure(diagrams, styles)
+
+    trained = [run for run in runs if run["curve"]]
+    all_have_efficiency = ranked_by == "efficiency" and all(run["efficiency"] is not None for run in trained)
+    curves = {
+        "returns": "efficiency" if all_have_efficiency else "versus_best_constant",
+        "cooperation": "cooperation_rate",
+        "trust": "mean_trust",
+    }
+    for name, measure in curves.items():
+        if any(run["curve"][-1].get(measure) is not None for run in trained):
+            drawn[f"curves-{name}"] = figures.curves_figure(trained, measure, styles)
+    return drawn

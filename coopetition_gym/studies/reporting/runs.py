@@ -1,0 +1,113 @@
+"""Reads a sweep's runs as rows of labels and measures. A run that has not finished has no measures."""
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coopetition_gym.files.storage import read_json
+from coopetition_gym.studies.cells import Cell, game_digest
+from coopetition_gym.studies.folder import SweepFolder
+from coopetition_gym.studies.seed_crossplay import read_crossplay
+
+Row = dict[str, Any]
+LABELS = ("game", "reward_type", "player")
+SCORECARD = ("efficiency", "exploitability", "noisy_efficiency", "share_of_best", "crossplay_efficiency")
+MEASURES = (
+    *SCORECARD, "mean_return", "score", "versus_best_constant", "gap_closed", "mean_payoff", "mean_trust",
+    "cooperation_rate", "mean_length", "held_out_return", "steps", "seconds",
+)  # fmt: skip
+RUN_COLUMNS = (*LABELS, "seed", "status", *MEASURES, "beside", "error", "run")
+BASELINES = Path(__file__).with_name("hard_baselines.json")
+CURVE_POINTS = 200
+
+
+def read_runs(folder: SweepFolder) -> list[Row]:
+    """Beside `RUN_COLUMNS`, a row has its "curve", its "schelling" diagram and its results "by_partner"."""
+    crossplay = read_crossplay(folder)
+    return [_run_row(folder, cell, crossplay.get(cell.name)) for cell in folder.cells]
+
+
+def baseline_runs(folder: SweepFolder) -> list[Row]:
+    """The shipped runs for those of the study's games that are, keyword for keyword, games of the hard suite."""
+    if not folder.shows_baselines:
+        return []
+    shipped = grouped(read_json(BASELINES, "runs")["runs"], "game_digest")
+    games = {(cell.game, cell.reward_type): cell for cell in folder.cells}.values()
+    return [
+        _empty_row() | run | {"game": cell.game, "player": f"{run['player']} (baseline)", "is_baseline": True}
+        for cell in games
+        for run in shipped.get(game_digest(cell.env_id, cell.params), ())
+    ]
+
+
+def grouped(rows: Iterable[Row], key: Callable[[Row], Any] | str) -> dict[Any, list[Row]]:
+    groups: dict[Any, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row[key] if isinstance(key, str) else key(row), []).append(row)
+    return groups
+
+
+def _empty_row() -> Row:
+    return dict.fromkeys(RUN_COLUMNS) | {"curve": [], "by_partner": {}, "schelling": None, "is_baseline": False}
+
+
+def _run_row(folder: SweepFolder, cell: Cell, crossplay_returns: list[float] | None) -> Row:
+    run, outcome = folder.run_path(cell), folder.outcome(cell)
+    partners = cell.training["partners"] if cell.training else cell.partners
+    row = _empty_row() | {name: getattr(cell, name) for name in (*LABELS, "seed")}
+    row |= {"status": outcome["status"], "error": outcome.get("error"), "run": cell.name}
+    row["beside"] = partners if isinstance(partners, str | None) else json.dumps(partners, sort_keys=True)
+    if outcome["status"] != "finished":
+        return row
+
+    # Format 1 has only the first file, and a fixed policy has only the second.
+    result = read_json(run / "result.json") if cell.training or "scorecard" not in outcome else {}
+    if "scorecard" in outcome:
+        result |= read_json(run / "scorecard.json", "mean_return", "learners", "references")
+    row |= _measures(result, crossplay_returns)
+    if row["beside"] is None and len(result["learners"]) < len(result["mean_return"]):
+        row["beside"] = f"the partners that {cell.player} was trained with"
+
+    # Format 1 has the partners under other names, but then it has no others.
+    keys = cell.by_content(cell.held_out) if "scorecard" in outcome else outcome["held_out"]
+    held_out = [outcome["held_out"].get(key) for key in keys]
+    if held_out and None not in held_out:
+        row["held_out_return"] = float(np.mean([entry["return"] for entry in held_out]))
+    if cell.training:
+        points = [at for at in read_json(run / "learning_curve.json", "rows")["rows"] if "mean_return" in at]
+        for at in points[:: -(len(points) // CURVE_POINTS + 1)][::-1]:
+            row["curve"].append(at | _on_scales(at["mean_return"], result))
+    return row
+
+
+def _measures(result: Row, crossplay_returns: list[float] | None) -> Row:
+    """Returns and payoffs are those of the agents that are not partners."""
+    row = {name: result.get(name) for name in MEASURES}
+    row["exploitability"] = result.get("exploitability", {}).get("share_of_surplus")
+    for name in ("mean_return", "mean_payoff"):
+        row[name] = float(np.take(result[name], result["learners"]).mean())
+    row["versus_best_constant"] = _on_scales(row["mean_return"], result)["versus_best_constant"]
+
+    shares = {name: entry["share_of_best"] for name, entry in result.get("partners", {}).items()}
+    row["by_partner"] = {name: share for name, share in shares.items() if share is not None}
+    if row["by_partner"]:
+        row["share_of_best"] = float(np.mean(list(row["by_partner"].values())))
+    if crossplay_returns:
+        row["crossplay_efficiency"] = _on_scales(float(np.mean(crossplay_returns)), result)["efficiency"]
+    if result.get("surplus") and (diagram := result.get("schelling")):
+        lines = {name: _on_scales(np.array(diagram[name]), result)["efficiency"] for name in ("keeping", "selfish")}
+        row["schelling"] = diagram | {name: line.tolist() for name, line in lines.items()}
+    return row
+
+
+def _on_scales(returns: Any, result: Row) -> Row:
+    """Returns as efficiencies, and as differences from the best common constant. None where a scale is not defined."""
+    levels = {name: float(np.mean(entry["mean_return"])) for name, entry in result["references"].items()}
+    best, surplus = levels.get("best_constant"), result.get("surplus")
+    return {
+        "efficiency": (returns - levels["selfish"]) / surplus if surplus else None,
+        "versus_best_constant": (returns - best) / abs(best) if best else None,
+    }

@@ -1,0 +1,125 @@
+"""Sums up a sweep's runs: by game, and in rankings across games."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from coopetition_gym.analysis.statistics import estimate, interquartile_mean
+from coopetition_gym.studies.reporting.runs import LABELS, SCORECARD, Row, grouped
+
+SUMMARISED = (*SCORECARD, "mean_return", "score", "versus_best_constant", "mean_trust", "held_out_return")
+RANKED = (*SCORECARD, "score", "versus_best_constant")
+LOST = 1e30
+"""Stands for a seed that has not finished, as worse than any result. It is either trimmed away, or leaves no figure."""
+
+
+def summary(runs: list[Row]) -> list[Row]:
+    """A row for each game, reward type and player, over its finished runs."""
+    rows = []
+    for labels, group in grouped(runs, lambda run: tuple(run[name] for name in LABELS)).items():
+        row: Row = dict(zip(LABELS, labels, strict=True))
+        row |= {"runs": len(group), "finished": len(finished(group))}
+        for measure in SUMMARISED:
+            values = known(group, measure)
+            found = estimate(values) if values else _no_estimate()
+            row |= {f"{measure}_{part}": value for part, value in found.items()}
+        rows.append(row | {"beside": group[0]["beside"]})
+    return rows
+
+
+def rankings(runs: list[Row]) -> list[Row]:
+    """A ranking for each set of games that some player covers, of all who cover it.
+
+    Like is ranked with like: under one reward type for each game, and beside the same partners.
+    """
+    tables = []
+    for (reward_type, beside), alike in by_conditions(runs).items():
+        played = {run["game"] for run in finished(alike)}
+        by_player = {
+            player: grouped((run for run in own if run["game"] in played), "game")
+            for player, own in grouped(alike, "player").items()
+            if finished(own)
+        }
+        coverages = {tuple(sorted(games)) for games in by_player.values()}
+        for place, games in enumerate(sorted(coverages, key=lambda games: (-len(games), games))):
+            players = {
+                player: [own[game] for game in games] for player, own in by_player.items() if own.keys() >= set(games)
+            }
+            table = {"reward_type": reward_type, "beside": beside, "games": list(games), "is_widest": place == 0}
+            tables.append(table | _ranking(players, has_partners=beside is not None))
+    return tables
+
+
+def by_conditions(runs: list[Row]) -> dict[tuple[str, str | None], list[Row]]:
+    """By reward type and partners. If no game is played under two reward types, each game's own count as one."""
+    types_by_game = [{run["reward_type"] for run in own} for own in grouped(runs, "game").values()]
+    own_types = " and ".join(sorted(set().union(*types_by_game)))
+    has_one_each = all(len(types) == 1 for types in types_by_game)
+    return grouped(runs, lambda run: (own_types if has_one_each else run["reward_type"], run["beside"]))
+
+
+def _ranking(players: dict[str, list[list[Row]]], has_partners: bool) -> Row:
+    """`players` has each one's runs, game by game. Beside partners the score leads, as efficiency counts theirs."""
+    games = [finished(run for own in game for run in own) for game in zip(*players.values(), strict=True)]
+    measured = {measure: [place for place, game in enumerate(games) if known(game, measure)] for measure in RANKED}
+    all_have_it = all(len(known(games[place], "efficiency")) == len(games[place]) for place in measured["efficiency"])
+    leading = "efficiency" if measured["efficiency"] and all_have_it and not has_partners else "score"
+
+    entries = []
+    for player, strata in players.items():
+        runs = [run for stratum in strata for run in stratum]
+        entry = {"player": player, "is_baseline": runs[0]["is_baseline"], "runs": len(runs)}
+        entry["lost"] = len(runs) - len(finished(runs))
+        entries.append(entry | {name: _across_games([strata[at] for at in measured[name]], name) for name in RANKED})
+
+    def place(entry: Row) -> tuple[float, float]:
+        value = entry[leading]["iqm"]
+        return math.inf if value is None else -value, entry["lost"] / entry["runs"]
+
+    return {"ranked_by": leading, "games_measured": len(measured[leading]), "entries": sorted(entries, key=place)}
+
+
+def _across_games(strata: list[list[Row]], measure: str) -> Row:
+    """A player has the same seeds in every game, and a lost one keeps its place, so the games weigh alike."""
+    lost = LOST if measure == "exploitability" else -LOST
+    values = [[run[measure] if run["status"] == "finished" else lost for run in stratum] for stratum in strata]
+    if not values or any(None in stratum for stratum in values):
+        return _no_estimate()
+    found = {part: at if at is not None and abs(at) < LOST**0.5 else None for part, at in estimate(*values).items()}
+    return found if None not in found.values() else _no_estimate() | {"iqm": found["iqm"]}
+
+
+def by_partner(runs: list[Row]) -> dict[str, dict[str, float]]:
+    """As [player][partner], the share of the best reply's return, for the partners that every run met."""
+    scored = [run for run in runs if run["by_partner"]]
+    meetings = Counter(partner for run in scored for partner in run["by_partner"])
+    partners = [partner for partner, count in meetings.items() if count == len(scored)]
+    if not partners:
+        return {}
+    shares = {}
+    for player, own in grouped(scored, "player").items():
+        games = grouped(own, "game").values()
+        by_game = [np.array([[run["by_partner"][name] for name in partners] for run in game]) for game in games]
+        means = np.mean([interquartile_mean(seeds, axis=0) for seeds in by_game], axis=0)
+        shares[player] = dict(zip(partners, means.tolist(), strict=True))
+    return shares
+
+
+def correlation(runs: list[Row], measure: str) -> float | None:
+    """Pearson's r between the mean trust and a measure."""
+    points = np.array([(run["mean_trust"], run[measure]) for run in runs if run[measure] is not None]).reshape(-1, 2)
+    return float(np.corrcoef(points.T)[0, 1]) if len(points) > 2 and points.std(axis=0).all() else None
+
+
+def finished(runs: Iterable[Row]) -> list[Row]:
+    return [run for run in runs if run["status"] == "finished"]
+
+
+def known(runs: Iterable[Row], measure: str) -> list[float]:
+    return [run[measure] for run in runs if run[measure] is not None]
+
+
+def _no_estimate() -> Row:
+    return dict.fromkeys(("iqm", "low", "high"))

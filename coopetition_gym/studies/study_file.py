@@ -1,0 +1,78 @@
+"""The keys of a study file."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import pydantic
+
+from coopetition_gym.files.storage import FORMAT_VERSION
+from coopetition_gym.files.user_files import read_yaml
+from coopgym_core import Count, Keywords, keyword
+
+RewardType = Literal["private", "integrated", "cooperative"]
+Depth = Literal["brief", "full"]
+
+
+def _listed(value: Any) -> Any:
+    """One value may stand for a list of one."""
+    return value if value is None or isinstance(value, list) else [value]
+
+
+Listed = pydantic.BeforeValidator(_listed)
+NotEmpty = pydantic.Field(min_length=1)
+Entries = Annotated[list[Any], Listed]
+Names = Annotated[list[str], Listed]
+Grid = dict[str, Annotated[Entries, NotEmpty]]
+RewardTypes = Annotated[list[RewardType], Listed, NotEmpty]
+Seed = Annotated[int, pydantic.Field(ge=0, lt=2**32)]
+
+
+class GameEntry(Keywords):
+    """An entry of `environments`. Text alone is its `id`."""
+
+    id: str = keyword("An environment's id, or a scenario file.", ...)
+    name: str | None = keyword("Its label in the report. By default, the id.", None)
+    parameters: Grid = keyword("The values to try in this game alone. They replace the study's.", {})
+
+
+class PlayerEntry(Keywords):
+    name: str | None = keyword("Its label in the report.", None)
+    partners: Any = keyword("The fixed policies that it plays beside.", None)
+    environments: Names | None = keyword("Only these of the study's environments, by name or by id.", None)
+    reward_types: RewardTypes | None = keyword("Only these of its reward types.", None)
+
+
+class PolicyEntry(PlayerEntry):
+    """An entry of `policies`. Text alone is its `policy`."""
+
+    policy: str = keyword("A scripted policy, or a run folder.", ...)
+
+
+class TrainerEntry(PlayerEntry):
+    """An entry of `trainers`. Text alone is its `trainer`."""
+
+    trainer: str = keyword("An installed trainer, or a Python file that defines train(job).", "cleanrl")
+    algo: str | None = None
+    options: dict[str, Any] = {}
+    shaping: str | None = None
+    steps: pydantic.NonNegativeInt | None = None
+    agent_steps: pydantic.NonNegativeInt | None = keyword("Steps times agents, so large games cost the same.", None)
+
+
+class Study(Keywords):
+    format_version: Annotated[int, pydantic.Field(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
+    name: str | None = None
+    environments: Annotated[Entries, NotEmpty]
+    parameters: Grid = keyword("The values to try for each keyword, in every combination.", {})
+    reward_types: RewardTypes | None = None
+    seeds: Annotated[list[Seed], Listed, NotEmpty] = [0]
+    trainers: Entries = []
+    policies: Entries = []
+    held_out: Names = keyword("Partners that every player is also scored beside.", [])
+    scorecard: Depth = keyword("A brief one has only what the policy's own episodes show.", "full")
+    baselines: bool = keyword("Whether the report adds the shipped baselines of the hard suite.", False)
+    cpus_per_run: Count = 1
+
+
+def read_study_file(path: Path) -> Study:
+    return Study.parse(read_yaml(path), path.name)

@@ -1,0 +1,157 @@
+"""A study runs only what its folder lacks, however its file has been edited."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+import coopetition_gym as cg
+import toy_trainer
+from adapter_checks import read
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.fixture
+def sweep(tmp_path):
+    """Runs the study with these changes. Returns the result, with the runs that were trained under "trained"."""
+    shutil.copy(toy_trainer.__file__, tmp_path / "toy.py")
+    log = tmp_path / "log"
+
+    def run(trainers=({},), **changes):
+        entries = [
+            {"trainer": "toy.py", **entry, "options": {"log": str(log), **entry.get("options", {})}}
+            for entry in trainers
+        ]
+        study = {"environments": ["SLCD-v0"], "parameters": {"max_steps": 5}, "scorecard": "brief", "trainers": entries}
+        (tmp_path / "study.yaml").write_text(yaml.safe_dump(study | changes))
+        log.write_text("")
+        result = cg.sweep(tmp_path / "study.yaml", tmp_path / "out", workers=0)
+        return result | {"trained": log.read_text().splitlines()}
+
+    return run
+
+
+def rows(folder):
+    from coopetition_gym.studies.folder import SweepFolder
+    from coopetition_gym.studies.reporting.runs import read_runs
+
+    return read_runs(SweepFolder(folder))
+
+
+def test_new_seeds_games_and_players_are_all_that_is_trained(sweep):
+    assert sweep(seeds=[1])["trained"] == ["SLCD-v0 1 from 0"]
+    assert sweep(seeds=[0, 1])["trained"] == ["SLCD-v0 0 from 0"]
+    games = ["TrustDilemma-v0", "SLCD-v0"]
+    assert sweep(seeds=[1], environments=games)["trained"] == ["TrustDilemma-v0 1 from 0"]
+    grown = sweep([{"algo": "other"}, {}], seeds=[1], environments=games, policies="random")
+    assert (len(grown["trained"]), grown["started"], grown["finished"], grown["errors"]) == (2, 4, 6, {})
+
+
+def test_a_run_is_known_by_what_it_is(sweep, tmp_path):
+    sweep()
+    shutil.copy(tmp_path / "toy.py", tmp_path / "moved.py")
+    game = {"id": "SLCD-v0", "name": "Panels", "parameters": {"gamma": cg.make("SLCD-v0").unwrapped.environment.gamma}}
+    result = sweep([{"name": "Mine", "trainer": "moved.py"}], environments=[game], reward_types=["integrated"])
+    assert (result["started"], result["retired"]) == (0, 0)
+    assert [(row["game"], row["player"], row["status"]) for row in rows(tmp_path / "out")] == [
+        ("Panels", "Mine", "finished")
+    ]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"parameters": {"max_steps": 5, "gamma": 0.1}},
+        {"trainers": [{"options": {"action": 0.5}}]},
+        {"trainers": [{"steps": 2}]},
+        {"trainers": [{"shaping": "prosocial"}]},
+        {"trainers": [{"partners": "tit-for-tat"}]},
+    ],
+)
+def test_a_changed_run_is_another_run_and_the_old_one_is_kept(sweep, tmp_path, changes):
+    sweep()
+    changed = sweep(**changes)
+    assert (len(changed["trained"]), changed["finished"], changed["retired"]) == (1, 1, 1)
+    assert len(rows(tmp_path / "out")) == 1
+    assert sweep()["started"] == 0
+
+
+def test_a_changed_file_or_stored_policy_is_another_player(sweep, tmp_path):
+    cg.train("SLCD-v0", toy_trainer.train, params={"max_steps": 5}, out=tmp_path / "mine")
+    sweep(policies="mine")
+    (tmp_path / "toy.py").write_text((tmp_path / "toy.py").read_text() + "# Edited.\n")
+    assert sweep(policies="mine")["started"] == 1
+    shutil.rmtree(tmp_path / "mine")
+    cg.train("SLCD-v0", toy_trainer.train, params={"max_steps": 5}, seed=1, out=tmp_path / "mine")
+    replaced = sweep(policies="mine")
+    assert (replaced["started"], replaced["trained"]) == (1, [])
+
+
+def test_new_held_out_partners_and_a_fuller_scorecard_train_nothing(sweep, tmp_path):
+    sweep(held_out=["constant:0"])
+    assert sweep(held_out=["constant:0", "constant:1"])["trained"] == []
+    (row,) = rows(tmp_path / "out")
+    run = tmp_path / "out/runs" / row["run"]
+    table = cg.tournament(run, [run, "constant:0", "constant:1"])["returns"]
+    assert row["held_out_return"] == pytest.approx((table[0][1] + table[0][2]) / 2)
+    assert row["exploitability"] is None
+
+    assert sweep(held_out=["constant:1"], scorecard="full")["trained"] == []
+    (row,), card = rows(tmp_path / "out"), cg.evaluate(run, run)
+    assert row["held_out_return"] == pytest.approx(table[0][2])
+    assert row["efficiency"] == pytest.approx(card["efficiency"])
+    assert row["efficiency"] == pytest.approx(read(run, "result.json")["efficiency"])
+    assert row["exploitability"] == pytest.approx(card["exploitability"]["share_of_surplus"])
+    assert sweep(held_out=["constant:0"])["started"] == 0
+
+
+def test_a_failed_run_goes_on_from_its_checkpoint_and_a_diverged_one_stays(sweep, tmp_path):
+    (tmp_path / "trap").touch()
+    trainers = [
+        {"name": kind, "options": {"mishap": kind, "trap": str(tmp_path / "trap")}} for kind in ("nan", "error")
+    ]
+    assert sorted(sweep(trainers)["errors"].values()) == [
+        "DivergedError: Training diverged: loss is nan after 3 steps.",
+        "RuntimeError: <b>no licence</b>",
+    ]
+    assert [row["efficiency"] for row in rows(tmp_path / "out")] == [None, None]
+    (tmp_path / "trap").unlink()
+    again = sweep(trainers)
+    assert (again["finished"], again["diverged"], len(again["trained"])) == (1, 1, 1)
+    assert not again["trained"][0].endswith("from 0")
+
+
+def test_an_unfinished_run_is_no_player(sweep, tmp_path):
+    with pytest.raises(RuntimeError):
+        cg.train("SLCD-v0", toy_trainer.train, options={"mishap": "error"}, out=tmp_path / "half")
+    with pytest.raises(cg.InputError, match="The run half is unfinished"):
+        sweep(policies="half")
+
+
+def test_a_folder_of_something_else_is_left_alone(sweep, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/notes.txt").write_text("mine")
+    with pytest.raises(cg.InputError, match="already exists"):
+        sweep()
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["notes.txt"]
+
+
+def test_a_sweep_of_format_1_grows_with_the_options_that_it_began_with(tmp_path):
+    out = Path(shutil.copytree(STORED / "sweep-1", tmp_path / "out"))
+    old_runs = sorted(out.glob("runs/*seed*"))
+    policies = [(run / "policy.npz").read_bytes() for run in old_runs]
+    options = {"num_games": 8, "rollout_steps": 8, "hidden": 4, "learning_rate": 0.03}
+    study = {"environments": "SynergySearch-v0", "parameters": {"max_steps": 5}, "policies": "random"}
+    study |= {"seeds": [7, 0, 1, 2], "trainers": [{"steps": 256, "options": options}], "scorecard": "brief"}
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
+
+    result = cg.sweep(tmp_path / "study.yaml", out, workers=0)
+    assert (result["finished"], result["retired"], len(list(out.glob("runs/*")))) == (5, 0, 5)
+    assert [(run / "policy.npz").read_bytes() for run in old_runs] == policies
+    (new_run,) = out.glob("runs/*seed7*")
+    assert read(new_run, "config.json")["options"].items() >= read(old_runs[0], "config.json")["options"].items()
+    cg.report(out)
+    assert [row["finished"] for row in csv.DictReader((out / "summary.csv").read_text().splitlines())] == ["1", "4"]

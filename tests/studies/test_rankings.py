@@ -1,0 +1,70 @@
+"""Rankings weigh games alike, never reward a lost seed, and compare like with like."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import coopetition_gym as cg
+from adapter_checks import read
+
+STORED = Path(__file__).parents[1] / "stored/sweep-1"
+
+
+@pytest.fixture
+def rank(tmp_path, monkeypatch):
+    """Reports on a sweep with these scores, as {player: {game: [a score, or None for a seed that diverged]}}."""
+    monkeypatch.setattr("coopetition_gym.plots.canvas.Figure.savefig", lambda *_, **__: None)
+    template = read(STORED, "study.json")["runs"][1]
+
+    def report(scores, partners=None, reward_types=None):
+        cells = []
+        for player, games in scores.items():
+            for game, seeds in games.items():
+                for seed, score in enumerate(seeds):
+                    run = Path(shutil.copytree(STORED / "runs" / template["name"], tmp_path / f"runs/{len(cells)}"))
+                    (run / "result.json").write_text(json.dumps(read(run, "result.json") | {"score": score}))
+                    if score is None:
+                        (run / "outcome.json").write_text(json.dumps({"format_version": 1, "status": "diverged"}))
+                    training = template["training"] | {"partners": (partners or {}).get(player)}
+                    labels = {"name": run.name, "game": game, "player": player, "seed": seed, "training": training}
+                    cells.append(template | labels | {"reward_type": (reward_types or {}).get(game, "integrated")})
+        (tmp_path / "study.json").write_text(json.dumps({"format_version": 1, "name": "Made up", "runs": cells}))
+        return cg.report(tmp_path)["rankings"]
+
+    return report
+
+
+def order(ranking):
+    return [(entry["player"], entry["score"]["iqm"]) for entry in ranking["entries"]]
+
+
+def test_losing_the_seeds_of_a_hard_game_does_not_help(rank):
+    worse = {"easy": [0.9] * 5, "hard": [0.1, None, None, None, None]}
+    (ranking,) = rank({"worse": worse, "better": {"easy": [1.0] * 5, "hard": [0.2] * 5}})
+    assert order(ranking) == [("better", pytest.approx(0.6)), ("worse", None)]
+    assert ranking["entries"][1]["lost"] == 4
+
+
+def test_a_lost_seed_counts_as_the_worst(rank):
+    scores = [0.1, 0.2, 0.3, 0.4]
+    (ranking,) = rank({"lost": {"game": [*scores, None]}, "poor": {"game": [*scores, -9.0]}})
+    assert order(ranking) == [("poor", pytest.approx(0.2)), ("lost", pytest.approx(0.2))]
+
+
+def test_a_player_that_lost_a_whole_game_stays_in_the_ranking_of_both(rank):
+    (ranking,) = rank({"lost": {"easy": [1.0], "hard": [None]}, "whole": {"easy": [0.5], "hard": [0.1]}})
+    assert order(ranking) == [("whole", pytest.approx(0.3)), ("lost", None)]
+
+
+def test_players_beside_partners_are_ranked_apart(rank):
+    scores = {"alone": {"game": [0.5]}, "helped": {"game": [1.0]}, "also helped": {"game": [0.9]}}
+    rankings = rank(scores, partners={"helped": "constant:1", "also helped": "constant:1"})
+    assert [[player for player, _ in order(ranking)] for ranking in rankings] == [["alone"], ["helped", "also helped"]]
+    assert [ranking["beside"] for ranking in rankings] == [None, "constant:1"]
+
+
+def test_games_that_each_have_their_own_reward_type_are_ranked_together(rank):
+    (ranking,) = rank({"player": {"one": [0.0], "other": [1.0]}}, reward_types={"other": "private"})
+    assert (ranking["reward_type"], order(ranking)) == ("integrated and private", [("player", 0.5)])
