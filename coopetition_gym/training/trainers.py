@@ -77,7 +77,7 @@ def find_trainer(source: TrainerSource) -> Trainer:
     if callable(source):
         return Trainer(getattr(source, "__name__", "function"), source, algorithms=(UNNAMED,))
     if not is_file(source):
-        installed: Trainer = plugins.get("trainer", source)
+        installed: Trainer = plugins.get("trainer", str(source))
         return installed
     trainer = read_trainer(Path(source), "train")
     algorithms = getattr(trainer.module(), "ALGORITHMS", (UNNAMED,))

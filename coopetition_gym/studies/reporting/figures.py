@@ -165,7 +165,7 @@ def _panels_by_game(runs: list[Row], x_label: str, y_label: str) -> tuple[Figure
     columns = min(shown, PANEL_COLUMNS)
     rows = -(-shown // columns)
     title = f"The first {shown} games" if shown < len(games) else ""
-    figure, panels = new_figure(title, rows, columns, (max(7, 2.9 * columns), 1.4 + 2.3 * rows))
+    figure, panels = new_figure(title, rows, columns, (max(7, min(4.2 * columns, 11.6)), 1.6 + 2.4 * rows))
     for panel, game in zip(panels, games, strict=False):
         panel.set_title(textwrap.fill(game, 32), fontsize="medium")
         panel.tick_params(labelsize="small")

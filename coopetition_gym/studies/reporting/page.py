@@ -13,7 +13,14 @@ from coopetition_gym.plots.canvas import as_bytes
 from coopetition_gym.studies.folder import SweepFolder
 from coopetition_gym.studies.reporting import figures, latex, tables
 from coopetition_gym.studies.reporting.columns import as_entries, columns_of, title_of
-from coopetition_gym.studies.reporting.runs import RUN_COLUMNS, Row, baseline_runs, grouped, read_runs
+from coopetition_gym.studies.reporting.runs import (
+    RUN_COLUMNS,
+    Row,
+    among_the_same_strangers,
+    baseline_runs,
+    grouped,
+    read_runs,
+)
 from coopgym_core import unknown
 
 FORMATS = ("svg", "pdf", "png")
@@ -45,7 +52,7 @@ def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
         raise unknown("figure format", figure_format, FORMATS)
     folder = SweepFolder(Path(sweep))
     own_runs, baselines = read_runs(folder), baseline_runs(folder)
-    runs = own_runs + baselines
+    runs = among_the_same_strangers(own_runs + baselines)
     summary, by_reward = tables.summary(runs), grouped(tables.finished(own_runs), "reward_type")
     facts = {
         "name": folder.name,

@@ -43,6 +43,21 @@ def baseline_runs(folder: SweepFolder) -> list[Row]:
     ]
 
 
+def among_the_same_strangers(runs: list[Row]) -> list[Row]:
+    """The runs with `share_of_best` over the partners that all in their game met, as a plugin can add a partner."""
+    common: dict[tuple[str, str], set[str]] = {}
+    for run in filter(lambda run: run["by_partner"], runs):
+        common.setdefault((run["game"], run["reward_type"]), set(run["by_partner"])).intersection_update(
+            run["by_partner"]
+        )
+
+    def mean_share(run: Row) -> float | None:
+        shares = [share for name, share in run["by_partner"].items() if name in common[run["game"], run["reward_type"]]]
+        return float(np.mean(shares)) if shares else None
+
+    return [run | {"share_of_best": mean_share(run)} for run in runs]
+
+
 def grouped(rows: Iterable[Row], key: Callable[[Row], Any] | str) -> dict[Any, list[Row]]:
     groups: dict[Any, list[Row]] = {}
     for row in rows:
@@ -93,8 +108,6 @@ def _measures(result: Row, crossplay_returns: list[float] | None) -> Row:
 
     shares = {name: entry["share_of_best"] for name, entry in result.get("partners", {}).items()}
     row["by_partner"] = {name: share for name, share in shares.items() if share is not None}
-    if row["by_partner"]:
-        row["share_of_best"] = float(np.mean(list(row["by_partner"].values())))
     if crossplay_returns:
         row["crossplay_efficiency"] = _on_scales(float(np.mean(crossplay_returns)), result)["efficiency"]
     if result.get("surplus") and (diagram := result.get("schelling")):
