@@ -1,5 +1,7 @@
 """The `coopgym` command. Each module in `commands` adds to it."""
 
+import atexit
+import gc
 import io
 import pkgutil
 import sys
@@ -10,6 +12,10 @@ from coopetition_gym.cli.shared import app, plain_errors
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # Torch, Numba and Matplotlib make so many objects that looking for garbage among them would take a second.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal has Greek letters.
     for module in pkgutil.iter_modules(commands.__path__):

@@ -38,6 +38,6 @@ def plot_learning_curve(
     figure.legend(*panels[0].get_legend_handles_labels(), loc="lower center", ncols=7, frameon=False, columnspacing=1.2)
 
     # Margins are fixed, as working them out would take longer than the drawing.
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)
     figure.subplots_adjust(left=0.06, right=0.985, top=0.84, bottom=0.22, wspace=0.16)
     write_file(path, as_bytes(figure, "png"))
