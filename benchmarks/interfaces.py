@@ -1,4 +1,4 @@
-"""Times every environment through each adapter, with construction and reset, and then the start of the command.
+"""Times a few environments through each adapter, with construction and reset, and then the start of the command.
 
 python benchmarks/interfaces.py [ID ...]
 """
@@ -15,6 +15,7 @@ import coopetition_gym as cg
 from timing import Call, print_table, seconds_per_call
 
 GAMES, FEW_GAMES = 1024, 8
+IDS = ["TrustDilemma-v0", "PublicGoods-v0", "GraduatedSanction-v0", "ApacheProject-v0"]
 PARAMS = {"max_steps": 73, "initial_trust": 0.61}
 
 
@@ -50,20 +51,26 @@ def rllib_step(env_id: str) -> Call:
     return step
 
 
-def measure(env_id: str) -> list[object]:
+def measure(env_id: str) -> dict[str, str]:
+    """The microseconds of each call, by its label."""
     single, batch = cg.make(env_id, **PARAMS), cg.make_vector(env_id, GAMES, **PARAMS)
-    calls = [
-        lambda: cg.make(env_id, **PARAMS),
-        single.reset,
-        batch.reset,
-        rows_step(cg.adapt("vector", env_id, num_games=GAMES, **PARAMS)),
-        rows_step(gymnasium.make_vec(env_id, GAMES, normalize=True, **PARAMS)),
-        rows_step(cg.adapt("sb3", env_id, num_games=GAMES, **PARAMS)),
-        torchrl_step(env_id),
-        rows_step(cg.adapt("supersuit", env_id, num_games=FEW_GAMES, **PARAMS)),
-        rllib_step(env_id),
-    ]
-    return [env_id, single.n_agents, *(f"{took * 1e6:,.0f}" for took in seconds_per_call(*calls, repeats=3))]
+
+    def adapted(name: str, num_games: int = GAMES) -> Call:
+        return rows_step(cg.adapt(name, env_id, num_games=num_games, **PARAMS))
+
+    calls = {
+        "Construction by `make`": lambda: cg.make(env_id, **PARAMS),
+        "`reset` of one game": single.reset,
+        f"`reset` of {GAMES:,}": batch.reset,
+        f"Step of `make_vector`, {GAMES:,} games": adapted("vector"),
+        f"Step of `make_vec`, {GAMES:,}": rows_step(gymnasium.make_vec(env_id, GAMES, normalize=True, **PARAMS)),
+        f"Step of SB3's `VecEnv`, {GAMES:,}": adapted("sb3"),
+        f"Step of TorchRL's env, {GAMES:,}": torchrl_step(env_id),
+        f"Step through SuperSuit, {FEW_GAMES}": adapted("supersuit", FEW_GAMES),
+        "Step of RLlib's env, 1": rllib_step(env_id),
+    }
+    times = seconds_per_call(*calls.values(), budget=0.02)
+    return {label: f"{seconds * 1e6:,.0f}" for label, seconds in zip(calls, times, strict=True)}
 
 
 def process_seconds(*arguments: str) -> float:
@@ -76,11 +83,14 @@ def process_seconds(*arguments: str) -> float:
 
 
 if __name__ == "__main__":
-    batched = ["batch reset", "vector", "make_vec", "SB3", "TorchRL"]
-    columns = ["Environment", "Agents", "make()", "reset", *batched, f"SuperSuit, {FEW_GAMES}", "RLlib, 1"]
-    title = f"µs a call. Steps are normalised, and batches have {GAMES:,} games"
-    print_table(title, columns, map(measure, sys.argv[1:] or cg.list_environments()))
-    commands = ["--help", "list", "describe SLCD-v0", "solve SLCD-v0", "evaluate SLCD-v0 --policy random"]
-    rows = [(f"coopgym {each}", process_seconds("-m", "coopetition_gym", *each.split())) for each in commands]
-    imported = ("import coopetition_gym", process_seconds("-c", "import coopetition_gym"))
-    print_table("Seconds for a whole process, warm", ["Command", "Seconds"], [imported, *rows])
+    games = {f"{each.removesuffix('-v0')} ({cg.make(each).n_agents})": measure(each) for each in sys.argv[1:] or IDS}
+    labels = next(iter(games.values()))
+    print_table(
+        "Adapters", ["µs a call", *games], ([label, *(game[label] for game in games.values())] for label in labels)
+    )
+    commands = ["--help", "list", "describe SLCD-v0"]
+    times = {"import coopetition_gym": process_seconds("-c", "import coopetition_gym")}
+    times |= {f"coopgym {each}": process_seconds("-m", "coopetition_gym", *each.split()) for each in commands}
+    print_table(
+        "Whole processes", ["Process", "Seconds"], ((f"`{name}`", f"{took:.2f}") for name, took in times.items())
+    )

@@ -15,7 +15,7 @@ GAMES = int(sys.argv[1])
 
 def best_seconds(step: Callable[[], None]) -> float:
     step()
-    return min(timeit.repeat(step, number=30, repeat=5)) / 30
+    return min(timeit.repeat(step, number=5, repeat=10)) / 5
 
 
 def time_jaxmarl(name: str) -> list[object]:

@@ -19,5 +19,5 @@ if __name__ == "__main__":
     theirs = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
     ours = seconds_per_call(*(vector_step(env_id, cores=2) for env_id in OURS), at_least=100)
     rows = [("coopetition-gym", *game, seconds) for game, seconds in zip(OURS.items(), ours, strict=True)] + theirs
-    cells = [(*labels, f"{BATCH / seconds / 1e6:.2f}") for *labels, seconds in rows]
+    cells = [(*labels, f"{BATCH / seconds / 1e6:#.3g}") for *labels, seconds in rows]
     print_table(f"{BATCH:,} games", ["Library", "Game", "Agents", "M steps/s"], cells)

@@ -40,10 +40,12 @@ def peak_bytes(build: Callable[[], Call]) -> int:
 
 
 def growth(num_games: int, agents: int) -> list[object]:
-    one, two = seconds_per_call(batch_step(num_games, agents, 1), batch_step(num_games, agents, 2), at_least=3)
+    one, two = seconds_per_call(
+        batch_step(num_games, agents, 1), batch_step(num_games, agents, 2), budget=0.02, at_least=3
+    )
     pairs, memory = num_games * agents**2, peak_bytes(lambda: batch_step(num_games, agents, 1))
     per_pair = [f"{one / pairs * 1e9:,.1f}", f"{memory // pairs:,}"]
-    return [f"{num_games:,}", agents, f"{one * 1e6:,.0f}", one / two, *per_pair]
+    return [f"{num_games:,}", agents, f"{one * 1e6:,.0f}", f"{one / two:.1f}", *per_pair]
 
 
 def leaked_bytes(step: Call) -> int:

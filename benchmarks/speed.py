@@ -89,11 +89,11 @@ def first_step_seconds(env_id: str) -> list[float]:
 
 
 def microseconds(*steps: Call) -> list[str]:
-    return [f"{seconds * 1e6:.1f}" for seconds in seconds_per_call(*steps, budget=0.005, repeats=15)]
+    return [f"{seconds * 1e6:.1f}" for seconds in seconds_per_call(*steps, budget=0.001, repeats=50)]
 
 
 def millions_a_second(*batch_steps: Call) -> list[str]:
-    times = seconds_per_call(*batch_steps, budget=0.02, repeats=5, at_least=3)
+    times = seconds_per_call(*batch_steps, budget=0.004, repeats=20)
     return [f"{BATCH / seconds / 1e6:#.3g}" for seconds in times]
 
 
@@ -110,7 +110,8 @@ def noise_row(label: str, keywords: dict[str, float]) -> list[object]:
 
 
 def main() -> None:
-    ids = sys.argv[1:] or sorted(cg.list_environments(), key=lambda env_id: cg.make(env_id).n_agents)
+    one_axis = [env_id for env_id in cg.list_environments() if len(cg.describe(env_id)["actions"]) == 1]
+    ids = sys.argv[1:] or sorted(one_axis, key=lambda env_id: cg.make(env_id).n_agents)
     rows = [game_row(env_id) for env_id in ids]
     rows.append(["Gymnasium's Pendulum-v1", 1, *microseconds(pendulum()), *[""] * 6])
     rows.append(["Gymnasium's vector CartPole-v1", 1, "", "", "", *millions_a_second(cartpole()), "", "", ""])
