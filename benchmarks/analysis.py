@@ -1,47 +1,60 @@
-"""Times evaluation on every environment, warm. The goal is 60 s for 101 constants of 100 episodes on all of them."""
+"""Times the scorecard, and how analysis grows with the number of agents, in CPU seconds.
+
+python benchmarks/analysis.py            both tables
+python benchmarks/analysis.py growth     only the second; further arguments are its smaller numbers of agents
+"""
 
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 
 import coopetition_gym as cg
-from coopetition_gym.analysis.episodes import Plan, episode_seeds, play_each
-from coopetition_gym.analysis.references import SHARES
-from coopetition_gym.catalogue.sources import configure
 from timing import print_table
 
-GOAL = 60
-
-
-def play_constants(env_id: str) -> None:
-    """All 10,100 episodes are played, also where `evaluate` would let one seed stand for all."""
-    environment = configure(env_id, {})
-    endowments = environment.endowments
-    play_each(environment, episode_seeds(), {}, Plan(range(len(endowments)), SHARES[:, None, None] * endowments))
+SCORECARDS = {"TrustDilemma-v0": 3, "hard/TrustDilemma-v0": 3, "hard/PublicGoods-v0": 20, "ApacheProject-v0": 20}
+"""The most seconds that a full scorecard should take once its references are cached."""
+MOST_GROWTH = 15
+FRESH = count(time.time_ns())
 
 
 def seconds(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     call()
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
-def measure(env_id: str) -> list[float]:
-    cg.evaluate(env_id, "random", episodes=2, brief=True, max_steps=2)
-    calls = [
-        partial(play_constants, env_id),
-        partial(cg.run, env_id, "tit-for-tat"),
-        partial(cg.evaluate, env_id, "tit-for-tat", brief=True),
-        partial(cg.evaluate, env_id, "tit-for-tat"),
-        partial(cg.tournament, env_id),
-    ]
-    return [seconds(call) for call in calls]
+def first_and_second(call: Callable[..., object], env_id: str, **params: object) -> tuple[float, float]:
+    """A negligible change makes the game new to the cache of references, but not to that of compiled code."""
+    cg.run(env_id, "random", **params | {"max_steps": 1})
+    new_game = partial(call, env_id, **params, initial_reputation_damage=1e-12 * (1 + next(FRESH) % 10**9 / 10**9))
+    return seconds(new_game), seconds(new_game)
+
+
+def scorecards() -> bool:
+    times = {env_id: first_and_second(partial(cg.evaluate, policy="tit-for-tat"), env_id) for env_id in SCORECARDS}
+    print_table("A full scorecard", ["Environment", "First", "Later"], [[name, *row] for name, row in times.items()])
+    return all(times[env_id][1] <= limit for env_id, limit in SCORECARDS.items())
+
+
+def growth(sizes: list[int]) -> bool:
+    calls: dict[str, Callable[..., object]] = {
+        "evaluate": partial(cg.evaluate, policy="tit-for-tat"),
+        "tournament": cg.tournament,
+        "scoring after train": partial(cg.evaluate, policy="tit-for-tat", quick=True),
+    }
+    rows = []
+    for name, call in calls.items():
+        for n in sizes:
+            few, many = (first_and_second(call, "PlatformEcosystem-v0", n_developers=k - 1) for k in (n, 10 * n))
+            rows.append([name, n, few[0], many[0], many[0] / few[0], few[1], many[1], many[1] / few[1]])
+    columns = ["Call", "Agents", "First", "With 10 times as many", "Ratio", "Later", "With 10 times as many", "Ratio"]
+    print_table("PlatformEcosystem-v0", columns, rows)
+    return all(max(row[4], row[7]) <= MOST_GROWTH for row in rows)
 
 
 if __name__ == "__main__":
-    times = {env_id: measure(env_id) for env_id in sys.argv[1:] or cg.list_environments()}
-    totals = [sum(column) for column in zip(*times.values(), strict=True)]
-    columns = ["Environment", "101 constants", "run", "evaluate, brief", "evaluate", "tournament"]
-    print_table("Seconds", columns, [*([env_id, *row] for env_id, row in times.items()), ["All", *totals]])
-    sys.exit(f"The constants took over {GOAL} s." if totals[0] > GOAL else 0)
+    met = [scorecards()] if sys.argv[1:2] != ["growth"] else []
+    met.append(growth([int(n) for n in sys.argv[2:]] or [5, 10]))
+    sys.exit(0 if all(met) else "A limit was passed.")

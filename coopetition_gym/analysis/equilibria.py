@@ -16,6 +16,10 @@ from coopetition_gym.policies.lookup import find_agent
 from coopgym_core import Array, Environment, InputError, Keywords
 
 MOST_AGENTS, THOROUGH_AGENTS = 200, 6
+NO_LEAD = (
+    "No convergence: the followers reach no equilibrium after this lead, or the lead matters so little beside the "
+    "size of the payoffs that rounding hides the best one."
+)
 Motive = Literal["payoffs", "utilities"]
 Report = dict[str, Any]
 
@@ -89,7 +93,7 @@ class Opening:
 
     def stackelberg(self, leader: int, motive: Motive) -> Report:
         solution = concepts.stackelberg(self._games[motive], leader, self._equilibria(motive)[0].profile)
-        note = None if solution.converged else "No convergence: the followers reach no equilibrium after this lead."
+        note = None if solution.converged else NO_LEAD
         return self._verdict(solution) | {"leader": leader, "on": motive, "note": note}
 
     def social_optimum(self) -> Report:

@@ -3,10 +3,12 @@
 import numpy as np
 
 from coopgym_core import Array, Policy, Seat
+from coopgym_core.state import as_records
 from coopgym_plugins.policies.replay import Replay
 
 GRID = np.linspace(-1, 1, 11)
 SPANS = (0.5, 0.1, 0.02)
+FEW_AGENTS = 6
 CACHE_BYTES = 2**21  # Trials are replayed many times, so a block of them should stay in the processor's cache.
 
 
@@ -27,23 +29,48 @@ class BestResponse(Policy):
         replay.follow(seat)
 
         # Games in the same state get the same response, so each state is searched once.
-        first_with_state: dict[bytes, int] = {}
-        twins = [first_with_state.setdefault(state.tobytes(), game) for game, state in enumerate(replay.states)]
-        distinct, copies = np.unique(twins, return_inverse=True)
+        distinct, copies = _distinct_rows(replay.states)
         trials_in_cache = 2 ** (CACHE_BYTES // replay.states[0].nbytes).bit_length() // 2
         size = max(1, trials_in_cache // len(GRID))
         blocks = (distinct[first : first + size] for first in range(0, len(distinct), size))
         return np.concatenate([self._respond(seat, replay, block) for block in blocks])[copies]
 
     def _respond(self, seat: Seat, replay: Replay, games: Array) -> Array:
-        """Search ever finer grids, down to 0.4% of the endowment."""
+        """Search ever finer grids, down to 0.4% of the endowment. Agents in the same position share a search."""
         states, best = replay.states[games].repeat(len(GRID), axis=0), np.full((len(games), len(seat.agents)), 0.5)
-        for place, agent in enumerate(seat.agents):
-            actions = replay.last_actions[games].repeat(len(GRID), axis=0)
+        searched, twins = _distinct_agents(seat, replay.states[games])
+        for place in searched:
+            agent, actions = seat.agents[place], replay.last_actions[games].repeat(len(GRID), axis=0)
             for span in SPANS:
                 shares = (best[:, place, None] + span * GRID).clip(0, 1)
                 actions[:, agent, 0] = shares.ravel() * seat.endowments[place, 0]
                 rewards = replay.rewards_after(states, actions)[:, agent].reshape(shares.shape)
                 best[:, place] = shares[np.arange(len(games)), rewards.argmax(axis=1)]
-        investments: Array = best * seat.endowments[:, 0]
+        investments: Array = best[:, searched[twins]] * seat.endowments[:, 0]
         return investments
+
+
+def _distinct_agents(seat: Seat, states: Array) -> tuple[Array, Array]:
+    """The places of the seat's agents that need a search, and for each agent the number of the search that is its own.
+
+    In a large game, agents count as the same if they have the same values and the same ties in all these states.
+    """
+    if seat.description.n_agents <= FEW_AGENTS:
+        return np.arange(len(seat.agents)), np.arange(len(seat.agents))
+    records, traits = as_records(states, seat.description.dtype), []
+    for name, field in seat.description.fields.items():
+        values = records[name]
+        if field.per == "agent":
+            traits.append(values)
+        elif field.per == "pair":
+            traits += [powers.sum(axis=side) for powers in (values, values**2) for side in (1, 2)]
+    rows = np.hstack([trait[:, seat.agents].swapaxes(0, 1).reshape(len(seat.agents), -1) for trait in traits])
+    return _distinct_rows(rows.astype(np.float32))  # Sums in another order differ in their last digits.
+
+
+def _distinct_rows(rows: Array) -> tuple[Array, Array]:
+    """The first row of each kind, and each row's kind. Hashing is far faster than sorting rows this long."""
+    first_like: dict[bytes, int] = {}
+    twins = [first_like.setdefault(row.tobytes(), number) for number, row in enumerate(rows)]
+    distinct, kinds = np.unique(twins, return_inverse=True)
+    return distinct, kinds

@@ -1,6 +1,6 @@
 """The solution concepts: equilibria, the outcome under a leader, and the best profile for all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from coopgym_core import Array
 
 TOLERANCE = 1e-7
 """A gain below this share of the largest value counts as none."""
+HAIR, SMALL_LEAD, LEAD_PRECISION = 1e-6, 0.03, 2e-3
 SWEEPS, SHORT_SWEEPS, MOST_PASSES, FEW_GROUPS = 60, 8, 30, 4
 HEAVY_ROUND, OPTIMUM_BUDGET = 200_000, 40_000_000
 """Limits on a game's cost times its number of groups. Past them, searches are rougher or shorter."""
@@ -77,10 +78,24 @@ def stackelberg(game: NormalForm, leader: int, equilibrium: Array) -> Solution:
         return game.values(answered(commitments[0], inner, SHORT_SWEEPS))[None, :, leader]
 
     commitment, _ = maximise(leaders_value, equilibrium[[leader]], game.cliffs[[leader]], outer)
+    scale = np.where((commitment > 0) & (commitment < SMALL_LEAD), 2 * commitment, 1)
+    if (scale < 1).any():  # The scan is coarse near 0, so that part of the range is searched again, magnified.
+        no_cliff = np.full_like(scale, 0.01)  # A scan crowds above its cliff, which must not be near the peak.
+        magnified, _ = maximise(lambda points: leaders_value(points * scale), commitment / scale, no_cliff, outer)
+        commitment = magnified * scale
+
     # The followers' answers carry rounding noise, which must not lure the leader a hair away from a bound.
-    tidy, found = answered(np.concatenate([commitment.round(6), commitment]), THOROUGH, SWEEPS)
-    worth = game.values(np.array([found, tidy]))[:, leader]
-    return _check(game, found if improves(worth[0], worth[1], by=TOLERANCE) else tidy, followers)
+    near_lowest = commitment < HAIR * max(equilibrium.max(), commitment.max())
+    at_bounds = np.select([near_lowest, commitment > 1 - HAIR], [0.0, 1.0], commitment)
+    profiles = answered(np.concatenate([at_bounds, commitment, commitment / 2]), THOROUGH, SWEEPS)
+    at_bound, found, halved = game.values(profiles)[:, leader]
+    solution = _check(game, profiles[int(improves(found, at_bound, by=TOLERANCE))], followers)
+
+    # A peak's place is known to the square root of the noise in its height. That holds for the followers' answers,
+    # which are in turn the noise in the leader's value, so rounding counts with its fourth root.
+    is_inside = 0 < solution.profile[leader, 0] < 1
+    is_blurred = np.spacing(abs(found)) > LEAD_PRECISION**4 * abs(found - halved)
+    return replace(solution, converged=False) if is_inside and is_blurred else solution
 
 
 def is_symmetric(game: NormalForm, profile: Array) -> bool:
