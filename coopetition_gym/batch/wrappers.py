@@ -43,6 +43,7 @@ class CentringOptions(Keywords):
     discount: Share = keyword("The learner's discount.", ...)
     bootstrap: bool = keyword("Whether the learner values the game as going on after its last round.", False)
     rate: Share = keyword("How far the baseline moves towards the mean reward in each round.", 0.003)
+    same_scale: bool = keyword("Whether all agents' rewards are scaled alike, for a learner that adds them up.", False)
 
 
 class RewardCentring:
@@ -57,6 +58,8 @@ class RewardCentring:
         self.options, self._max_steps = options, max_steps
         self.baseline = warm_up_rewards.mean(axis=(0, 1))
         self.scale = 3 * warm_up_rewards.std(axis=(0, 1)).clip(min=1e-3)
+        if options.same_scale:
+            self.scale[:] = self.scale.mean()
 
     def centre(self, rewards: Array, terminated: Array, rounds_played: Array) -> Array:
         """The rewards are [games, agents], and the other two [games]."""

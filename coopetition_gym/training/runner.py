@@ -32,6 +32,7 @@ from coopgym_core import Environment, InputError, Keywords, Shaping, plugins
 
 RECORDED_PACKAGES = (
     "coopetition-gym", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "ray", "torchrl", "stable-baselines3",
+    "benchmarl",
 )  # fmt: skip
 
 

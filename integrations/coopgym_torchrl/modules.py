@@ -1,12 +1,13 @@
 """The actor and the critics, built from TorchRL's modules."""
 
 import torch
+from tensordict import TensorDict
 from tensordict.nn import TensorDictModule
 from torch import Tensor, nn
 from torchrl.modules import MLP, IndependentNormal, MultiAgentMLP, ProbabilisticActor
 
 import coopetition_gym as cg
-from coopgym_core import Observation
+from coopgym_core import Array, Observation
 from coopgym_torchrl.env import GamesEnv
 from coopgym_torchrl.specs import ACTION, GROUP, OBSERVATION
 
@@ -20,25 +21,29 @@ class NoisyMeans(nn.Module):
         super().__init__()
         self.noise = noise
         self.perceptrons = per_agent(env, env.full_action_spec[ACTION].shape[-1], hidden, shared)
-        for parameter in self.layers()[-1]:
+        for parameter in _in_order(self.perceptrons)[-1].values():
             parameter.data *= 0.01  # Every agent starts at the middle of its range.
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         means = self.perceptrons(observations).tanh()
         return means, torch.full_like(means, self.noise)
 
-    def layers(self) -> list[tuple[Tensor, Tensor]]:
-        """Each layer's weight and bias. Unless agents share them, they have a first axis of agents."""
-        return [(layer["weight"], layer["bias"]) for _, layer in sorted(self.perceptrons.params.items())]
-
     def as_networks(self, observation: Observation, history: int = 1) -> cg.Networks:
         """The means as plain arrays, for a run folder."""
-        layers = [(weight.numpy(force=True), bias.numpy(force=True)) for weight, bias in self.layers()]
-        if self.perceptrons.share_params:
-            networks = [layers]
-        else:
-            networks = [[(weight[i], bias[i]) for weight, bias in layers] for i in range(self.perceptrons.n_agents)]
+        networks = layers_of(self.perceptrons)
         return cg.Networks.from_layers(networks, output="tanh", observation=observation, history=history)
+
+
+def layers_of(mlp: MultiAgentMLP) -> list[list[tuple[Array, Array]]]:
+    """Each layer's weight and bias, for each agent or for the one network that they share."""
+    layers = [(layer["weight"].numpy(force=True), layer["bias"].numpy(force=True)) for layer in _in_order(mlp)]
+    if mlp.share_params:
+        return [layers]
+    return [[(weight[agent], bias[agent]) for weight, bias in layers] for agent in range(mlp.n_agents)]
+
+
+def _in_order(mlp: MultiAgentMLP) -> list[TensorDict]:
+    return [mlp.params[name] for name in sorted(mlp.params.keys(), key=int)]
 
 
 def make_actor(means: NoisyMeans) -> ProbabilisticActor:

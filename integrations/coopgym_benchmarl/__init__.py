@@ -1,0 +1,15 @@
+"""BenchMARL: every environment as a task, and six of its off-policy algorithms behind `coopgym train`."""
+
+from coopgym_core import Adapter, Trainer, hookimpl
+
+ALGORITHMS = ("maddpg", "iddpg", "masac", "qmix", "vdn", "iql")
+
+
+@hookimpl
+def coopgym_adapters() -> list[Adapter]:
+    return [Adapter("benchmarl", "coopgym_benchmarl.task:GamesTask", extra="benchmarl")]
+
+
+@hookimpl
+def coopgym_trainers() -> list[Trainer]:
+    return [Trainer("benchmarl", "coopgym_benchmarl.trainer:train", extra="benchmarl", algorithms=ALGORITHMS)]

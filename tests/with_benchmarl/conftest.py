@@ -1,0 +1,5 @@
+"""BenchMARL needs an older TorchRL than the other tests use, so .ci/oldest runs these in an environment of their own."""
+
+from importlib.util import find_spec
+
+collect_ignore_glob = [] if find_spec("benchmarl") else ["test_*.py"]
