@@ -11,16 +11,16 @@ reward_types: [integrated, cooperative]
 seeds: [0, 1, 2]
 policies: [random, "constant:0.5", tit-for-tat, grim-trigger, raise-the-stakes, late-defector, best-response]
 held_out: [tit-for-tat, late-defector, "constant:0.5"]
+scorecard: brief
 trainers:
-  # A quarter of the default length, so with larger steps.
-  - {name: IPPO, algo: ippo, agent_steps: 1500000, options: {learning_rate: 0.003}}
-  - {name: MAPPO, algo: mappo, agent_steps: 1500000, options: {learning_rate: 0.003}}
+  - {name: IPPO, algo: ippo, agent_steps: 1500000}
+  - {name: MAPPO, algo: mappo, agent_steps: 1500000}
   - name: self-play
     agent_steps: 1500000
-    options: {learning_rate: 0.003, share_parameters: true}
+    options: {share_parameters: true}
     <<: &subset
       environments: [TrustDilemma-v0, ReciprocalDilemma-v0, TeamProduction-v0]
       reward_types: [integrated]
-  - {name: co-play, agent_steps: 1500000, options: {learning_rate: 0.003, past_partners: 0.5}, <<: *subset}
+  - {name: co-play, agent_steps: 1500000, options: {past_partners: 0.5}, <<: *subset}
   - {name: ISAC, algo: isac, agent_steps: 200000, <<: *subset}
   - {name: MASAC, algo: masac, agent_steps: 200000, <<: *subset}
