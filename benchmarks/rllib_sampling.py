@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 
+from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.ray_cluster import ray_cluster
 from coopgym_rllib.configs import algorithm_config
 from coopgym_rllib.metrics import CoopetitionMetrics
@@ -36,7 +37,8 @@ class Stopwatch:
 def measure(env_id: str, num_games: int) -> tuple[float, float]:
     """Game steps a second and our share of the time, in the fastest of some samples."""
     settings = {"num_envs_per_env_runner": num_games, "seed": 0, "model_config": {"fcnet_hiddens": [64, 64]}}
-    runner, ours = MultiAgentEnvRunner(algorithm_config("PPO", env_id, settings), worker_index=1), Stopwatch()
+    config = algorithm_config("PPO", configure(env_id), settings)
+    runner, ours = MultiAgentEnvRunner(config, worker_index=1), Stopwatch()
     for game in (env.unwrapped for env in runner.env.envs):
         game.step, game.reset = ours.timed(game.step), ours.timed(game.reset)
     (metrics,) = (callback for callback in runner._callbacks if isinstance(callback, CoopetitionMetrics))

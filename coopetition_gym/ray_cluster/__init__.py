@@ -3,15 +3,19 @@
 import logging
 import os
 import secrets
+import signal
 import site
 import socket
 import tempfile
-from collections.abc import Iterator
+import threading
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from coopetition_gym.ray_cluster import internals
 from coopgym_core import Adapter, InputError
 
 CONNECT_SECONDS = 5
@@ -20,9 +24,22 @@ RAY = Adapter("Ray", "ray", extra="rllib")
 
 @contextmanager
 def ray_cluster(address: str | None = None, num_cpus: int | None = None) -> Iterator[None]:
-    """Be connected to the cluster at `address`, or else to the caller's Ray, or else to a new one with `num_cpus`.
+    """Be connected to Ray for the length of a block.
 
     However the block ends, a Ray that it started is shut down and a cluster that it joined is left running.
+    SIGTERM acts as Ctrl-C within it, unless the program has a handler of its own.
+
+    Args:
+        address: A cluster to join, as HOST:PORT, ray://HOST:PORT or "auto". By default, a Ray that this process is
+            connected to is reused, or else a private one is started.
+        num_cpus: The CPUs of a private Ray. By default, all that this machine allows.
+
+    Returns:
+        A context manager.
+
+    Example:
+        >>> with ray_cluster(num_cpus=2):  # doctest: +SKIP
+        ...     algorithm = config.build_algo()
     """
     ray = RAY.load()
     if address is not None and num_cpus is not None:
@@ -33,6 +50,9 @@ def ray_cluster(address: str | None = None, num_cpus: int | None = None) -> Iter
         yield
         return
     with ExitStack() as stack:
+        # Ray takes over SIGTERM as it starts and drops it as it ends. Its handler prints a native stack dump.
+        handler = signal.getsignal(signal.SIGTERM)
+        stack.callback(_on_sigterm, handler)
         if address is None:
             home = stack.enter_context(loopback_only())
             stack.callback(ray.shutdown, wait_for_processes=True)
@@ -42,7 +62,33 @@ def ray_cluster(address: str | None = None, num_cpus: int | None = None) -> Iter
                 stack.enter_context(_on_loopback())
             stack.callback(ray.shutdown)
             _join(ray, address)
+        _on_sigterm(signal.default_int_handler if handler == signal.SIG_DFL else handler)
         yield
+
+
+def require_room(bundles: Sequence[Mapping[str, float]], who: str) -> None:
+    """Refuse work that the connected cluster could never hold, as Ray would wait for more nodes for ever.
+
+    Each bundle has the resources of one process, such as {"CPU": 1}. `who` is the subject of the message.
+    """
+    nodes = [node["Resources"] for node in RAY.load().nodes() if node["Alive"]]
+    needed = [Counter(bundle) for bundle in bundles]
+    free = sorted(map(Counter, nodes), key=lambda node: node["CPU"])
+    for bundle in sorted(needed, key=Counter.total, reverse=True):
+        host = next((node for node in free if node >= bundle), None)
+        if host is None:
+            total = sum(needed, Counter())
+            wanted = " and ".join(f"{amount:g} {name}" for name, amount in total.items())
+            by_node = {name: " + ".join(f"{node.get(name, 0):g}" for node in nodes) for name in total}
+            offered = " and ".join(f"{amounts} {name}" for name, amounts in by_node.items())
+            processes = "one process" if len(needed) == 1 else f"{len(needed)} processes"
+            raise InputError(f"{who} needs {wanted} for {processes}, but the nodes of Ray's cluster have {offered}.")
+        host.subtract(bundle)
+
+
+def _on_sigterm(handler: Any) -> None:
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, handler)
 
 
 @contextmanager
@@ -63,7 +109,7 @@ def loopback_only() -> Iterator[str]:
 
 
 def _provide_token() -> None:
-    """Ray would write a new token to ~/.ray. It keeps the first one it reads, so this lasts as long as the process."""
+    """Keep Ray from writing a new token to ~/.ray. It uses the first that it reads, so this one is never unset."""
     if os.environ.keys().isdisjoint({"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"}):
         if (users := Path.home() / ".ray" / "auth_token").exists():
             os.environ["RAY_AUTH_TOKEN_PATH"] = str(users)
@@ -105,14 +151,8 @@ def _reach(address: str) -> str | None:
 @contextmanager
 def _on_loopback() -> Iterator[None]:
     """In cluster mode, Ray finds its own address by opening a socket towards a public one."""
-    from ray._private import ray_constants  # It holds the value that the variable had when Ray was imported.
-
-    before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
-    try:
-        with variables(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"):
-            yield
-    finally:
-        ray_constants.ENABLE_RAY_CLUSTER = before
+    with internals.cluster_mode_off(), variables(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"):
+        yield
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import logging
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, redirect_stdout
+from dataclasses import dataclass
 from typing import Any
 
 import ray
@@ -17,6 +18,12 @@ from coopetition_gym.ray_cluster import variables
 Send = Callable[[Any], None]
 Task = Callable[[Send], None]
 QUIET_TUNE = {"TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1", "TUNE_DISABLE_SIGINT_HANDLER": "1"}
+
+
+@dataclass(frozen=True)
+class _Assignment:
+    index: int
+    task: "ray.ObjectRef"
 
 
 def run_trials(
@@ -38,7 +45,9 @@ def run_trials(
         def __reduce__(self) -> tuple[Any, ...]:
             return tune.Callback, ()  # Tune saves its callbacks for a restore, which a temporary folder never gets.
 
-    trainable = tune.with_parameters(_run_task, tasks=tasks, mailbox=mailbox)
+    # Each task is an object of its own in Ray's store, so that a trial fetches no other.
+    assignments = [_Assignment(index, ray.put(task)) for index, task in enumerate(tasks)]
+    trainable = tune.with_parameters(_run_task, mailbox=mailbox)
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
         stack.callback(mailbox.shutdown)
@@ -46,8 +55,8 @@ def run_trials(
         stack.enter_context(redirect_stdout(io.StringIO()))  # Tune prints its settings even when told to be silent.
         storage = stack.enter_context(tempfile.TemporaryDirectory())
         trials = tune.Tuner(
-            tune.with_resources(trainable, lambda config: resources[config["index"]]),
-            param_space={"index": tune.grid_search(list(range(len(tasks))))},
+            tune.with_resources(trainable, lambda config: resources[config["assignment"].index]),
+            param_space={"assignment": tune.grid_search(assignments)},
             tune_config=tune.TuneConfig(reuse_actors=True),
             run_config=tune.RunConfig(
                 storage_path=storage, verbose=0, failure_config=tune.FailureConfig(retries), callbacks=[Collector()]
@@ -55,8 +64,10 @@ def run_trials(
         ).fit()
         collect()
         failed = (trial for trial in trials if trial.error and trial.config)
-        return {trial.config["index"]: str(trial.error).strip().splitlines()[-1] for trial in failed}
+        return {trial.config["assignment"].index: str(trial.error).strip().splitlines()[-1] for trial in failed}
 
 
-def _run_task(config: dict[str, int], tasks: Sequence[Task], mailbox: Any) -> None:
-    tasks[config["index"]](lambda message: mailbox.put((config["index"], message)))
+def _run_task(config: dict[str, _Assignment], mailbox: Any) -> None:
+    assignment = config["assignment"]
+    task = ray.get(assignment.task)
+    task(lambda message: mailbox.put((assignment.index, message)))

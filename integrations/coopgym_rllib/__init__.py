@@ -1,10 +1,24 @@
-"""RLlib on its new API stack: the adapter, the ids `rllib/<id>`, and the trainer."""
+"""RLlib on its new API stack: the adapter, the ids `rllib/<id>`, the trainer, and `as_policy`."""
+
+from typing import TYPE_CHECKING
 
 import gymnasium
 
 from coopgym_core import Adapter, Trainer, hookimpl, plugins
+from coopgym_core.hooks import lazy_attributes
+
+if TYPE_CHECKING:
+    from coopgym_rllib.conversion import as_policy
+
+__all__ = ["as_policy"]
+__getattr__ = lazy_attributes(__name__, "rllib", as_policy="conversion")
 
 ENVIRONMENT = "coopgym_rllib.env:CoopetitionEnv"
+
+
+def gymnasium_id(env_id: str) -> str:
+    """The id for Gymnasium's registry, which allows only one namespace. Ours is therefore followed by a dot."""
+    return f"rllib/{env_id.replace('/', '.')}"
 
 
 @hookimpl
@@ -27,7 +41,7 @@ def coopgym_trainers() -> list[Trainer]:
 
 @hookimpl
 def coopgym_environment_added(env_id: str) -> None:
-    if (name := f"rllib/{env_id.replace('/', '.')}") not in gymnasium.registry:
+    if (name := gymnasium_id(env_id)) not in gymnasium.registry:
         gymnasium.register(name, ENVIRONMENT, kwargs={"env_id": env_id}, disable_env_checker=True, order_enforce=False)
 
 

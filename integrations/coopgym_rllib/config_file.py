@@ -1,76 +1,88 @@
 """Reads an experiment from RLlib's YAML: `env`, `run`, `stop` and `config`, with Tune's `grid_search`."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial, reduce
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 
 import coopetition_gym as cg
+from coopetition_gym.batch.batched_env import Options
+from coopetition_gym.batch.seating import Pools
 from coopetition_gym.files.user_files import read_yaml
 from coopetition_gym.policies.lookup import resolve_partners
-from coopetition_gym.training.job import Row
 from coopetition_gym.training.runner import Budget
-from coopgym_core import InputError, Keywords, Trainer, environment_class
-from coopgym_rllib.configs import algorithm_config, refuse_unknown
-from coopgym_rllib.experiment import CURVE, STEPS, learn
+from coopetition_gym.training.stages import Watchers
+from coopgym_core import Environment, InputError, Keywords, Policy, Trainer, environment_class, plugins
+from coopgym_rllib import gymnasium_id
+from coopgym_rllib.config_keys import refuse_unknown
+from coopgym_rllib.configs import algorithm_config
+from coopgym_rllib.experiment import CURVE, SECONDS, learn
+from coopgym_rllib.lifecycle import STEPS
 
-LIMITS = (STEPS, "training_iteration", "time_total_s")
+SECTIONS = ("env", "run", "stop", "config")
+LIMITS = (STEPS, "training_iteration", SECONDS)
 GOALS = ("env_runners/episode_return_mean", *CURVE.values())
-ADAPTER_KEYWORDS = ("observation", "normalize", "discrete", "partners", "render_mode", "bootstrap")
+ADAPTER_OPTIONS = {"bootstrap", *Options.keywords()}
 MOST_TRIALS = 1000
-Listener = Callable[[Row], None]
+Place = tuple[str, ...]
 
 
 class Sections(Keywords):
-    """What a run records as its options."""
+    """What a run from a config file records as its options."""
 
     env: str
     run: str
     stop: dict[str, Any]
     config: dict[str, Any]
-
-
-SECTIONS = Sections.keywords()
+    address: str | None = None
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One point of a file's grid. `choices` is empty if the file has no grid."""
+    """One point of a file's grid.
+
+    Attributes:
+        choices: The value that it takes on each axis. This is empty if the file has no grid.
+        sections: The file, with those values in their places.
+        environment: The game.
+        partners: The partners, already loaded, as other nodes may not have their folders.
+        config: What RLlib will be given.
+    """
 
     choices: dict[str, Any]
-    env_id: str
-    written: dict[str, Any]
+    sections: dict[str, Any]
+    environment: Environment
+    partners: Pools
     config: AlgorithmConfig
-    stop: dict[str, float]
 
-    def run(self, out: Path | None, progress: bool, listener: Listener | None = None) -> dict[str, Any]:
-        """Train, and write the run folder. Ray must be running."""
-        keywords = self.config.env_config
+    def train(self, out: Path, progress: bool | Watchers, address: str | None = None) -> dict[str, Any]:
+        """Write a new run folder, and return its result."""
         return cg.train(
-            self.env_id,
-            Trainer("rllib", partial(self._learn, listener), algorithms=(self.written["run"].lower(),)),
-            params={name: value for name, value in keywords.items() if name not in ADAPTER_KEYWORDS},
-            options=self.written,
-            partners=keywords.get("partners"),
+            self.environment,
+            Trainer("rllib", "coopgym_rllib.trainer:train", algorithms=(self.sections["run"].lower(),)),
+            options=self.sections | ({"address": address} if address else {}),
+            partners=self.partners or None,
+            shaping=self.config.env_config.get("shaping"),
             seed=self.config.seed,
             out=out,
             progress=progress,
         )
 
-    def _learn(self, listener: Listener | None, job: cg.Job) -> cg.Networks:
-        job.configure(Sections)
-        job.listeners += [listener] if listener else []
-        return learn(job, self.config, self.stop)
+
+def train_from_sections(job: cg.Job) -> Policy:
+    """Train or resume the job of a `Trial`."""
+    sections = job.configure(Sections)
+    _, options = _split(sections.config["env_config"], type(job.environment))
+    return learn(job, sections.run, sections.config | {"env_config": options}, sections.stop, sections.address)
 
 
 def read_trials(path: Path, steps: int | None = None, seed: int | None = None) -> list[Trial]:
-    """`steps` replaces the file's `stop`, and `seed` its seed."""
+    """Read and check a file. `steps` replaces its `stop`, and `seed` its seed."""
     content = read_yaml(path)
     if len(content) == 1 and content.keys().isdisjoint(SECTIONS):  # The sections may be under an experiment's name.
         (content,) = content.values()
@@ -79,15 +91,15 @@ def read_trials(path: Path, steps: int | None = None, seed: int | None = None) -
         axes = dict(_grid_axes(content, ()))
         if seed is not None and ("config", "seed") in axes:
             raise InputError("The grid sets the seed, so --seed cannot.")
-        points = list(itertools.islice(itertools.product(*axes.values()), MOST_TRIALS + 1))
-        if len(points) > MOST_TRIALS:
+        if math.prod(map(len, axes.values())) > MOST_TRIALS:
             raise InputError(f"The grid has over {MOST_TRIALS:,} trials.")
-        return [_trial(content, dict(zip(axes, point, strict=True)), steps, seed) for point in points]
+        points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
+        return [_trial(content, point, steps, seed) for point in points]
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _grid_axes(node: Any, place: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
+def _grid_axes(node: Any, place: Place) -> Iterator[tuple[Place, list[Any]]]:
     if isinstance(node, Mapping) and "grid_search" in node:
         if len(node) > 1 or not isinstance(node["grid_search"], list) or not node["grid_search"]:
             raise InputError(f"{'.'.join(map(str, place))}: grid_search stands alone, and takes a list of values.")
@@ -97,41 +109,61 @@ def _grid_axes(node: Any, place: tuple[str, ...]) -> Iterator[tuple[tuple[str, .
             yield from _grid_axes(child, (*place, key))
 
 
-def _trial(content: dict[str, Any], point: dict[tuple[str, ...], Any], steps: int | None, seed: int | None) -> Trial:
-    written = deepcopy(content)
-    for place, value in point.items():
-        reduce(getitem, place[:-1], written)[place[-1]] = deepcopy(value)
-    settings = written.setdefault("config", {})
+def _at_point(node: Any, point: Mapping[Place, Any], place: Place = ()) -> Any:
+    """A copy of the file's content, with a value in the place of each `grid_search`."""
+    if place in point:
+        return deepcopy(point[place])
+    if isinstance(node, Mapping):
+        return {key: _at_point(child, point, (*place, key)) for key, child in node.items()}
+    return deepcopy(node)
+
+
+def _trial(content: dict[str, Any], point: dict[Place, Any], steps: int | None, seed: int | None) -> Trial:
+    sections = _at_point(content, point)
+    settings = sections.setdefault("config", {})
     if not isinstance(settings, dict) or not isinstance(settings.setdefault("env_config", {}), dict):
         raise InputError("config and its env_config must consist of `key: value` lines.")
-    if "env" in settings and "env" not in written:
-        written["env"] = settings.pop("env")
-    if not isinstance(written.get("env"), str) or "run" not in written:
-        raise InputError('The file needs `env: "coopgym_rllib:rllib/<id>"`, and `run: PPO` or `run: DQN`.')
+    if "env" in settings and sections.setdefault("env", settings["env"]) != settings.pop("env"):
+        raise InputError("env and config.env name different environments.")
+    if not isinstance(sections.get("env"), str) or "run" not in sections:
+        raise InputError('The file needs `env: "coopgym_rllib:rllib/<id>"`, and an algorithm such as `run: PPO`.')
     if "env_id" in settings["env_config"]:
         raise InputError("`env` names the environment, so env_config takes no env_id.")
-    env_id = _env_id(written["env"])
-    budget = Budget.parse({"steps": steps, "seed": settings.get("seed") or 0 if seed is None else seed}, "train")
+    if seed is None:
+        seed = 0 if settings.get("seed") is None else settings["seed"]
+    budget = Budget.parse({"steps": steps, "seed": seed}, "train")
     settings["seed"] = budget.seed
-    written["stop"] = _checked_stop(written.get("stop", {}), budget.steps)
+    sections["stop"] = _checked_stop(sections.get("stop", {}), budget.steps)
 
-    config = algorithm_config(written["run"], env_id, settings)
-    if (partners := config.env_config.get("partners")) is not None:  # Other nodes may not have a partner's folder.
-        pools = resolve_partners(partners, cg.adapt("rllib", env_id, **config.env_config).game.environment)
-        config.env_config["partners"] = {f"agent_{seat}": pool for seat, pool in pools.items()}
-    return Trial({place[-1]: value for place, value in point.items()}, env_id, written, config, written["stop"])
+    model = _environment_class(sections["env"])
+    params, options = _split(settings["env_config"], model)
+    environment = model.configure(**params)
+    partners = resolve_partners(options.get("partners"), environment)
+    if partners:
+        options["partners"] = partners
+    config = algorithm_config(sections["run"], environment, settings | {"env_config": options})
+    return Trial({place[-1]: value for place, value in point.items()}, sections, environment, partners, config)
 
 
-def _env_id(name: str) -> str:
-    env_id = name.removeprefix("coopgym_rllib:").removeprefix("coopetition_gym:").removeprefix("rllib/")
-    environment_class(env_id)
-    return env_id
+def _split(env_config: Mapping[str, Any], model: type[Environment]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The game's keywords, and the adapter's options."""
+    option_names = ADAPTER_OPTIONS - set(model.keywords())
+    params = {name: value for name, value in env_config.items() if name not in option_names}
+    return params, {name: value for name, value in env_config.items() if name in option_names}
+
+
+def _environment_class(name: str) -> type[Environment]:
+    """The class for an id, in RLlib's spelling or in ours."""
+    name = name.removeprefix("coopgym_rllib:").removeprefix("coopetition_gym:").removeprefix("rllib/")
+    ids = {gymnasium_id(env_id): env_id for env_id in plugins.names("environment")}
+    model: type[Environment] = environment_class(ids.get(gymnasium_id(name), name))
+    return model
 
 
 def _checked_stop(stop: Any, steps: int | None) -> dict[str, float]:
     refuse_unknown(stop, LIMITS + GOALS, "stop")
     for name, limit in stop.items():
-        if type(limit) not in (int, float) or not abs(limit) < float("inf"):
+        if type(limit) not in (int, float) or not math.isfinite(limit):
             raise InputError(f"stop.{name} must be a number, not {limit!r}.")
     if steps is None and stop.keys().isdisjoint(LIMITS):
         raise InputError(f"Training might never end: give --steps, or one of {', '.join(LIMITS)} under stop.")

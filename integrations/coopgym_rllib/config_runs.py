@@ -1,17 +1,32 @@
 """`coopgym train --config FILE`: one run in this process, or a grid of runs under Tune."""
 
+import json
 import re
 import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from coopetition_gym.files.storage import StrPath, read_files, refuse_existing, unused_path, write_files
+import coopetition_gym as cg
+from coopetition_gym.files.storage import (
+    Files,
+    StrPath,
+    read_files,
+    read_json,
+    refuse_existing,
+    unused_path,
+    write_file,
+    write_files,
+)
 from coopetition_gym.ray_cluster.trials import Send, run_trials
+from coopetition_gym.training.folder import LOCK, is_unfinished, locked
 from coopetition_gym.training.monitors import progress_bar, show_row
-from coopgym_core import CoopgymError
-from coopgym_rllib.config_file import Trial, read_trials
-from coopgym_rllib.experiment import STEPS, cluster_for, resources
+from coopetition_gym.training.signals import forgiving_output
+from coopetition_gym.training.stages import Watchers
+from coopgym_core import CoopgymError, InputError
+from coopgym_rllib.config_file import SECTIONS, Trial, read_trials
+from coopgym_rllib.lifecycle import STEPS
+from coopgym_rllib.resources import cluster_for_trials, request
 
 
 def run_config(
@@ -21,48 +36,121 @@ def run_config(
     seed: int | None = None,
     address: str | None = None,
     progress: bool = False,
+    resume: bool = False,
 ) -> list[dict[str, Any]]:
-    """The result of each run. A grid's run folders lie side by side in `out`."""
+    """Run a config file, and return the result of each run. A grid's run folders lie side by side in `out`.
+
+    With `resume`, `out` holds what the same file and flags have left unfinished, and only the rest is trained.
+    """
     trials = read_trials(Path(path), steps, seed)
     folder = unused_path(Path("runs"), Path(path).stem) if out is None else Path(out)
-    refuse_existing(folder)
-    with cluster_for([trial.config for trial in trials], address):
-        return _run_grid(trials, folder, progress) if trials[0].choices else [trials[0].run(folder, progress)]
+    if trials[0].choices:
+        return _run_grid(trials, folder, address, progress, resume, f"coopgym train --config {path} --resume {folder}")
+    if not resume:
+        return [trials[0].train(folder, progress, address)]
+    _require_same(trials[0], folder)
+    return [cg.resume(folder, options={"address": address} if address else None, progress=progress)]
 
 
-def _run_grid(trials: list[Trial], out: Path, progress: bool) -> list[dict[str, Any]]:
-    folders = [out / _folder_name(number, trial) for number, trial in enumerate(trials)]
-    bar, results = progress_bar(progress), {}
-    bars = [bar.add_task(folders[k].name, total=trial.stop.get(STEPS), status="") for k, trial in enumerate(trials)]
+def _run_grid(
+    trials: list[Trial], out: Path, address: str | None, progress: bool, resume: bool, command: str
+) -> list[dict[str, Any]]:
+    by_folder = {out / _folder_name(number, trial): trial for number, trial in enumerate(trials)}
+    if not resume:
+        refuse_existing(out)
+    elif not any(folder.exists() for folder in by_folder):
+        raise InputError(f"{out} holds no run of this grid, so there is nothing to resume.")
+    for folder in filter(Path.exists, by_folder):
+        _require_same(by_folder[folder], folder)
 
-    def receive(number: int, message: dict[str, Any]) -> None:
-        if "files" in message:
-            write_files(folders[number], message["files"])
-            results[number] = message["result"] | {"folder": str(folders[number])}
-        else:
-            show_row(bar, bars[number], message)
-
-    def saved() -> str:
-        return f"Finished runs are in {out}." if results else "No run was saved."
-
-    tasks = [partial(_run_trial, trial) for trial in trials]
+    to_do = {folder: trial for folder, trial in by_folder.items() if not folder.exists() or is_unfinished(folder)}
     try:
-        with bar:
-            failures = run_trials(tasks, [resources(trial.config) for trial in trials], receive)
-    except KeyboardInterrupt as interrupt:
-        interrupt.add_note(saved())
+        if to_do:
+            with forgiving_output(), cluster_for_trials([trial.config for trial in to_do.values()], address):
+                _run_side_by_side(to_do, out, progress)
+    except (KeyboardInterrupt, CoopgymError) as error:
+        if any(folder.exists() for folder in by_folder):
+            error.add_note(f"{out} has the runs so far, and `{command}` goes on, given the same flags.")
         raise
-    for number, cause in failures.items():
-        raise CoopgymError(f"The trial {folders[number].name} failed: {cause} {saved()}")
-    return [results[number] for number in range(len(trials))]
+    return [_result(folder) for folder in by_folder]
+
+
+def _run_side_by_side(trials: dict[Path, Trial], out: Path, progress: bool) -> None:
+    folders, bar = list(trials), progress_bar(progress)
+    bars = [
+        bar.add_task(path.name, total=trial.sections["stop"].get(STEPS), status="") for path, trial in trials.items()
+    ]
+    failures: dict[int, str] = {}
+
+    def receive(number: int, message: Files | str) -> None:
+        if isinstance(message, str):
+            failures[number] = message
+            return
+        _mirror(message, folders[number])
+        for row in json.loads(message["learning_curve.json"])["rows"][-1:]:
+            show_row(bar, bars[number], row)
+
+    out.mkdir(parents=True, exist_ok=True)
+    with locked(out), bar:
+        try:
+            tasks = [partial(_run_trial, trial, _run_files(folder)) for folder, trial in trials.items()]
+            lost = run_trials(tasks, [request(trial.config) for trial in trials.values()], receive)
+        finally:
+            (out / LOCK).unlink(missing_ok=True)
+    if causes := [f"The trial {folders[k].name} failed: {cause}" for k, cause in sorted((lost | failures).items())]:
+        raise CoopgymError("\n".join(causes))
+
+
+def _run_trial(trial: Trial, earlier: Files, send: Send) -> None:
+    """Train on a worker, which shares no disk. It sends its folder at each checkpoint, and the cause if it fails."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "run")
+        watchers = Watchers(on_checkpoint=lambda: send(_run_files(folder)))
+        try:
+            if earlier:
+                write_files(folder, earlier)
+                cg.resume(folder, progress=watchers)
+            else:
+                trial.train(folder, watchers)
+        except CoopgymError as error:
+            send(str(error))
+        finally:
+            if (folder / "learning_curve.json").exists():
+                send(_run_files(folder))
+
+
+def _run_files(folder: Path) -> Files:
+    return {name: content for name, content in read_files(folder).items() if name != LOCK}
+
+
+def _mirror(files: Files, folder: Path) -> None:
+    """Make the folder a copy of the worker's. `config.json` comes last, as it says whether the run has finished."""
+    if not folder.exists():
+        write_files(folder, files)
+        return
+    for name in sorted(files, key=lambda name: name == "config.json"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_file(folder / name, files[name])
+    if not is_unfinished(folder):
+        (folder / "checkpoint.npz").unlink(missing_ok=True)
+
+
+def _require_same(trial: Trial, folder: Path) -> None:
+    recorded = read_json(folder / "config.json", "options")["options"]
+    wanted = json.loads(json.dumps(trial.sections))
+    if changed := [section for section in SECTIONS if recorded.get(section) != wanted[section]]:
+        raise InputError(
+            f"The run {folder} began with another {' and '.join(changed)}. Resume it with the file, --steps and "
+            "--seed that it began with."
+        )
+
+
+def _result(folder: Path) -> dict[str, Any]:
+    result = read_json(folder / "result.json")
+    del result["format_version"]
+    return result | {"folder": str(folder)}
 
 
 def _folder_name(number: int, trial: Trial) -> str:
     choices = ",".join(f"{name}={value}" for name, value in trial.choices.items())
     return re.sub(r"[^\w.,=-]+", "_", f"{number}-{choices}")[:100]
-
-
-def _run_trial(trial: Trial, send: Send) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        result = trial.run(Path(scratch, "run"), progress=False, listener=send)
-        send({"result": result, "files": read_files(Path(scratch, "run"))})

@@ -3,29 +3,41 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
 import coopetition_gym as cg
-from coopetition_gym.batch.rendering import RENDER_MODES
-from coopgym_core import Array, InputError
-from coopgym_rllib.streams import Stream, runner_context
+from coopetition_gym.batch.attributes import FixedSettings
+from coopetition_gym.batch.rendering import RENDER_METADATA
+from coopetition_gym.ray_cluster.internals import runner_context
+from coopgym_core import Array, Environment, InputError
+from coopgym_rllib.streams import Stream
 
 ByAgent = dict[str, Any]
 
 
-class CoopetitionEnv(MultiAgentEnv):  # type: ignore[misc]
-    """Takes an id and the keywords of `adapt`, or one `env_config` that holds them with the id under "env_id".
+class CoopetitionEnv(FixedSettings, MultiAgentEnv):  # type: ignore[misc]
+    """A game for RLlib. The last infos of a whole episode have an `episode_summary`, in the model's own rewards.
 
-    With `bootstrap=False` the last round is a termination, so that nothing after it is valued.
-    The last infos of an episode have an `episode_summary`, in the model's units.
+    Args:
+        env_id: An id, or an `Environment` class or instance. It may also be RLlib's `env_config`, which then holds
+            one of those under "env_id", beside the keywords.
+        **keywords: The environment's keywords, the options of `cg.adapt`, and `bootstrap`. With `bootstrap=False`
+            the last round is a termination, so that nothing after it is valued.
+
+    Example:
+        >>> env = CoopetitionEnv({"env_id": "TrustDilemma-v0", "shaping": "prosocial"})
+        >>> observations, infos = env.reset(seed=0)
+        >>> list(observations)
+        ['agent_0', 'agent_1']
     """
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 4}
+    metadata = dict(RENDER_METADATA)  # RLlib writes to it.
 
     def __init__(self, env_id: Any = None, **keywords: Any) -> None:
         super().__init__()
-        context = env_id if isinstance(env_id, EnvContext) else runner_context()
+        self._context = env_id if isinstance(env_id, EnvContext) else None
         if isinstance(env_id, Mapping):
             keywords = {**env_id, **keywords}
             env_id = keywords.pop("env_id", None)
@@ -34,48 +46,79 @@ class CoopetitionEnv(MultiAgentEnv):  # type: ignore[misc]
         self.bootstrap = keywords.pop("bootstrap", True)
         if not isinstance(self.bootstrap, bool):
             raise InputError(f"bootstrap is true or false, not {self.bootstrap!r}.")
+        if isinstance(centring := keywords.get("centre_rewards"), Mapping):
+            if centring.get("bootstrap", self.bootstrap) != self.bootstrap:
+                raise InputError("bootstrap differs from the one in centre_rewards, so a collapse would be mispriced.")
+            keywords["centre_rewards"] = {**centring, "bootstrap": self.bootstrap}
+
         self.game = cg.adapt("parallel", env_id, **keywords)
-        self.stream = None if context is None else Stream.next_in(context)
         self.possible_agents = self.game.possible_agents.copy()
         self.agents = self.possible_agents.copy()
         self.observation_spaces, self.action_spaces = self.game.observation_spaces, self.game.action_spaces
         self.render_mode = self.game.render_mode
+        self._stream: Stream | None = None
+        self._episode = EpisodeTotals(self.agents)
+        self.fixed_names = self.game.fixed_names | {"bootstrap", "render_mode"}
+
+    @property
+    def environment(self) -> Environment:
+        """The configured game. Its attributes are the values of all its keywords."""
+        environment: Environment = self.game.environment
+        return environment
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
-        self._rounds, self._trust, self._cooperation = 0, 0.0, 0.0
-        self._returns = dict.fromkeys(self.agents, 0.0)
-        return self.game.reset(self.stream.seed(seed, options) if self.stream else seed, options)
+        if self._stream is None:  # Gymnasium sets the spec only after the constructor has returned.
+            self._stream = Stream(runner_context(self.spec) if self._context is None else self._context)
+        self._episode = EpisodeTotals(self.agents)
+        observations, infos = self.game.reset(self._stream.seed(seed, options), options)
+        if self._stream.is_being_checked:  # The check plays a random action, which moves the baseline of centring.
+            for space in self.action_spaces.values():
+                space.seed(seed)
+        return observations, infos
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         observations, rewards, terminated, truncated, infos = self.game.step(actions)
         first = self.agents[0]
-        self._rounds += 1
-        self._trust += infos[first]["mean_trust"]
-        self._cooperation += infos[first]["cooperation_rate"]
-        for agent, reward in rewards.items():
-            self._returns[agent] += reward
+        info = infos[first]
+        self._episode.add(rewards, info)
         if terminated[first] or truncated[first]:
-            summary = self._summary(infos[first])
-            for info in infos.values():
-                info["episode_summary"] = summary
+            if self._episode.rounds == info["step"]:  # With `stagger`, the first episode is joined part-way.
+                summary = self._episode.summary(info)
+                for each in infos.values():
+                    each["episode_summary"] = summary
             if not self.bootstrap:
                 terminated, truncated = dict.fromkeys(self.agents, True), dict.fromkeys(self.agents, False)
         terminated["__all__"], truncated["__all__"] = terminated[first], truncated[first]
         return observations, rewards, terminated, truncated, infos
 
-    def _summary(self, last_info: Mapping[str, Any]) -> dict[str, Any]:
-        returns = {agent: total / self.game.batch.reward_scale for agent, total in self._returns.items()}
-        return {
-            "true_return": returns,
-            "true_return_mean": sum(returns.values()) / len(returns),
-            "mean_trust": self._trust / self._rounds,
-            "final_trust": last_info["mean_trust"],
-            "cooperation_rate": self._cooperation / self._rounds,
-        }
-
     def state(self) -> Array:
+        """The full view, followed by everything that is hidden from the agents."""
         state: Array = self.game.state()
         return state
 
     def render(self) -> Any:
         return self.game.render()
+
+
+class EpisodeTotals:
+    """Sums over the rounds of one episode."""
+
+    def __init__(self, agents: list[str]) -> None:
+        self.agents, self.returns = agents, np.zeros(len(agents))
+        self.rounds, self.trust, self.cooperation = 0, 0.0, 0.0
+
+    def add(self, rewards: ByAgent, info: Mapping[str, Any]) -> None:
+        self.rounds += 1
+        self.trust += info["mean_trust"]
+        self.cooperation += info["cooperation_rate"]
+        self.returns += info["true_rewards"] if "true_rewards" in info else list(rewards.values())
+
+    def summary(self, last_info: Mapping[str, Any]) -> dict[str, Any]:
+        returns = self.returns.tolist()
+        return {
+            "true_return": dict(zip(self.agents, returns, strict=True)),
+            "true_return_mean": sum(returns) / len(returns),
+            "mean_trust": self.trust / self.rounds,
+            "final_trust": last_info["mean_trust"],
+            "cooperation_rate": self.cooperation / self.rounds,
+        }

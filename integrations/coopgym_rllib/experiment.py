@@ -1,68 +1,65 @@
 """Trains an RLlib algorithm for a job: what `--with rllib` and `--config` share."""
 
 import math
-import os
-import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
-from ray.tune.trainable import trainable
 from ray.tune.utils import flatten_dict
 
 import coopetition_gym as cg
-from coopetition_gym.ray_cluster import ray_cluster
+from coopgym_core import Policy
 from coopgym_rllib import metrics
+from coopgym_rllib.configs import algorithm_config
 from coopgym_rllib.export import export
+from coopgym_rllib.lifecycle import STEPS, built, load_state, resumed_config, save_state, train_once
+from coopgym_rllib.resources import cluster_for
 
-STEPS = "num_env_steps_sampled_lifetime"
-TRUE_RETURN = f"env_runners/{metrics.KEY}/true_return_mean"
+SECONDS = "time_total_s"
 CURVE = {
-    "mean_return": TRUE_RETURN,
+    "mean_return": f"env_runners/{metrics.KEY}/true_return_mean",
     "mean_trust": f"env_runners/{metrics.KEY}/mean_trust",
     "cooperation_rate": f"env_runners/{metrics.KEY}/cooperation_rate",
 }
 
 
 @cg.one_torch_thread()
-def learn(job: cg.Job, config: AlgorithmConfig, stop: Mapping[str, float]) -> cg.Networks:
-    """Train until a result reaches its limit in `stop`. Ray must be running."""
-    with _built(config) as algorithm:
-        export(algorithm, job.agents)  # A model that cannot be saved is refused before any training.
-        job.started = time.perf_counter()
-        limits = {**stop, STEPS: job.start(int(stop[STEPS]))} if STEPS in stop else stop
-        result = {STEPS: 0}
-        while not any(result.get(name, math.nan) >= limit for name, limit in limits.items()):
-            result = flatten_dict(algorithm.train())
+def learn(
+    job: cg.Job,
+    run: str,
+    settings: Mapping[str, Any],
+    stop: Mapping[str, float],
+    address: str | None,
+    initialise: Callable[[Any], None] | None = None,
+) -> Policy:
+    """Train the algorithm `run` until a result reaches its limit in `stop`.
+
+    The job adds its game, partners, shaping and seed to the settings. `initialise` may change a new algorithm.
+    """
+    partners = {f"agent_{seat}": pool for seat, pool in job.partners.items()}
+    env_config = {**settings["env_config"], "partners": partners or None, "shaping": job.shaping}
+    config = algorithm_config(run, job.environment, {**settings, "env_config": env_config, "seed": job.seed})
+    state = job.restore()
+    reached = state["reached"] if state else {STEPS: 0, SECONDS: 0.0}
+    if state:
+        config = resumed_config(config, reached[STEPS])
+
+    with cluster_for(config, address), built(config) as algorithm:
+        if state:
+            load_state(algorithm, state["algorithm"])
+        elif initialise:
+            initialise(algorithm)
+        if STEPS in stop:
+            job.start(int(stop[STEPS]))
+        job.started, earlier_seconds = time.perf_counter(), reached[SECONDS]
+
+        while not any(reached.get(name, math.nan) >= limit for name, limit in stop.items()):
+            result = flatten_dict(train_once(algorithm))
+            reached = {name: float(result.get(name, math.nan)) for name in (*stop, STEPS, SECONDS)}
+            reached[SECONDS] += earlier_seconds
             row = {name: result.get(key, math.nan) for name, key in CURVE.items()}
             job.report(result[STEPS], **{name: value for name, value in row.items() if not math.isnan(value)})
+            if job.checkpoint_due():
+                job.checkpoint(export(algorithm, job), {"algorithm": save_state(algorithm), "reached": reached})
         algorithm.save_to_path(job.folder.resolve() / "rllib_checkpoint")
-        return export(algorithm, job.agents)
-
-
-def resources(config: AlgorithmConfig) -> Any:
-    """What an algorithm, its env runners and its learners occupy."""
-    return config.algo_class.default_resource_request(config.to_dict())
-
-
-def cluster_for(configs: list[AlgorithmConfig], address: str | None) -> AbstractContextManager[None]:
-    """A local Ray is given the CPUs that a run asks for, as it would otherwise wait for them for ever."""
-    needed = math.ceil(max(resources(config).required_resources["CPU"] for config in configs))
-    return ray_cluster(address, needed if address is None and needed > (os.cpu_count() or 1) else None)
-
-
-@contextmanager
-def _built(config: AlgorithmConfig) -> Iterator[Any]:
-    with tempfile.TemporaryDirectory() as logs:
-        # Every algorithm makes an empty log folder here, which is in the user's home.
-        usual, trainable.DEFAULT_STORAGE_PATH = trainable.DEFAULT_STORAGE_PATH, logs
-        try:
-            algorithm = config.build_algo()
-        finally:
-            trainable.DEFAULT_STORAGE_PATH = usual
-        try:
-            yield algorithm
-        finally:
-            algorithm.stop()
+        return export(algorithm, job)

@@ -22,10 +22,32 @@ class Shared:
 
 
 def per_agent(agents: Iterable[str]) -> dict[str, Any]:
-    """Keywords for `AlgorithmConfig.multi_agent`."""
+    """Give each agent a policy of its own.
+
+    Args:
+        agents: The names of the agents that learn.
+
+    Returns:
+        Keywords for `AlgorithmConfig.multi_agent`.
+
+    Example:
+        >>> per_agent(["agent_0", "agent_1"])["policies"]
+        ['agent_0', 'agent_1']
+    """
     return {"policies": list(agents), "policy_mapping_fn": PerAgent()}
 
 
 def shared(policy: str = "shared") -> dict[str, Any]:
-    """Keywords for `AlgorithmConfig.multi_agent`."""
+    """Let all agents use one policy.
+
+    Args:
+        policy: The policy's id.
+
+    Returns:
+        Keywords for `AlgorithmConfig.multi_agent`.
+
+    Example:
+        >>> shared()["policy_mapping_fn"]("agent_3")
+        'shared'
+    """
     return {"policies": [policy], "policy_mapping_fn": Shared(policy)}

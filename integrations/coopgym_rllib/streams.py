@@ -1,39 +1,39 @@
 """Gives every game on every env runner a random stream of its own."""
 
-import inspect
-from dataclasses import dataclass
-from typing import Any, Self
+import secrets
+from typing import Any
 
 from ray.rllib.env.env_context import EnvContext
 
-CHECKERS_SEED = 42
+CHECKER_SEED = 42
 
 
-@dataclass(frozen=True)
 class Stream:
-    """RLlib seeds a game with seed + runner + game, which repeats between runners and between nearby seeds."""
+    """Translates the seeds that RLlib passes to one game's `reset`.
 
-    runner: int
-    game: int
+    Left alone, they would repeat episodes in three ways. RLlib seeds a game with seed + runner + game, which overlaps
+    between runners and between nearby seeds. When it samples whole episodes, it passes that seed again before every
+    sample. And in a run without a seed, its check of each new game leaves them all on one stream.
+    """
 
-    @classmethod
-    def next_in(cls, context: EnvContext) -> Self:
-        """A runner gives all its games the same context, so they are counted on it."""
-        context.games_made = getattr(context, "games_made", 0) + 1
-        return cls(context.worker_index or 0, context.games_made)
+    def __init__(self, context: EnvContext | None) -> None:
+        """`context` is the env runner's, or None for a game that is played by hand."""
+        self._last_seed: int | None = None
+        self.is_being_checked = False
+        self._offset: int | None = None
+        if context is not None:
+            # A runner gives all its games the same context, so they are counted on it.
+            context.games_made = getattr(context, "games_made", 0) + 1
+            self._offset = ((context.worker_index or 0) << 64) + (context.games_made << 96)
 
     def seed(self, given: int | None, options: dict[str, Any] | None) -> int | None:
-        if given is None or (given == CHECKERS_SEED and options == {}):
-            return None  # RLlib's check of each new game would leave an unseeded run with one stream for all.
-        return int(given) + (self.runner << 64) + (self.game << 96)
-
-
-def runner_context() -> EnvContext | None:
-    """The context of the runner that is making this game, if any. With an id, RLlib passes on its keywords alone."""
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        if frame.f_globals.get("__name__", "").startswith("ray.rllib."):
-            for value in frame.f_locals.values():
-                if isinstance(value, EnvContext):
-                    return value
-    return None
+        """The seed to use, or None for the stream's next episode."""
+        follows_check = self.is_being_checked
+        self.is_being_checked = given == CHECKER_SEED and options == {}
+        if given is None:
+            return secrets.randbits(64) if follows_check else None
+        if self._offset is None or self.is_being_checked:
+            return given
+        is_repeat = given == self._last_seed
+        self._last_seed = given
+        return None if is_repeat else int(given) + self._offset

@@ -1,31 +1,49 @@
 """`coopgym train ID --with rllib`: RLlib's PPO and DQN, with defaults that suit these games."""
 
-from typing import Annotated, Any, Literal
+import math
+from functools import partial
+from typing import Annotated, Any
 
+import numpy as np
 import pydantic
 
 import coopetition_gym as cg
-from coopgym_core import Count, Keywords, Positive, Share, keyword
+from coopgym_core import Count, Keywords, Observation, Policy, Positive, Share, keyword
 from coopgym_rllib import policies
-from coopgym_rllib.configs import algorithm_config
-from coopgym_rllib.experiment import STEPS, cluster_for, learn
+from coopgym_rllib.config_file import train_from_sections
+from coopgym_rllib.experiment import learn
+from coopgym_rllib.lifecycle import STEPS
 
-AGENT_STEPS = 160_000  # The default length of training, over all games and agents.
+AGENT_STEPS = 160_000
+"""The default length of training, over all games and learners."""
 
 
 class Options(Keywords):
     address: str | None = keyword("A Ray cluster to join. By default a private one is started.", None)
-    observation: Literal["local", "full", "minimal"] = keyword("The view that agents act on.", "local")
+    observation: Observation = keyword("The view that agents act on.", "local")
+    history: Count = keyword("How many of its last observations an agent sees.", 1)
     share_parameters: bool = keyword("Whether all agents use one policy.", False)
     bootstrap: bool = keyword("Whether to value the game as going on after its last round.", False)
+    centre_rewards: bool = keyword("Whether to subtract a running mean from each reward.", True)
+    stagger: bool = keyword("Whether the games start at different rounds of their episodes.", True)
     discount: Share = keyword("The discount of later rewards.", 0.9)
     num_env_runners: pydantic.NonNegativeInt = keyword("The remote workers that play. With 0, this process does.", 0)
     num_games: Count = keyword("The games that each runner plays at once.", 20)
     learning_rate: Positive = keyword("Adam's first step size. It falls evenly to a tenth.", 2e-3)
     hidden: Count = keyword("The width of both hidden layers.", 64)
 
-    def env_config(self) -> dict[str, Any]:
-        return {"observation": self.observation, "bootstrap": self.bootstrap}
+    def rllib_settings(self, learners: list[str], steps: int) -> dict[str, Any]:
+        """These options under RLlib's names."""
+        adapter_options = ("observation", "history", "bootstrap", "centre_rewards", "stagger")
+        return {
+            "env_config": {name: getattr(self, name) for name in adapter_options},
+            "multiagent": policies.shared() if self.share_parameters else policies.per_agent(learners),
+            "gamma": self.discount,
+            "lr": [[0, self.learning_rate], [max(steps, 1), self.learning_rate / 10]],
+            "num_env_runners": self.num_env_runners,
+            "num_envs_per_env_runner": self.num_games,
+            "model_config": {"fcnet_hiddens": [self.hidden, self.hidden]},
+        }
 
 
 class PPOOptions(Options):
@@ -33,9 +51,10 @@ class PPOOptions(Options):
     batch_size: Count = keyword("The rounds played between updates, over all games.", 1000)
     minibatch_size: Count = keyword("The rounds in each gradient step.", 250)
     epochs: Count = keyword("The passes over each batch.", 6)
+    initial_std: Positive = keyword("The first standard deviation of actions, which lie in [-1, 1].", 0.3)
 
-    def settings(self) -> dict[str, Any]:
-        return {
+    def rllib_settings(self, learners: list[str], steps: int) -> dict[str, Any]:
+        return super().rllib_settings(learners, steps) | {
             "lambda": self.gae_lambda,
             "train_batch_size_per_learner": self.batch_size,
             "minibatch_size": self.minibatch_size,
@@ -49,33 +68,35 @@ class DQNOptions(Options):
     discrete: Annotated[int, pydantic.Field(ge=2)] = keyword("The evenly spaced levels of investment.", 11)
     batch_size: Count = keyword("The rounds drawn from the replay buffer for each update.", 64)
 
-    def env_config(self) -> dict[str, Any]:
-        return super().env_config() | {"discrete": self.discrete}
-
-    def settings(self) -> dict[str, Any]:
-        return {
+    def rllib_settings(self, learners: list[str], steps: int) -> dict[str, Any]:
+        settings = super().rllib_settings(learners, steps)
+        return settings | {
+            "env_config": settings["env_config"] | {"discrete": self.discrete},
             "train_batch_size_per_learner": self.batch_size,
             "rollout_fragment_length": 2,
             "replay_buffer_config": {"type": "MultiAgentEpisodeReplayBuffer", "capacity": 50_000},
         }
 
 
-def train(job: cg.Job) -> cg.Networks:
+def train(job: cg.Job) -> Policy:
+    """Train `ippo` or `idqn`. A run that began from a config file is named after RLlib's algorithm instead."""
+    if job.algo not in ("ippo", "idqn"):
+        return train_from_sections(job)
     options = job.configure(PPOOptions) if job.algo == "ippo" else job.configure(DQNOptions)
-    partners = {f"agent_{seat}": pool for seat, pool in job.partners.items()}
     learners = [f"agent_{seat}" for seat in job.agents]
     steps = AGENT_STEPS // len(learners) if job.steps is None else job.steps
-    settings = {
-        "env_config": {**job.params, **options.env_config(), "partners": partners or None},
-        "multiagent": policies.shared() if options.share_parameters else policies.per_agent(learners),
-        "seed": job.seed,
-        "gamma": options.discount,
-        "lr": [[0, options.learning_rate], [max(steps, 1), options.learning_rate / 10]],
-        "num_env_runners": options.num_env_runners,
-        "num_envs_per_env_runner": options.num_games,
-        "model_config": {"fcnet_hiddens": [options.hidden] * 2, "vf_share_layers": False},
-        **options,
-    }
-    config = algorithm_config("PPO" if job.algo == "ippo" else "DQN", job.env_id, settings)
-    with cluster_for([config], options.address):
-        return learn(job, config, {STEPS: steps})
+    settings, stop = options.rllib_settings(learners, steps), {STEPS: steps}
+    if isinstance(options, DQNOptions):
+        return learn(job, "DQN", settings, stop, options.address)
+    return learn(job, "PPO", settings, stop, options.address, partial(_set_std, std=options.initial_std))
+
+
+def _set_std(algorithm: Any, std: float) -> None:
+    """RLlib has no setting for this. At its standard deviation of 1, trust collapses within a few rounds."""
+    weights = algorithm.learner_group.get_weights()
+    for module in weights.values():
+        name = [name for name in module if name.startswith("pi.") and name.endswith(".bias")][-1]
+        means, log_stds = np.split(module[name], 2)
+        module[name] = np.concatenate([means, log_stds + math.log(std)])
+    algorithm.learner_group.set_weights(weights)
+    algorithm.env_runner_group.sync_weights(from_worker_or_learner_group=algorithm.learner_group, inference_only=True)

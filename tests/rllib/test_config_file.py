@@ -4,9 +4,12 @@ from pathlib import Path
 
 import pytest
 import yaml
+from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 
 import coopetition_gym as cg
+from coopgym_core import environment_class
 from coopgym_rllib.config_file import read_trials
+from coopgym_rllib.config_keys import ALGORITHMS
 from coopgym_rllib.metrics import CoopetitionMetrics
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "rllib"
@@ -35,7 +38,7 @@ def test_settings_and_flags_reach_the_algorithm(read):
     (trial,) = read({"config": settings}, steps=50, seed=9)
     config = trial.config
     assert (config.lambda_, config.total_train_batch_size, config.model_config["fcnet_hiddens"]) == (0.3, 300, [7])
-    assert (config.seed, trial.stop) == (9, {"num_env_steps_sampled_lifetime": 50})
+    assert (config.seed, trial.sections["stop"]) == (9, {"num_env_steps_sampled_lifetime": 50})
     assert read({"config": settings})[0].config.seed == 4
 
 
@@ -50,6 +53,69 @@ def test_the_example_grid_covers_the_reward_types():
     assert kinds == ["private", "integrated", "cooperative"]
 
 
+def test_a_namespaced_id_is_read_in_either_spelling(read, register):
+    class Namespaced(environment_class("TrustDilemma-v0")):
+        id = "lab/Dilemma-v0"
+
+    register(Namespaced)
+    for name in ("coopgym_rllib:rllib/lab.Dilemma-v0", "lab/Dilemma-v0"):
+        (trial,) = read({"env": name})
+        assert type(trial.environment) is Namespaced
+        assert trial.config.env == "coopgym_rllib:rllib/lab.Dilemma-v0"
+
+
+def test_centring_follows_gamma(read):
+    (trial,) = read({"config": {"gamma": 0.8, "env_config": {"centre_rewards": True}}})
+    assert trial.config.env_config["centre_rewards"] == {"discount": 0.8}
+
+
+def test_the_older_batch_size_is_not_shadowed_by_sacs_default(read):
+    (trial,) = read({"run": "SAC", "config": {"train_batch_size": 48}})
+    assert trial.config.total_train_batch_size == 48
+
+
+def test_a_sample_may_take_as_long_as_it_needs(read):
+    assert read({})[0].config.sample_timeout_s is None
+
+
+@pytest.mark.parametrize(
+    ("run", "settings"),
+    [
+        ("PPO", {"use_gae": False, "batch_mode": "complete_episodes"}),
+        ("PPO", {"clip_rewards": 1.0}),
+        ("PPO", {"compress_observations": True}),
+        ("PPO", {"eager_tracing": False}),
+        ("PPO", {"input_config": {}}),
+        ("PPO", {"model_config": {"conv_activation": "tanh"}}),
+        ("PPO", {"model_config": {"use_lstm": True, "lstm_use_prev_action": True}}),
+        ("PPO", {"model_config": {"head_fcnet_bias_initializer": "zeros_"}}),
+        ("PPO", {"evaluation_config": {"observation_filter": "MeanStdFilter"}}),
+        ("PPO", {"algorithm_config_overrides_per_module": {"agent_0": {"use_gae": True}}}),
+        ("DQN", {"adam_epsilon": 0.1}),
+        ("DQN", {"num_epochs": 3}),
+        ("DQN", {"sigma0": 0.1}),
+        ("DQN", {"categorical_distribution_temperature": 2.0}),
+        ("DQN", {"model_config": {"free_log_std": True}}),
+        ("DQN", {"model_config": {"use_lstm": True}}),
+        ("DQN", {"replay_buffer_config": {"type": "MultiAgentEpisodeReplayBuffer", "alpha": 0.5}}),
+        ("APPO", {"lambda": 0.5}),
+        ("APPO", {"opt_type": "rmsprop"}),
+        ("SAC", {"q_model_config": {}}),
+    ],
+)
+def test_a_key_that_would_be_ignored_is_refused(read, run, settings):
+    with pytest.raises(cg.InputError, match=f"would not take effect in a run of {run}"):
+        read({"run": run, "config": settings | {"env_config": {"discrete": 5}}})
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS.values(), ids=ALGORITHMS)
+def test_every_key_that_we_accept_is_still_one_of_rllibs(algorithm):
+    config = algorithm.config_class()
+    aliases = {"multiagent", "callbacks", "lambda"}
+    assert [key for key in algorithm.keys if key not in aliases and key not in dir(config)] == []
+    assert set(algorithm.model_keys) <= set(vars(DefaultModelConfig()))
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
@@ -61,7 +127,7 @@ def test_the_example_grid_covers_the_reward_types():
         ({"stop": {"training_iteration": "many"}}, "must be a number"),
         ({"stop": {"env_runners/episode_return_mean": 5}}, "might never end"),
         ({"config": {"gama": 0.9}}, "Did you mean 'gamma'"),
-        ({"config": {"sgd_minibatch_size": 5}}, "Did you mean 'minibatch_size'"),
+        ({"config": {"sgd_minibatch_size": 5}}, "Use minibatch_size"),
         ({"config": {"model": {}}}, "Use model_config"),
         ({"config": {"lr": "fast"}}, "config.lr must be"),
         ({"config": {"seed": -1}}, "seed"),
@@ -70,7 +136,11 @@ def test_the_example_grid_covers_the_reward_types():
         ({"config": {"callbacks": "no.such.Class"}}, "RLlib refuses"),
         ({"config": {"lr": {"grid_search": []}}}, "list of values"),
         ({"config": {"model_config": {"fcnet_hidden": [8]}}}, "Did you mean 'fcnet_hiddens'"),
-        ({"config": {"model_config": {"use_lstm": True}}}, "use_lstm"),
+        ({"config": {"train_batch_size": 200, "train_batch_size_per_learner": 300}}, "only one would count"),
+        ({"config": {"env": "SLCD-v0"}}, "different environments"),
+        ({"config": {"seed": False}}, "seed"),
+        ({"config": {"env_config": {"centre_rewards": {"discount": 0.5}}}}, "differs from gamma"),
+        ({"config": {"algorithm_config_overrides_per_module": {"agent_9": {"lr": 0.1}}}}, "agent_9"),
         ({"config": {"evaluation_config": {"explor": False}}}, "Did you mean 'explore'"),
         ({"config": {"multiagent": {"policy": ["a"]}}}, "Did you mean 'policies'"),
         ({"config": {"multiagent": {"policy_mapping_fn": SHARED}}}, r"mapped to \['shared'\]"),

@@ -8,6 +8,8 @@ from ray.rllib.env.multi_agent_env import MultiAgentEnv
 from ray.rllib.utils.pre_checks.env import check_multiagent_environments
 
 import coopetition_gym as cg
+from coopetition_gym.catalogue.sources import flat_id
+from coopgym_core import environment_class, plugins
 from coopgym_rllib.env import CoopetitionEnv
 
 
@@ -15,17 +17,18 @@ def everyone(env, action):
     return {agent: np.full(space.shape, action, np.float32) for agent, space in env.action_spaces.items()}
 
 
-def last_step(env, action):
-    env.reset(seed=0)
+def last_step(env, action, seed=0):
+    env.reset(seed=seed)
     while True:
         step = env.step(everyone(env, action))
         if step[2]["__all__"] or step[3]["__all__"]:
             return step
 
 
-@pytest.mark.parametrize("env_id", cg.list_environments())
+@pytest.mark.parametrize("env_id", plugins.names("environment"))
 def test_every_id_passes_rllibs_checker(env_id):
-    env = gymnasium.make(f"coopgym_rllib:rllib/{env_id}")
+    env = gymnasium.make(f"coopgym_rllib:rllib/{flat_id(env_id)}")
+    assert env.environment.id == env_id
     assert isinstance(env, MultiAgentEnv)
     assert hasattr(env, "_agent_ids")  # Without the base constructor the checker returns at once.
     check_multiagent_environments(env)
@@ -40,9 +43,9 @@ def test_true_rewards_are_those_of_make(env_id):
     low, high = (bound.reshape(len(env.agents), -1) for bound in (plain.action_space.low, plain.action_space.high))
     env.reset(seed=5)
     plain.reset(seed=5)
-    chance, rows, ended = np.random.default_rng(0), [], False
+    rng, rows, ended = np.random.default_rng(0), [], False
     while not ended:
-        actions = chance.uniform(-0.3, 1, low.shape)
+        actions = rng.uniform(-0.3, 1, low.shape)
         observations, _, terminated, truncated, infos = env.step(dict(zip(env.agents, actions, strict=True)))
         amounts = low + (high - low) * (actions + 1) / 2
         _, rewards, *flags, info = plain.step(amounts.reshape(plain.action_space.shape))
@@ -110,11 +113,75 @@ def test_partners_take_their_seats():
 
 
 @pytest.mark.parametrize(
+    "options",
+    [
+        {"shaping": "prosocial:weight=0.5"},
+        {"centre_rewards": {"discount": 0.9}},
+        {"normalize": False, "shaping": lambda rewards: -rewards},
+    ],
+)
+def test_a_summary_has_true_rewards_whatever_the_learners_are_paid(options):
+    plain = cg.adapt("rllib", "PartnerHoldUp-v0", max_steps=5, normalize=options.get("normalize", True))
+    changed = cg.adapt("rllib", "PartnerHoldUp-v0", max_steps=5, **options)
+    (_, plain_rewards, *_, plain_infos), (_, rewards, *_, infos) = last_step(plain, 0.5), last_step(changed, 0.5)
+    assert rewards != plain_rewards
+    assert infos["agent_0"]["episode_summary"] == plain_infos["agent_0"]["episode_summary"]
+
+
+def test_a_staggered_first_episode_has_no_summary():
+    env = cg.adapt("rllib", "SLCD-v0", stagger=True)
+    assert env.reset(seed=0)[1]["agent_0"]["step"] > 0
+    assert "episode_summary" not in last_step(env, 0.5)[4]["agent_0"]
+    assert "episode_summary" in last_step(env, 0.5, seed=None)[4]["agent_0"]
+
+
+@pytest.mark.parametrize("bootstrap", [True, False])
+def test_a_collapse_is_charged_as_the_learner_bootstraps(bootstrap):
+    env = cg.adapt("rllib", "TrustDilemma-v0", max_steps=9, centre_rewards={"discount": 0.9}, bootstrap=bootstrap)
+    twin = cg.adapt(
+        "parallel", "TrustDilemma-v0", max_steps=9, centre_rewards={"discount": 0.9, "bootstrap": bootstrap}
+    )
+    twin.reset(seed=0)
+    while twin.agents:
+        expected = twin.step(everyone(twin, -1))[1]
+    assert last_step(env, -1)[1] == expected
+
+
+def test_a_class_that_is_not_installed_is_played():
+    class Short(environment_class("TrustDilemma-v0")):
+        id = "Short-v0"
+
+    for source in (Short, Short.configure(reward_type="private")):
+        env = CoopetitionEnv({"env_id": source, "max_steps": 4})
+        assert type(env.environment) is Short
+        assert last_step(env, 0.5)[4]["agent_0"]["step"] == 4
+
+
+@pytest.mark.parametrize("name", ["reward_type", "bootstrap", "normalize"])
+def test_assigning_a_setting_is_refused(name):
+    with pytest.raises(cg.InputError, match=f"{name} is fixed"):
+        setattr(cg.adapt("rllib", "SLCD-v0"), name, False)
+
+
+def test_a_game_played_by_hand_repeats_its_seed():
+    env = gymnasium.make("coopgym_rllib:rllib/TrustDilemma-v0", action_noise=0.1, max_steps=3)
+    assert last_step(env, 0.5)[1] == last_step(env, 0.5)[1] != last_step(env, 0.5, seed=1)[1]
+
+
+def test_rllibs_check_does_not_leave_games_on_one_stream():
+    envs = [cg.adapt("rllib", "TrustDilemma-v0", action_noise=0.1, max_steps=3) for _ in range(2)]
+    for env in envs:
+        check_multiagent_environments(env)
+    assert last_step(envs[0], 0.5, seed=None)[1] != last_step(envs[1], 0.5, seed=None)[1]
+
+
+@pytest.mark.parametrize(
     ("config", "cause"),
     [
         ({}, "env_id"),
         ({"env_id": "TrustDilemma-v0", "max_step": 3}, "max_steps"),
         ({"env_id": "TrustDilemma-v0", "bootstrap": "no"}, "bootstrap"),
+        ({"env_id": "TrustDilemma-v0", "centre_rewards": {"discount": 0.9, "bootstrap": False}}, "mispriced"),
     ],
 )
 def test_bad_config_is_refused(config, cause):
@@ -128,4 +195,6 @@ def test_importing_the_plugin_alone_registers_every_id_without_ray(python):
         print(*(name for name in gymnasium.registry if name.startswith("rllib/")))
         assert not {"ray", "torch"} & sys.modules.keys()
     """
-    assert sorted(python(program).stdout.split()) == sorted(f"rllib/{env_id}" for env_id in cg.list_environments())
+    ids = set(python(program).stdout.split())
+    assert ids == {f"rllib/{flat_id(env_id)}" for env_id in plugins.names("environment")}
+    assert {"rllib/SLCD-v0", "rllib/published.SLCD-v0"} <= ids

@@ -3,11 +3,15 @@
 import json
 import socket
 import sys
+from contextlib import nullcontext
 
 import pytest
+import ray
 
 import coopetition_gym as cg
-from coopetition_gym.ray_cluster import ray_cluster
+from coopetition_gym.ray_cluster import ray_cluster, require_room
+from coopgym_rllib.config_file import read_trials
+from coopgym_rllib.resources import cluster_for_trials
 
 # Every Python process of the test notes the hosts that it asks for, and is stopped before it reaches a foreign one.
 WATCH = """
@@ -49,13 +53,13 @@ INTERRUPTED = """
             except InputError as error:
                 seen["refusal"] = str(error)
             processes = psutil.Process().children(recursive=True)
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(signal.SIGTERM)
             time.sleep(60)
     except KeyboardInterrupt:
         seen["after"] = [ray.is_initialized(), os.environ["HOME"], "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER" in os.environ]
-        left = psutil.wait_procs(processes, timeout=3)[1]
+        left = psutil.wait_procs(processes, timeout=60)[1]
         seen["processes"] = [len(processes), [each.name() for each in left if each.status() != "zombie"]]
+        seen["default_handler"] = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
         print(json.dumps(seen))
 """
 
@@ -67,11 +71,15 @@ def silent_address():
         yield f"127.0.0.1:{ours.getsockname()[1]}"
 
 
-def test_a_private_ray_stays_on_loopback_and_ends_on_ctrl_c(python, tmp_path, silent_address):
+@pytest.mark.slow
+def test_a_private_ray_stays_on_loopback_and_ends_on_sigterm_as_on_ctrl_c(python, tmp_path, silent_address):
     home, hosts = tmp_path / "home", tmp_path / "hosts"
     home.mkdir()
     (tmp_path / "sitecustomize.py").write_text(WATCH)
-    seen = json.loads(python(INTERRUPTED, HOME=home, HOSTS=hosts, SILENT=silent_address).stdout)
+    done = python(INTERRUPTED, HOME=home, HOSTS=hosts, SILENT=silent_address)
+    seen = json.loads(done.stdout)
+    assert "SIGTERM received" not in done.stderr  # This heads Ray's native stack dump.
+    assert seen["default_handler"]
     assert set(hosts.read_text().split()) - {"localhost"} == {"127.0.0.1"}
     assert seen["worker"] == [str(home), "0", "127.0.0.1"]
     assert not list(home.iterdir())
@@ -81,6 +89,30 @@ def test_a_private_ray_stays_on_loopback_and_ends_on_ctrl_c(python, tmp_path, si
     started, left = seen["processes"]
     assert started > 2
     assert left == []
+
+
+@pytest.mark.parametrize(
+    ("cpus", "bundles", "cause"),
+    [
+        ([1], [{"CPU": 1}] * 3, "needs 3 CPU for 3 processes, but the nodes of Ray's cluster have 1 CPU"),
+        ([1, 1], [{"CPU": 2}], r"needs 2 CPU for one process, .* have 1 \+ 1 CPU"),
+        ([4], [{"CPU": 1, "GPU": 1}], "needs 1 CPU and 1 GPU .* have 4 CPU and 0 GPU"),
+        ([0, 1, 2], [{"CPU": 1, "GPU": 0}, {"CPU": 2}], None),
+    ],
+)
+def test_work_fits_the_nodes_or_says_what_it_needs(monkeypatch, cpus, bundles, cause):
+    nodes = [{"Alive": True, "Resources": {"CPU": count} if count else {}} for count in cpus]
+    monkeypatch.setattr("ray.nodes", lambda: [*nodes, {"Alive": False, "Resources": {"CPU": 64}}])
+    with pytest.raises(cg.InputError, match=cause) if cause else nullcontext():
+        require_room(bundles, "A trial")
+
+
+@pytest.mark.slow
+def test_a_private_ray_has_room_for_a_trial_under_a_cpu_quota(monkeypatch, config_file):
+    monkeypatch.setattr("ray._private.utils.get_num_cpus", lambda: 1)
+    (trial,) = read_trials(config_file(num_env_runners=1))
+    with cluster_for_trials([trial.config], address=None):
+        assert ray.cluster_resources()["CPU"] == 2
 
 
 def test_bad_addresses_are_refused(silent_address):

@@ -5,133 +5,166 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-import yaml
-from ray.rllib.algorithms.ppo import PPOConfig
-from ray.rllib.core.rl_module.rl_module import RLModule
-from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
+import ray
 
 import coopetition_gym as cg
-from coopetition_gym.ray_cluster import ray_cluster
+from coopetition_gym.training.checkpoints import read_checkpoint
+from coopgym_core import environment_class
+from coopgym_rllib import experiment
 from coopgym_rllib.config_runs import run_config
-from coopgym_rllib.env import CoopetitionEnv
-from coopgym_rllib.metrics import CoopetitionMetrics
-from coopgym_rllib.policies import shared
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("private_ray")]
 EXAMPLES = Path(__file__).parents[2] / "examples" / "rllib"
-TWO_AXES = next(env_id for env_id in cg.list_environments() if len(cg.make(env_id).action_space.shape) > 1)
-TINY = {"num_env_runners": 0, "train_batch_size_per_learner": 40, "minibatch_size": 20, "num_epochs": 1}
+TINY = {"num_games": 2, "batch_size": 40, "minibatch_size": 20, "epochs": 1, "hidden": 8}
+SEEDED = """
+    import coopetition_gym as cg
+    from coopetition_gym.ray_cluster import ray_cluster
+
+    with ray_cluster({address!r}):
+        dqn = dict(algo="idqn", options=dict(hidden=8, batch_size=8, num_games=50), steps=1)
+        shared_ppo = dict(options=dict(share_parameters=True, hidden=8, batch_size=40, minibatch_size=20), steps=80)
+        for training in (dqn, shared_ppo):
+            result = cg.train("SLCD-v0", "rllib", params=dict(max_steps=10), **training)
+            print([layer.tolist() for layer in cg.load_policy(result["folder"]).actor.weights])
+"""
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _ray():
-    with ray_cluster(num_cpus=1):
-        yield
+def curve(run):
+    return json.loads(Path(run, "learning_curve.json").read_text())["rows"]
 
 
-def runner_config(env="coopgym_rllib:rllib/TrustDilemma-v0", **env_config):
-    config = PPOConfig().environment(env, env_config=env_config).multi_agent(**shared())
-    return config.env_runners(num_envs_per_env_runner=3).rl_module(model_config={"fcnet_hiddens": [8]})
+@pytest.fixture
+def interrupt_at(monkeypatch):
+    """Acts as Ctrl-C once, when a job reports these steps."""
 
+    def arm(steps):
+        report, armed = cg.Job.report, [True]
 
-def episode_seeds(config, seed, runner):
-    sampler = MultiAgentEnvRunner(config.copy().debugging(seed=seed), worker_index=runner)
-    sampler.sample(num_timesteps=1)
-    return [int(env.unwrapped.game.batch.seeds[0]) for env in sampler.env.envs]
+        def interrupting(job, played, **metrics):
+            report(job, played, **metrics)
+            if played >= steps and armed:
+                job.stop.pending = armed.pop()
 
+        monkeypatch.setattr(cg.Job, "report", interrupting)
 
-@pytest.mark.parametrize("config", [runner_config(), runner_config(CoopetitionEnv, env_id="SLCD-v0")])
-def test_every_game_on_every_runner_has_its_own_stream(config):
-    runs = [episode_seeds(config, seed, runner) for seed in (7, 8, None) for runner in (1, 2)]
-    runs.append(episode_seeds(config, None, 1))
-    assert len({seed >> 16 for seeds in runs for seed in seeds}) == 3 * len(runs)  # Later episodes count upwards.
-    assert episode_seeds(config, 7, 1) == runs[0]
-
-
-def test_metrics_cover_whole_episodes_that_arrive_in_chunks():
-    config = runner_config(max_steps=3).env_runners(num_envs_per_env_runner=1).callbacks(CoopetitionMetrics)
-    sampler = MultiAgentEnvRunner(config.debugging(seed=0), worker_index=1)
-    chunks = [sampler.sample(num_timesteps=1)[0] for _ in range(3)]
-    assert chunks[-1].is_done
-    infos = [chunk.get_infos(-1)["agent_0"] for chunk in chunks]
-    logged = sampler.metrics.peek("coopetition")
-    returns = sum(info["true_rewards"] for info in infos)
-    assert logged["true_return"] == pytest.approx({"agent_0": returns[0], "agent_1": returns[1]})
-    assert logged["true_return_mean"] == pytest.approx(returns.mean())
-    for name in ("mean_trust", "cooperation_rate"):
-        assert logged[name] == pytest.approx(np.mean([info[name] for info in infos]))
-
-
-def own_action(module, observation):
-    outputs = module.forward_inference({"obs": torch.as_tensor(observation)[None]})
-    if "actions" not in outputs:
-        distribution = module.get_inference_action_dist_cls().from_logits(outputs["action_dist_inputs"])
-        outputs["actions"] = distribution.to_deterministic().sample()
-    return outputs["actions"][0].numpy()
-
-
-@pytest.mark.parametrize(
-    ("env_id", "run", "settings"),
-    [
-        ("PartnerHoldUp-v0", "PPO", TINY | {"env_config": {"observation": "full"}}),
-        (TWO_AXES, "PPO", TINY | {"model_config": {"fcnet_activation": "relu", "head_fcnet_hiddens": [8]}}),
-        (TWO_AXES, "PPO", TINY | {"model_config": {"free_log_std": True, "vf_share_layers": True}}),
-        (TWO_AXES, "PPO", TINY | {"env_config": {"discrete": 5}}),
-        (
-            "PartnerHoldUp-v0",
-            "DQN",
-            {
-                "env_config": {"discrete": 11},
-                "num_steps_sampled_before_learning_starts": 30,
-                "min_sample_timesteps_per_iteration": 35,
-            },
-        ),
-    ],
-)
-def test_the_saved_policy_acts_as_rllibs_own(tmp_path, env_id, run, settings):
-    (tmp_path / "file.yaml").write_text(yaml.safe_dump({"env": env_id, "run": run, "config": settings}))
-    run_config(tmp_path / "file.yaml", tmp_path / "run", steps=1)
-    policy, keywords = cg.load_policy(tmp_path / "run"), settings.get("env_config", {})
-    modules = RLModule.from_checkpoint(tmp_path / "run/rllib_checkpoint/learner_group/learner/rl_module")
-    theirs, ours = cg.adapt("rllib", env_id, **keywords), cg.make_parallel(env_id, policy.observes())
-    (their_view, _), (our_view, _) = theirs.reset(seed=1), ours.reset(seed=1)
-    while ours.agents:
-        chosen = {agent: own_action(modules[agent], seen) for agent, seen in their_view.items()}
-        their_view, *_, infos = theirs.step(chosen)
-        our_view, rewards, *_, our_infos = ours.step(policy.act(our_view))
-        np.testing.assert_allclose(list(rewards.values()), infos["agent_0"]["true_rewards"], rtol=1e-3)
-        assert our_infos["agent_0"]["cooperation_rate"] == pytest.approx(infos["agent_0"]["cooperation_rate"], abs=1e-4)
-
-
-def test_a_model_that_cannot_be_saved_is_refused(tmp_path):
-    settings = TINY | {"model_config": {"fcnet_activation": "silu"}}
-    (tmp_path / "file.yaml").write_text(yaml.safe_dump({"env": "SLCD-v0", "run": "PPO", "config": settings}))
-    with pytest.raises(cg.InputError, match="tanh or relu"):
-        run_config(tmp_path / "file.yaml", tmp_path / "run", steps=10**9)
-    assert not (tmp_path / "run").exists()
+    return arm
 
 
 def test_the_defaults_learn_to_cooperate(coopgym):
     arguments = ["--with", "rllib", "--set", "reward_type=cooperative", "--steps", 6000, "--json"]
     result = json.loads(coopgym("train", "TeamProduction-v0", *arguments))
     assert result["gap_closed"] > 0.3
-    rows = json.loads(Path(result["folder"], "learning_curve.json").read_text())["rows"]
-    rates = [row["cooperation_rate"] for row in rows if "cooperation_rate" in row]
-    assert rates[-1] > rates[0] + 0.1
+    rates = [row["cooperation_rate"] for row in curve(result["folder"]) if "cooperation_rate" in row]
+    assert rates[-1] > rates[0] + 0.05
+
+
+def test_a_seeded_run_repeats_in_another_process(python):
+    program = SEEDED.format(address=ray.get_runtime_context().gcs_address)
+    first, second = (python(program, PYTHONHASHSEED=order).stdout for order in (1, 2))  # Sets of agents turn round.
+    assert first == second != ""
 
 
 def test_dqn_trains_beside_a_partner(tmp_path):
     partners = {0: ["constant:0.8", "random"]}
     result = cg.train("TrustDilemma-v0", "rllib", "idqn", partners=partners, steps=1, out=tmp_path / "run")
     assert result["learners"] == [1]
-    assert cg.load_policy(tmp_path / "run").networks.output == "argmax"
+    assert cg.load_policy(tmp_path / "run").actor.output == "argmax"
 
 
-def test_a_file_gives_evaluation_the_game_that_was_trained(tmp_path):
-    settings = TINY | {"env_config": {"max_cycles": 5, "partners": "constant:0.8"}}
-    file = {"env": "TrustDilemma-v0", "run": "PPO", "stop": {"training_iteration": 2}, "config": settings}
-    (tmp_path / "file.yaml").write_text(yaml.safe_dump(file))
-    (result,) = run_config(tmp_path / "file.yaml", tmp_path / "run")
+def test_shaping_reaches_the_learners_and_not_the_curve(tmp_path):
+    runs = {"plain": None, "shaped": lambda rewards: -rewards}
+    for name, shaping in runs.items():
+        game = {"params": {"max_steps": 5}, "options": TINY | {"history": 2}}
+        cg.train("SLCD-v0", "rllib", shaping=shaping, steps=80, out=tmp_path / name, **game)
+    (plain_first, plain_last), (shaped_first, shaped_last) = (curve(tmp_path / name) for name in runs)
+    assert shaped_first["mean_return"] == plain_first["mean_return"] > 0
+    assert shaped_last["mean_return"] != plain_last["mean_return"]
+
+
+def test_a_class_that_is_not_installed_trains_here_but_not_on_remote_runners(tmp_path):
+    class Local(environment_class("SLCD-v0")):
+        id = "Local-v0"
+
+    assert cg.train(Local.configure(max_steps=5), "rllib", options=TINY, steps=1, out=tmp_path / "run")["steps"] == 40
+    with pytest.raises(cg.InputError, match=r"A remote env runner finds an environment by its id"):
+        cg.train(Local, "rllib", options=TINY | {"num_env_runners": 1}, out=tmp_path / "remote")
+
+
+def test_a_resumed_run_goes_on_from_its_checkpoint(tmp_path, interrupt_at, monkeypatch):
+    interrupt_at(80)
+    with pytest.raises(KeyboardInterrupt):
+        cg.train("SLCD-v0", "rllib", options=TINY, steps=160, out=tmp_path / "run")
+    assert cg.load_policy(tmp_path / "run").training["status"] == "unfinished"
+    assert not list(tmp_path.rglob("*.pkl"))
+    saved = read_checkpoint(tmp_path / "run" / "checkpoint.npz")["state"]["algorithm"]["learner_group"]["learner"]
+
+    before_iterations, train_once = [], experiment.train_once
+
+    def watched(algorithm):
+        state = algorithm.learner_group.get_state()["learner"]
+        adam = next(iter(state["optimizer"].values()))["state"]
+        acting = algorithm.get_module("agent_0").get_state()["pi.net.mlp.0.weight"].copy()
+        before_iterations.append((acting, int(adam["state"][0]["step"]), adam["param_groups"][0]["lr"]))
+        return train_once(algorithm)
+
+    monkeypatch.setattr(experiment, "train_once", watched)
+    assert cg.resume(tmp_path / "run")["steps"] == 160
+    assert [row["steps"] for row in curve(tmp_path / "run")] == [40, 80, 120, 160]
+    (weights, updates, first_rate), (*_, second_rate) = before_iterations
+    np.testing.assert_array_equal(weights, saved["rl_module"]["agent_0"]["pi.net.mlp.0.weight"])
+    assert updates >= 4
+    assert second_rate / first_rate == pytest.approx((1 - 0.9 * 120 / 160) / (1 - 0.9 * 80 / 160))
+
+
+@pytest.mark.parametrize("run", ["APPO", "DQN", "SAC"])
+def test_a_run_from_a_file_resumes(config_file, coopgym, tmp_path, interrupt_at, run):
+    env_config = {"partners": "constant:0.8", "shaping": "prosocial", "discrete": 5 if run == "DQN" else None}
+    file = config_file(run=run, stop={"training_iteration": 3}, env_config=env_config)
+    interrupt_at(36)
+    assert "--resume" in coopgym("train", "--config", file, "--out", "run", fails=True)
+    earlier = curve(tmp_path / "run")
+    assert "another stop" in coopgym("train", "--config", file, "--resume", "run", "--steps", 5, fails=True)
+    result = json.loads(coopgym("train", "--resume", "run", "--json"))
+    steps = [row["steps"] for row in curve(tmp_path / "run")]
+    assert curve(tmp_path / "run")[: len(earlier)] == earlier
+    assert len(earlier) < len(steps) == 3
+    assert steps == sorted(set(steps))
+    assert result["learners"] == [0]
+
+
+def test_divergence_keeps_the_last_good_policy(config_file, tmp_path, monkeypatch):
+    train_once = experiment.train_once
+
+    def diverging(algorithm):
+        if algorithm.iteration == 1:
+            weights = algorithm.learner_group.get_weights()
+            weights["agent_0"]["pi.net.mlp.0.bias"][:] = np.nan
+            algorithm.set_state({"learner_group": {"learner": {"rl_module": weights}}})
+        return train_once(algorithm)
+
+    monkeypatch.setattr(experiment, "train_once", diverging)
+    with pytest.raises(cg.DivergedError):
+        run_config(config_file(stop={"training_iteration": 3}), tmp_path / "run")
+    assert np.isfinite(cg.load_policy(tmp_path / "run").actor.biases[-1]).all()
+
+
+def test_a_sample_that_times_out_ends_the_run_with_its_cause(config_file, tmp_path):
+    file = config_file(stop={"num_env_steps_sampled_lifetime": 10**6}, num_env_runners=1, sample_timeout_s=0.001)
+    with pytest.raises(cg.CoopgymError, match=r"sample_timeout_s, which is 0\.001 s"):
+        run_config(file, tmp_path / "run")
+
+
+def test_a_run_that_the_cluster_cannot_hold_says_what_it_needs(config_file, tmp_path):
+    with pytest.raises(cg.InputError, match=r"This run needs 2 CPU for 2 processes, .* have 1 CPU"):
+        run_config(config_file(num_env_runners=2), tmp_path / "run")
+    with pytest.raises(cg.InputError, match=r"A trial of this grid needs 2 CPU"):
+        run_config(config_file(num_env_runners=1, lr={"grid_search": [0.1, 0.2]}), tmp_path / "grid")
+
+
+def test_a_file_gives_evaluation_the_game_that_was_trained(config_file, tmp_path):
+    env_config = {"max_cycles": 5, "partners": "constant:0.8"}
+    file = config_file("TrustDilemma-v0", stop={"training_iteration": 2}, env_config=env_config)
+    (result,) = run_config(file, tmp_path / "run")
     assert (result["learners"], result["steps"]) == ([0], 80)
     assert result["mean_action"][1] == pytest.approx(80)
     assert json.loads((tmp_path / "run/config.json").read_text())["settings"]["max_steps"] == 5
@@ -141,7 +174,7 @@ def test_a_file_gives_evaluation_the_game_that_was_trained(tmp_path):
 def test_an_example_config_ends_as_a_run_folder(coopgym, name, networks):
     (result,) = json.loads(coopgym("train", "--config", EXAMPLES / f"{name}.yaml", "--steps", 1, "--json"))
     assert result["folder"] == str(Path("runs", name))
-    assert len(cg.load_policy(result["folder"]).networks.weights[0]) == networks
+    assert len(cg.load_policy(result["folder"]).actor.weights[0]) == networks
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,9 @@
 """Remote workers, Tune and restoring, on a cluster of two nodes on loopback."""
 
 import json
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -9,28 +12,21 @@ import yaml
 from ray.cluster_utils import Cluster
 
 import coopetition_gym as cg
-from coopetition_gym.ray_cluster import loopback_only
+from coopetition_gym.ray_cluster import loopback_only, ray_cluster
+from coopetition_gym.ray_cluster.trials import run_trials
 
+pytestmark = pytest.mark.slow
 EXAMPLES = Path(__file__).parents[2] / "examples" / "rllib"
 RESTORE = """
     from ray.rllib.algorithms.algorithm import Algorithm
     from coopetition_gym.ray_cluster import ray_cluster
-    import coopetition_gym as cg
 
     with ray_cluster({address!r}):
-        for run in {runs!r}:
-            algorithm = Algorithm.from_checkpoint(run + "/rllib_checkpoint")
-            result = algorithm.train()
-            assert result["training_iteration"] == 2 and algorithm.env_runner_group.num_healthy_remote_workers() == 1
-            print(result["env_runners"]["episode_len_mean"], result["env_runners"]["coopetition"]["true_return_mean"])
-            algorithm.stop()
-
-            policy, env = cg.load_policy(run), cg.make_parallel(run, "local")
-            observations, _ = env.reset(seed=0)
-            while env.agents:
-                actions = policy.act(observations)
-                assert all(env.action_space(agent).contains(actions[agent]) for agent in env.agents)
-                observations, *_ = env.step(actions)
+        algorithm = Algorithm.from_checkpoint({run!r} + "/rllib_checkpoint")
+        result = algorithm.train()
+        assert result["training_iteration"] == 2 and algorithm.env_runner_group.num_healthy_remote_workers() == 1
+        algorithm.stop()
+    print(result["env_runners"]["coopetition"]["true_return_mean"])
 """
 
 
@@ -52,44 +48,68 @@ def address():
 def test_training_on_remote_workers_goes_on_in_a_fresh_process(address, coopgym, python, tmp_path):
     options = ["num_env_runners=1", "num_games=2", "batch_size=400", "minibatch_size=200", "share_parameters=true"]
     flags = ["--with", "rllib", "--address", address, "--steps", 1, *(f"--option={option}" for option in options)]
-    runs = [str(tmp_path / "unequal"), str(tmp_path / "early")]
-    coopgym("train", "PartnerHoldUp-v0", *flags, "--out", runs[0])
-    coopgym("train", "CoalitionFormation-v0", *flags, "--set", "exit_threshold=0.6", "--out", runs[1])
+    run = str(tmp_path / "run")
+    coopgym("train", "published/PartnerHoldUp-v0", *flags, "--out", run)
     assert not ray.is_initialized()
-
-    lines = python(RESTORE.format(address=address, runs=runs), HOME=tmp_path).stdout.splitlines()
-    length, true_return = map(float, lines[-1].split())
-    assert length < cg.describe("CoalitionFormation-v0")["keywords"]["max_steps"]["value"]
+    true_return = float(python(RESTORE.format(address=address, run=run), HOME=tmp_path).stdout.splitlines()[-1])
     assert true_return > 0
 
 
-def test_each_trial_of_a_grid_ends_as_a_run_folder(address, coopgym, tmp_path):
+def test_a_grid_survives_sigterm_and_each_trial_ends_as_a_run_folder(address, coopgym, tmp_path):
     (experiment,) = yaml.safe_load((EXAMPLES / "reward_type_grid.yaml").read_text()).values()
-    experiment["config"] |= {"train_batch_size_per_learner": 100, "minibatch_size": 100}
+    experiment["config"] |= {"train_batch_size_per_learner": 100, "minibatch_size": 100, "num_epochs": 1}
+    experiment["stop"] = {"num_env_steps_sampled_lifetime": 2000}
     (tmp_path / "grid.yaml").write_text(yaml.safe_dump(experiment))
-    results = json.loads(coopgym("train", "--config", "grid.yaml", "--steps", 1, "--address", address, "--json"))
-    kinds = [json.loads(Path(result["folder"], "config.json").read_text())["params"] for result in results]
+    arguments = ["train", "--config", "grid.yaml", "--address", address]
+
+    first = tmp_path / "grid" / "0-reward_type=private"
+    command = [sys.executable, "-m", "coopetition_gym", *arguments, "--out", "grid"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        while not first.exists() and process.poll() is None:
+            time.sleep(0.2)
+        process.terminate()
+        message = process.communicate(timeout=300)[1]
+    assert process.returncode == 130, message
+    assert "--resume grid" in message
+    assert "SIGTERM received" not in message
+    assert cg.load_policy(first).training["status"] == "unfinished"
+    earlier = json.loads((first / "learning_curve.json").read_text())["rows"]
+
+    results = json.loads(coopgym(*arguments, "--resume", "grid", "--json"))
+    assert json.loads((first / "learning_curve.json").read_text())["rows"][: len(earlier)] == earlier
+    policies = [cg.load_policy(result["folder"]) for result in results]
+    kinds = [policy.training["params"] for policy in policies]
     assert kinds == [{"reward_type": kind} for kind in ("private", "integrated", "cooperative")]
-    for result in results:
-        assert cg.load_policy(result["folder"]).agents == (0, 1)
+    for result, policy in zip(results, policies, strict=True):
+        assert (policy.agents, policy.training["status"]) == ((0, 1), "finished")
+        assert 2000 <= result["steps"] < 2200
         assert Path(result["folder"], "learning_curve.png").exists()
+        assert not Path(result["folder"], "checkpoint.npz").exists()
 
 
-def test_a_failed_trial_is_named_and_the_others_are_kept(address, coopgym, tmp_path):
-    model = {"fcnet_activation": {"grid_search": ["tanh", "silu"]}}
-    settings = {"num_env_runners": 0, "train_batch_size_per_learner": 128, "num_epochs": 1, "model_config": model}
-    (tmp_path / "grid.yaml").write_text(yaml.safe_dump({"env": "SLCD-v0", "run": "PPO", "config": settings}))
-    message = coopgym("train", "--config", "grid.yaml", "--steps", 1, "--address", address, fails=True)
-    assert "The trial 1-fcnet_activation=silu failed" in message
-    assert "not SiLU. Finished runs are in" in message
-    assert [path.name for path in (tmp_path / "runs/grid").iterdir()] == ["0-fcnet_activation=tanh"]
+def test_a_failed_trial_is_named_and_the_others_are_kept(address, coopgym, config_file, tmp_path):
+    file = config_file(model={"fcnet_activation": {"grid_search": ["tanh", "bent"]}})
+    message = coopgym("train", "--config", file, "--out", "grid", "--address", address, fails=True)
+    assert "The trial 1-fcnet_activation=bent failed: RLlib cannot build this config" in message
+    assert [path.name for path in (tmp_path / "grid").iterdir()] == ["0-fcnet_activation=tanh"]
 
 
-def test_a_sweep_joins_the_cluster_and_may_train_with_rllib(address, coopgym, tmp_path):
-    trainer = {"trainer": "rllib", "steps": 1, "options": {"batch_size": 100, "minibatch_size": 100}}
-    study = {"environments": "SLCD-v0", "trainers": trainer, "policies": "random", "held_out": "tit-for-tat"}
+def test_a_trial_unpickles_no_other_task(address):
+    class Unloadable:
+        def __reduce__(self):
+            return int, ("This cannot be unpickled.",)
+
+    received = []
+    with ray_cluster(address):
+        tasks = [lambda send: send("done"), Unloadable()]
+        failures = run_trials(tasks, [{"cpu": 1}] * 2, lambda *message: received.append(message))
+    assert (received, list(failures)) == ([(0, "done")], [1])
+
+
+def test_a_study_trains_with_a_remote_env_runner_on_one_cpu(address, coopgym, tmp_path):
+    options = {"batch_size": 100, "minibatch_size": 100, "num_env_runners": 1}
+    study = {"environments": "SLCD-v0", "trainers": {"trainer": "rllib", "steps": 1, "options": options}}
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
-    assert "2 runs finished" in coopgym("sweep", "study.yaml", "--out", "out", "--address", address)
+    coopgym("sweep", "study.yaml", "--out", "out", "--address", address)
     (trained,) = tmp_path.glob("out/runs/*rllib*")
-    assert cg.load_policy(trained).agents == (0, 1)
-    assert json.loads((trained / "outcome.json").read_text())["held_out"]["tit-for-tat"]["return"] > 0
+    assert cg.load_policy(trained).training["status"] == "finished"

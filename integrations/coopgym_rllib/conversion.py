@@ -1,0 +1,143 @@
+"""Finds the modules in an algorithm or a checkpoint, and how they were trained, and makes a policy of them."""
+
+import copy
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+from gymnasium import spaces
+from ray.rllib.algorithms.algorithm import Algorithm
+from ray.rllib.core.rl_module.multi_rl_module import MultiRLModule
+from ray.rllib.core.rl_module.rl_module import RLModule
+
+import coopetition_gym as cg
+from coopetition_gym.policies.functions import FunctionPolicy
+from coopetition_gym.ray_cluster import internals
+from coopgym_core import InputError, Observation, unknown
+from coopgym_rllib.actor import Actor, Player
+from coopgym_rllib.env import CoopetitionEnv
+
+AGENT = re.compile(r"agent_(\d+)")
+MODULES_IN_A_CHECKPOINT = Path("learner_group", "learner", "rl_module")
+Modules = dict[str, Any]
+
+
+def as_policy(
+    source: Any,
+    *,
+    observation: Observation | None = None,
+    history: int | None = None,
+    mapping: Mapping[str, str] | None = None,
+    name: str = "rllib",
+) -> FunctionPolicy:
+    """Make a policy of what RLlib has trained. It plays as RLlib does when it does not explore.
+
+    The policy has a copy of the weights, and needs no running Ray. An algorithm and its checkpoint know how they
+    were trained, so they need no keyword. RLlib's checkpoints are pickles, so open only those that you trust.
+
+    Args:
+        source: An `Algorithm`, an `RLModule`, a `MultiRLModule`, or the path of a checkpoint of any of them.
+            Recurrent and custom torch modules work too.
+        observation: The view that a module was trained on. By default, the algorithm's, or else "local".
+        history: How many observations it gets at once. By default, the algorithm's, or else 1.
+        mapping: The id of each agent's module, as in {"agent_0": "leader", "agent_1": "follower"}. It is needed
+            only for a `MultiRLModule` whose several modules are not named after their agents.
+        name: Its name in results.
+
+    Returns:
+        A policy for `cg.evaluate`, for a partner's seat, or for a trainer to return.
+
+    Example:
+        >>> policy = as_policy("runs/my-run/rllib_checkpoint")  # doctest: +SKIP
+        >>> cg.evaluate("TrustDilemma-v0", policy)["efficiency"]  # doctest: +SKIP
+    """
+    modules, config = _open(source)
+    if config is not None and internals.has_custom_connectors(config):
+        raise InputError(
+            "This algorithm has connectors of its own, without which its modules would play differently. Write a "
+            "function that applies them, and pass it to cg.as_policy."
+        )
+    env_config = {} if config is None else config.env_config
+    by_seat = _modules_by_seat(modules, _usual_mapping(modules, config) if mapping is None else mapping)
+    playing = list(by_seat.values()) or list(modules.values())
+    if all(module is playing[0] for module in playing):
+        playing = playing[:1]
+
+    action_space, observation_space = playing[0].action_space, playing[0].observation_space
+    levels = (
+        action_space.nvec[0] if isinstance(action_space, spaces.MultiDiscrete) else getattr(action_space, "n", None)
+    )
+    actor = Actor([Player(module, normalize_actions=config is None or config.normalize_actions) for module in playing])
+    return cg.as_policy(
+        actor,
+        normalize=bool(observation_space.low[0] < 0),  # A view starts with an investment, which is never negative.
+        observation=env_config.get("observation", "local") if observation is None else observation,
+        history=env_config.get("history", 1) if history is None else history,
+        memory=actor.memory_size,
+        discrete=None if levels is None else int(levels),
+        agents=list(by_seat) or None,
+        name=name,
+    )
+
+
+def _open(source: Any) -> tuple[Modules, Any]:
+    """Copies of the modules by id, and the algorithm's config if there is one."""
+    if isinstance(source, Algorithm):
+        return _learned_modules(source), source.config
+    if isinstance(source, MultiRLModule):
+        return {module_id: copy.deepcopy(module).cpu() for module_id, module in source.items()}, None
+    if isinstance(source, RLModule):
+        return {"": copy.deepcopy(source).cpu()}, None
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"as_policy takes an Algorithm, an RLModule or a checkpoint's path, not {source!r}.")
+    path = Path(source).resolve()
+    if (path / MODULES_IN_A_CHECKPOINT).is_dir():
+        modules, _ = _open(RLModule.from_checkpoint(path / MODULES_IN_A_CHECKPOINT))
+        return modules, internals.checkpoint_config(path)
+    if any(path.glob("module_state.*")):
+        return _open(RLModule.from_checkpoint(path))
+    raise InputError(f"{source} is not a checkpoint of an RLlib algorithm or module. cg.load_policy opens a run.")
+
+
+def _learned_modules(algorithm: Algorithm) -> Modules:
+    """Copies with the learner's weights. Under APPO, those of the env runners lag behind."""
+    modules = {}
+    for module_id, weights in algorithm.learner_group.get_weights().items():
+        modules[module_id] = copy.deepcopy(algorithm.get_module(module_id)).cpu()
+        modules[module_id].set_state(weights)
+    return modules
+
+
+def _usual_mapping(modules: Modules, config: Any) -> dict[str, str]:
+    """Each agent's module id. It is empty if a single module plays for agents that are not known."""
+    if agents := _agents(config):
+        return {agent: config.policy_mapping_fn(agent, None) for agent in agents}
+    if all(AGENT.fullmatch(module_id) for module_id in modules):
+        return {module_id: module_id for module_id in modules}
+    if len(modules) > 1:
+        raise InputError(f"Say which agent each of {', '.join(modules)} plays for, as in mapping={{'agent_0': ...}}.")
+    return {}
+
+
+def _agents(config: Any) -> list[str]:
+    """The agents that learned, if the config names one of our games by its id or its class."""
+    env = None if config is None else config.env
+    if isinstance(env, type) and issubclass(env, CoopetitionEnv):
+        return list(env(dict(config.env_config)).agents)
+    if isinstance(env, str) and env.removeprefix("coopgym_rllib:").startswith("rllib/"):
+        return list(gymnasium.make(env, **config.env_config).get_wrapper_attr("agents"))
+    return []
+
+
+def _modules_by_seat(modules: Modules, mapping: Mapping[str, str]) -> dict[int, Any]:
+    by_seat = {}
+    for agent, module_id in mapping.items():
+        if not (match := AGENT.fullmatch(str(agent))):
+            raise InputError(f"mapping names agents as in 'agent_0', and not as {agent!r}.")
+        if module_id not in modules:
+            raise unknown("module", module_id, modules)
+        by_seat[int(match[1])] = modules[module_id]
+    return dict(sorted(by_seat.items()))
