@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,8 @@ def run(python, tmp_path):
     ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_a_page_runs(page, run, tmp_path):
+    if page.name == "benchmarl.md" and not find_spec("benchmarl"):
+        pytest.skip(".ci/oldest runs this page.")
     (tmp_path / "page.py").write_text(program(page, with_one_iteration), "utf-8")
     assert "Traceback" not in run("page.py").stderr
 
