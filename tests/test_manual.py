@@ -18,8 +18,8 @@ SCRIPTS = sorted([*ROOT.glob("examples/*.py"), *ROOT.glob("examples/rllib/*.py")
 
 
 def with_one_iteration(arguments):
-    is_new_run = arguments[0] == "train" and "--resume" not in arguments
-    return [*arguments, "--steps", "1"] if is_new_run else arguments
+    """cut_short.py does the same for everything but RLlib's config files."""
+    return [*arguments, "--steps", "1"] if "--config" in arguments and "--resume" not in arguments else arguments
 
 
 @pytest.fixture
@@ -41,7 +41,8 @@ def run(python, tmp_path):
 def test_a_page_runs(page, run, tmp_path):
     if page.name == "benchmarl.md" and not find_spec("benchmarl"):
         pytest.skip(".ci/oldest runs this page.")
-    (tmp_path / "page.py").write_text(program(page, with_one_iteration), "utf-8")
+    shutil.copy(ROOT / "tests/cut_short.py", tmp_path)
+    (tmp_path / "page.py").write_text("import cut_short\n" + program(page, with_one_iteration), "utf-8")
     assert "Traceback" not in run("page.py").stderr
 
 

@@ -27,6 +27,7 @@ def plot_learning_curve(
         panel.set(title=heading, xlabel="game steps")
         panel.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))
         if name != "mean_return":
+            panel.sharex(panels[0])
             panel.set(ylim=(-0.03, 1.03), yticks=(0, 0.5, 1))
 
     # Selfish play and the optimum have no partners in them, so they are no yardsticks for a run that has.

@@ -44,4 +44,4 @@ class EpisodePicture:
 def save_small(picture: Path | io.BytesIO, path: Path, **options: object) -> None:
     """Copy a picture with a small palette, which takes a third of the space."""
     with Image.open(picture) as image:
-        image.convert("RGB").quantize(48, Image.Quantize.MAXCOVERAGE).save(path, optimize=True, **options)
+        image.convert("RGB").quantize(96, Image.Quantize.MAXCOVERAGE).save(path, optimize=True, **options)

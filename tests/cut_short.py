@@ -1,0 +1,19 @@
+"""Importing this cuts every training of the process to one iteration, and every study to two seeds of that."""
+
+import coopetition_gym as cg
+from coopetition_gym.studies import sweeping
+
+whole_train, whole_lay_out = cg.train, sweeping.lay_out
+
+
+def train(*arguments, **keywords):
+    return whole_train(*arguments, **keywords | {"steps": 1})
+
+
+def lay_out(study, files):
+    entries = [{"trainer": entry} if isinstance(entry, str) else entry for entry in study.trainers]
+    trainers = [entry | {"steps": 1, "agent_steps": None} for entry in entries]
+    return whole_lay_out(study.model_copy(update={"trainers": trainers, "seeds": study.seeds[:2]}), files)
+
+
+cg.train, sweeping.lay_out = train, lay_out
