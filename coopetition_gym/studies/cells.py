@@ -4,7 +4,7 @@ import functools
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from coopetition_gym.catalogue.listing import values_in_force
@@ -53,6 +53,13 @@ class Cell:
         """The same for two runs that would come out the same, whatever their labels and places in the study."""
         return digest([self.family, self.seed])
 
+    def as_it_was(self, settings_then: dict[str, dict[str, Any]]) -> "Cell":
+        """With those of its game's defaults that have since changed among its parameters."""
+        game = game_key(self.env_id, self.params)
+        then, now = settings_then.get(game, {}), settings_of(game)
+        changed = {name: value for name, value in then.items() if now.get(name, value) != value}
+        return replace(self, params=self.params | changed) if changed else self
+
     def new_name(self) -> str:
         label = f"{self.game} {self.reward_type} {self.player}"[:LONGEST_LABEL]
         words = [label, "" if self.seed is None else f"seed{self.seed}", self.identity[:8]]
@@ -74,14 +81,20 @@ def digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def game_digest(env_id: str, params: dict[str, Any]) -> str:
-    """The same whether a keyword was left at its default or set to it."""
-    return _game_digest(env_id, json.dumps(params, sort_keys=True))
+def game_key(env_id: str, params: dict[str, Any]) -> str:
+    return json.dumps([env_id, params], sort_keys=True)
 
 
 @functools.lru_cache(maxsize=1024)
-def _game_digest(env_id: str, params: str) -> str:
+def settings_of(game: str) -> dict[str, Any]:
+    """The keywords in force, as JSON values, for a `game_key`."""
+    env_id, params = json.loads(game)
     try:
-        return digest([env_id, values_in_force(configure(env_id, json.loads(params)))])
+        return dict(json.loads(json.dumps(values_in_force(configure(env_id, params)))))
     except CoopgymError:  # An earlier run may be of a plugin that is no longer installed.
-        return digest([env_id, params])
+        return dict(params)
+
+
+def game_digest(env_id: str, params: dict[str, Any]) -> str:
+    """The same whether a keyword was left at its default or set to it."""
+    return digest([env_id, settings_of(game_key(env_id, params))])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from coopetition_gym.files.storage import read_json, refuse_existing, write_json
-from coopetition_gym.studies.cells import Cell
+from coopetition_gym.studies.cells import Cell, game_key, settings_of
 from coopetition_gym.studies.study_file import Study
 from coopetition_gym.training.folder import LOCK, locked
 from coopgym_core import InputError
@@ -22,6 +22,7 @@ class SweepFolder:
         stored = read_json(path / "study.json", "name", "runs")
         self.path, self.name = path, stored["name"]
         self.shows_baselines = bool(stored.get("baselines"))
+        self.settings: dict[str, dict[str, Any]] = stored.get("settings", {})
         try:
             self.cells = [Cell(**entry) for entry in stored["runs"]]
             self.retired = [Cell(**entry) for entry in stored.get("retired", ())]
@@ -64,15 +65,17 @@ def open_sweep(path: Path, study: Study, cells: list[Cell]) -> Iterator[SweepFol
         if (path / "study.json").exists():
             before = SweepFolder(path)
             begun = (cell for cell in before.retired + before.cells if before.run_path(cell).exists())
-            earlier = {cell.identity: cell for cell in begun}
+            earlier = {cell.identity: cell for cell in (each.as_it_was(before.settings) for each in begun)}
         names = {identity: cell.name for identity, cell in earlier.items()}
         named = [replace(cell, name=names.setdefault(cell.identity, cell.new_name())) for cell in cells]
         wanted = {cell.identity for cell in cells}
+        games = {game_key(cell.env_id, cell.params) for cell in (*cells, *earlier.values())}
         content = {
             "name": study.name,
             "baselines": study.baselines,
             "runs": [asdict(cell) for cell in named],
             "retired": [asdict(cell) for identity, cell in earlier.items() if identity not in wanted],
+            "settings": {game: settings_of(game) for game in sorted(games)},
         }
         write_json(path / "study.json", content)
         yield SweepFolder(path)

@@ -1,6 +1,7 @@
 """A study runs only what its folder lacks, however its file has been edited."""
 
 import csv
+import json
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import yaml
 import coopetition_gym as cg
 import toy_trainer
 from adapter_checks import read
+from coopetition_gym.studies.folder import SweepFolder
+from coopetition_gym.studies.reporting.runs import read_runs
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -35,9 +38,6 @@ def sweep(tmp_path):
 
 
 def rows(folder):
-    from coopetition_gym.studies.folder import SweepFolder
-    from coopetition_gym.studies.reporting.runs import read_runs
-
     return read_runs(SweepFolder(folder))
 
 
@@ -77,6 +77,17 @@ def test_a_changed_run_is_another_run_and_the_old_one_is_kept(sweep, tmp_path, c
     assert (len(changed["trained"]), changed["finished"], changed["retired"]) == (1, 1, 1)
     assert len(rows(tmp_path / "out")) == 1
     assert sweep()["started"] == 0
+
+
+def test_a_changed_default_of_the_game_makes_another_run(sweep, tmp_path):
+    sweep()
+    stored = read(tmp_path / "out", "study.json")
+    next(iter(stored["settings"].values()))["gamma"] = 0.1  # As if that had been the default then.
+    stored["runs"][0]["name"] = next(tmp_path.glob("out/runs/*")).rename(tmp_path / "out/runs/old").name
+    (tmp_path / "out/study.json").write_text(json.dumps(stored))
+    changed = sweep()
+    assert (len(changed["trained"]), changed["retired"]) == (1, 1)
+    assert sweep(parameters={"max_steps": 5, "gamma": 0.1})["started"] == 0
 
 
 def test_a_changed_file_or_stored_policy_is_another_player(sweep, tmp_path):
@@ -139,6 +150,7 @@ def test_a_folder_of_something_else_is_left_alone(sweep, tmp_path):
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["notes.txt"]
 
 
+@pytest.mark.slow
 def test_a_sweep_of_format_1_grows_with_the_options_that_it_began_with(tmp_path):
     out = Path(shutil.copytree(STORED / "sweep-1", tmp_path / "out"))
     old_runs = sorted(out.glob("runs/*seed*"))
