@@ -17,7 +17,7 @@ SEED = 1000
 """No published result uses it."""
 PARTNERS: dict[str, dict[str, Any]] = {
     "evolved": {"trainer": "evolve"},
-    "evolved-pushover": {"trainer": "evolve", "options": {"penalty": 0, "population": 32}, "steps": 1_500_000},
+    "evolved-naive": {"trainer": "evolve", "options": {"penalty": 0, "population": 32}, "steps": 1_500_000},
     "selfish-ppo": {"trainer": "cleanrl", "algo": "ippo", "options": {"share_parameters": True}, "steps": 100_000},
 }
 
@@ -29,8 +29,8 @@ if __name__ == "__main__":
                 continue
             with tempfile.TemporaryDirectory() as scratch:
                 result = cg.train(env_id, seed=SEED, out=Path(scratch, "run"), **training)
-                shutil.copytree(result["folder"], folder, ignore=lambda _, files: [
-                    file for file in files if file not in ("policy.json", "policy.npz")
-                ])  # fmt: skip
+                folder.mkdir(parents=True)
+                for file in ("policy.npz", "policy.json"):
+                    shutil.copy(Path(result["folder"], file), folder)
             exploitability = result["exploitability"]["share_of_surplus"]
             print(f"{env_id} {name}: efficiency {result['efficiency']:.2f}, exploitability {exploitability:.2f}")

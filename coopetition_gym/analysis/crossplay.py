@@ -1,6 +1,6 @@
 """How policies do beside one another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +9,13 @@ import numpy as np
 from coopetition_gym.analysis.cache import is_built_in
 from coopetition_gym.analysis.episodes import chunks_of, default_episodes, episode_seeds, is_repeatable, play
 from coopetition_gym.analysis.lineups import setting_of, weighted_seats
+from coopetition_gym.analysis.notices import Progress, announce_calls
 from coopetition_gym.batch.seating import Placement
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import PolicySource, pool_of, scripted_policies
 from coopgym_core import Array, Environment, InputError, Policy
 
 SELF_PLAY = -1
-Progress = Callable[[str], object]
-"""It is told, in a few words, what a long computation is now doing."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ def _placements(
     return placements
 
 
-def most_costly_decisions(environment: Environment, episodes: int, players: Sequence[Policy]) -> int:
+def _most_costly_decisions(environment: Environment, episodes: int, players: Sequence[Policy]) -> int:
     """The decisions that a tournament asks of costly policies, if no episode ends early."""
     seat_episodes = sum(
         match.episodes * (players[match.row].costly + players[match.column].costly * (environment.n_agents - 1))
@@ -158,6 +157,7 @@ def tournament(
         if not player.suits(environment):
             raise InputError(f"The policy {player} cannot play {environment.id}.")
     seeds = episode_seeds(default_episodes(environment) if episodes is None else episodes, first_seed)
+    announce_calls(_most_costly_decisions(environment, len(seeds), players), "fewer episodes")
     table = crossplay(environment, seeds, players, players, progress)
     returns = [[entry and entry["return"] for entry in row] for row in table]
     shared_columns = [column for column in zip(*returns, strict=True) if None not in column]

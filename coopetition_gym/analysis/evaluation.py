@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from coopetition_gym.analysis.cache import is_built_in
-from coopetition_gym.analysis.crossplay import Progress, matches_of
+from coopetition_gym.analysis.crossplay import matches_of
 from coopetition_gym.analysis.episodes import default_episodes, episode_seeds, play, policies_in, telling_seeds
 from coopetition_gym.analysis.exploitability import COSTLY_SHARES, deviating_seats, exploitability
 from coopetition_gym.analysis.lineups import lineup_names, mean_returns, setting_of
 from coopetition_gym.analysis.measures import own_measures
+from coopetition_gym.analysis.notices import Progress, announce_calls
 from coopetition_gym.analysis.partners import held_out_partners, partner_scores
 from coopetition_gym.analysis.references import constant_references, efficiency, scaled, scorecard_references, surplus
 from coopetition_gym.analysis.statistics import equality, estimate
@@ -102,6 +103,8 @@ class Evaluation:
     def scorecard(self, *, brief: bool, quick: bool, progress: Progress) -> dict[str, Any]:
         """The result of `evaluate`."""
         environment, seeds = self.environment, self.seeds
+        if not brief:
+            announce_calls(self._most_costly_decisions(), "fewer episodes or a brief evaluation")
         progress("Playing the episodes")
         played = [play(environment, telling_seeds(environment, seeds, lineup), lineup) for lineup in self.lineups]
         means = _averaged([each.means() for each in played])
@@ -177,17 +180,15 @@ class Evaluation:
             "most_exploitable": str(self.policies[worst]),
         }
 
-    def most_costly_decisions(self, *, brief: bool) -> int:
-        """The decisions that `scorecard` asks of costly policies, if no episode ends early."""
+    def _most_costly_decisions(self) -> int:
+        """The decisions that a full scorecard asks of costly policies, if no episode ends early."""
         environment, episodes, seat_episodes = self.environment, len(self.seeds), 0
         for policy, lineup in zip(self.policies, self.lineups, strict=True):
             costly_seats = {agent for agent, pool in lineup.items() if any(each.costly for each in pool)}
             seat_episodes += episodes * len(costly_seats)
-            if brief:
-                continue
             if self.noisy_environment is not environment:
                 seat_episodes += episodes * len(costly_seats)
-            for agent in deviating_seats(environment, lineup, self.learners):
+            for agent in deviating_seats(environment, lineup, self.learners) if costly_seats else ():
                 seat_episodes += (len(COSTLY_SHARES) + episodes) * len(costly_seats - {agent})
             if policy.costly:
                 strangers = list(held_out_partners(environment).values())

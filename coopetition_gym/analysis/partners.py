@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from coopetition_gym.analysis.cache import cached
-from coopetition_gym.analysis.crossplay import Progress, crossplay, seats_beside
+from coopetition_gym.analysis.crossplay import crossplay, seats_beside
 from coopetition_gym.analysis.episodes import telling_seeds
 from coopetition_gym.analysis.exploitability import best_reply_search
 from coopetition_gym.analysis.lineups import everyone_plays, roles_among, without_seat
+from coopetition_gym.analysis.notices import Progress
 from coopetition_gym.policies.lookup import make_policy, scripted_policies
 from coopgym_core import Array, Environment, Policy
 

@@ -1,6 +1,7 @@
 """Reference points for a return: selfish play and the optimum, and the simpler ones behind `score`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,15 @@ from coopetition_gym.analysis.cache import cached, is_built_in
 from coopetition_gym.analysis.episodes import policies_in, telling_seeds
 from coopetition_gym.analysis.lineups import MOST_SEATS, everyone_plays, mean_returns
 from coopetition_gym.analysis.search.climbing import WORK_PER_STEP, Effort, Search, episode_work
-from coopetition_gym.analysis.search.problem import Problem, Strategies
+from coopetition_gym.analysis.search.problem import Problem
 from coopetition_gym.batch.seating import Pools, free_agents
+from coopetition_gym.batch.seeding import first_episode_seeds
 from coopetition_gym.policies.lookup import make_policy, scripted_policies
 from coopgym_core import Array, Environment
 
 SHARES = np.linspace(0, 1, 101)
 OPTIMUM_STEPS = 60
-CHOOSING_EPISODES = 100
+CHOOSING_EPISODES, TRIAL_EPISODES = 100, 8
 LEAST_SURPLUS = 0.005
 """A surplus under this share of the optimum is too small to measure anything by."""
 Reference = dict[str, Any]
@@ -57,7 +59,7 @@ def _selfish(environment: Environment, seeds: Array) -> Reference:
         lasting = environment.replace(collapse_threshold=0)
     profile = np.array(cached(solve, environment, "nash"))
     problem = Problem(lasting, [[agent] for agent in range(environment.n_agents)], {})
-    strategy = problem.strategies(np.zeros((1, 1, 1)))
+    strategy = problem.constants([0])
     strategy.plans[:] = profile
     returns = problem.returns(strategy, telling_seeds(environment, seeds, {}))[0]
     return {"mean_return": returns.tolist(), "actions": (profile[:, 0] * environment.endowments).tolist()}
@@ -65,35 +67,40 @@ def _selfish(environment: Environment, seeds: Array) -> Reference:
 
 def _optimum(environment: Environment, seeds: Array) -> Reference:
     """Plugins' policies are left out, so that the reference does not depend on what is installed."""
-    description, constant = environment.describe(), constant_references(environment, seeds, {})["best_constant"]
-    few = description.n_agents <= MOST_SEATS
-    problem = Problem(environment, [[agent] for agent in range(description.n_agents)] if few else description.roles, {})
-
-    def search() -> Any:
-        known = problem.strategies(np.full((1, 1, 1), best_common_share(environment, {})))
-        effort = Effort.affordable(environment, {}, OPTIMUM_STEPS)
-        return (Search(problem, effort).start(known).climb().best if effort.steps else known).plans.tolist()
-
-    plan = Strategies(np.array(cached(search, environment, "optimum")), np.zeros(1, bool), np.zeros((1, 0)))
-    found = {
-        "the best common constant": np.array(constant["mean_return"]),
-        "a plan over time": problem.returns(plan, telling_seeds(environment, seeds, {}))[0],
-    }
+    constant = constant_references(environment, seeds, {})["best_constant"]
+    found = {"the best common constant": np.array(constant["mean_return"])}
+    if (effort := Effort.affordable(environment, {}, OPTIMUM_STEPS)).steps:
+        found["a plan over time"] = _best_plans_returns(environment, seeds, effort)
     for policy in filter(is_built_in, scripted_policies(environment)):
         lineup = everyone_plays(policy, environment)
-        affordable = WORK_PER_STEP // episode_work(environment, lineup)
-        best_so_far = max(returns.mean() for returns in found.values())
-        # Most are far behind, which a few episodes show.
-        if affordable and mean_returns(environment, seeds[: min(affordable, 8)], lineup).mean() > 0.99 * best_so_far:
+        # Most are far behind, which a few episodes show. A huge game cannot afford even those.
+        trial_seeds = seeds[: min(WORK_PER_STEP // episode_work(environment, lineup), TRIAL_EPISODES)]
+        best = max(returns.mean() for returns in found.values())
+        if len(trial_seeds) and mean_returns(environment, trial_seeds, lineup).mean() > best - 0.01 * abs(best):
             found[str(policy)] = mean_returns(environment, seeds, lineup)
     name = max(found, key=lambda name: found[name].mean())
     return {"mean_return": found[name].tolist(), "found_by": name}
 
 
+def _best_plans_returns(environment: Environment, seeds: Array, effort: Effort) -> Array:
+    """In a small game each agent has a plan of its own, so that they can take turns. In a large one each role has."""
+    n = environment.n_agents
+    groups = [[agent] for agent in range(n)] if n <= MOST_SEATS else environment.describe().roles
+    problem = Problem(environment, groups, {})
+
+    def search() -> Any:
+        known = problem.constants([best_common_share(environment, {})])
+        return Search(problem, effort).start(known).climb().best.plans.tolist()
+
+    plan = replace(problem.constants([0]), plans=np.array(cached(search, environment, "optimum")))
+    returns: Array = problem.returns(plan, telling_seeds(environment, seeds, {}))[0]
+    return returns
+
+
 def constant_returns(environment: Environment, seeds: Array, shares: Array, partners: Pools) -> Array:
     """The mean return of each free agent, as [shares, agents], when they all invest that share."""
     problem = Problem(environment, [free_agents(environment, partners)], partners)
-    constants = problem.strategies(shares[:, None, None])
+    constants = problem.constants(shares)
     return problem.returns(constants, telling_seeds(environment, seeds, partners))[:, problem.agents]
 
 
@@ -120,7 +127,7 @@ def constant_references(environment: Environment, seeds: Array, partners: Pools)
 def best_common_share(environment: Environment, partners: Pools, seeds: Array | None = None) -> float:
     """The best common share, to 0.1%. In a large game the first scan is coarser, and uses fewer episodes."""
     affordable = 20 * WORK_PER_STEP // episode_work(environment, partners)
-    seeds = np.arange(8, dtype=np.uint64) if seeds is None else seeds
+    seeds = first_episode_seeds(0, TRIAL_EPISODES) if seeds is None else seeds
     seeds = seeds[: np.clip(affordable // len(SHARES), 1, CHOOSING_EPISODES)]
     best, span = 0.5, 0.5
     for points in (101, 21) if affordable >= len(SHARES) else (11, 5, 5, 5, 5):

@@ -44,11 +44,12 @@ def random_panel(environment: Environment, size: int, rng: np.random.Generator) 
     problem, third, roles = Problem(environment, [[0]], {}), size // 3, environment.describe().roles
 
     def spread() -> Array:
-        return ((np.arange(third) + rng.random(third)) / third)[:, None, None]
+        """One draw from each of that many equal parts of [0, 1]."""
+        return (np.arange(third) + rng.random(third)) / third
 
     strategies = [
-        problem.strategies(0.9 * spread()),
-        problem.strategies(-0.02 * 20 ** spread(), follows=True),
+        problem.constants(0.9 * spread()),
+        problem.constants(-0.02 * 20 ** spread(), follows=True),  # From 2% to 40% less.
         patterns(problem, 0.0, size - 2 * third, rng, follows=True),
     ]
     agents = np.array([rng.choice(roles[turn % len(roles)]) for turn in rng.permutation(size)])

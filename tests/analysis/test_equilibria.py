@@ -90,6 +90,14 @@ def test_a_teams_leader_leaves_the_work_to_the_followers(leader):
     assert found["actions"] == pytest.approx([4 * 34.24 / 3] * 3, rel=1e-4)
 
 
+@pytest.mark.parametrize("endowment", [100, 1e5, 1e7])
+def test_a_lead_is_right_or_not_converged(endowment):
+    """An endowment only adds a constant to the payoffs, until it is so large that rounding hides the peak."""
+    found = cg.solve("TrustDilemma-v0", endowments=endowment, max_steps=1)["stackelberg"]
+    assert found["converged"] == (endowment < 1e7)
+    assert found["actions"][0] == pytest.approx(23.72, abs=0.02 if found["converged"] else 0.5)
+
+
 def test_the_leader_may_maximise_utility():
     on_payoffs, on_utilities = (cg.solve("SLCD-v0", stackelberg_on=on, max_steps=2) for on in ("payoffs", "utilities"))
     assert on_payoffs["stackelberg"]["payoffs"][0] > on_payoffs["nash"]["payoffs"][0]

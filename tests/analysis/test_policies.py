@@ -27,6 +27,7 @@ def answers(partner, own=OWN, env_id="SLCD-v0", **params):
         ("generous-tit-for-tat:forgiveness=1", [65, 60, 65, 65, 60, 60, 65, 60, 60, 60]),
         ("grim-trigger:share=0.9,low=0", [90, 90, *[0] * 8]),
         ("win-stay-lose-shift", [65, 65, 15, 65, 65, 65, 15, 15, 15, 15]),
+        ("reciprocator:share=0.6,low=0.2,rounds=2", [60, 60, 20, 20, 60, 60, 20, 20, 60, 60]),
         ("late-defector", [65] * 8 + [15] * 2),
         ("raise-the-stakes", [32, 39.56, 15, 15, 62.22, 65, 15, 65, 65, 65]),
     ],
@@ -109,3 +110,14 @@ def test_the_bayesian_policy_refuses_games_that_it_does_not_model():
     games.reset(seed=0)
     with pytest.raises(cg.InputError, match="per_game"):
         games.step([[50], [50]])
+
+
+def test_best_responders_that_share_a_search_play_as_if_each_had_its_own(monkeypatch):
+    def actions():
+        lineup = ["best-response", "random", "constant:0.9", "best-response"]
+        return cg.run("PlatformEcosystem-v0", lineup, n_developers=7, max_steps=8).series["actions"]
+
+    shared = actions()
+    monkeypatch.setattr("coopgym_plugins.policies.best_response.FEW_AGENTS", 8)
+    assert shared == pytest.approx(actions())
+    assert shared[-1, 0] != shared[-1, 3]

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from coopetition_gym.analysis.episodes import policies_in, telling_seeds
+from coopetition_gym.analysis.episodes import telling_seeds
 from coopetition_gym.analysis.search.moves import patterns, random_moves
 from coopetition_gym.analysis.search.problem import Problem, Strategies
 from coopetition_gym.batch.seating import Pools
@@ -28,13 +28,15 @@ class Effort:
     candidates: int
     seeds: int
     by_chance: bool
+    """Whether episodes differ by their seeds."""
 
     @classmethod
     def affordable(cls, environment: Environment, pools: Pools, steps: int) -> Self:
         """It depends on the size of the game and never on a clock, so that a result can be repeated."""
         by_chance = len(telling_seeds(environment, np.zeros(2), pools)) > 1
         episodes = WORK_PER_STEP / episode_work(environment, pools)
-        seeds = int(np.clip(episodes / 2 / NOISY_CANDIDATES * 4, 1, NOISY_SEEDS)) if by_chance else 1
+        # A large game first gives up candidates, then seeds, and last steps.
+        seeds = int(np.clip(episodes / 40, 1, NOISY_SEEDS)) if by_chance else 1
         most = NOISY_CANDIDATES if by_chance else CANDIDATES
         candidates = int(np.clip(episodes / 2 / seeds, FEWEST_CANDIDATES, most))
         return cls(min(steps, int(steps * episodes / (2 * candidates * seeds))), candidates, seeds, by_chance)
@@ -42,8 +44,7 @@ class Effort:
 
 def episode_work(environment: Environment, pools: Pools) -> int:
     """The bytes of state that an episode steps through, with the trials of policies that plan ahead."""
-    planners = [policy for policy in policies_in(pools) if policy.trial_rounds]
-    trials = sum(max(policy.trial_rounds for policy in pool) for pool in pools.values()) if planners else 0
+    trials = sum(max(policy.trial_rounds for policy in pool) for pool in pools.values())
     return environment.describe().dtype.itemsize * environment.max_steps * (1 + trials)
 
 
@@ -69,12 +70,12 @@ class Search:
     def start(self, known: Strategies | None = None) -> Self:
         """Begin at the best of some constants and patterns, the agent's own policy, and any known strategies."""
         problem, count = self.problem, self.effort.candidates
-        constants = problem.strategies(np.linspace(0, 1, min(count, 101))[:, None, None])
+        constants = problem.constants(np.linspace(0, 1, min(count, 101)))
         best_constant = constants[[int(problem.values(constants, self.fresh_seeds(self.effort.seeds)).argmax())]]
         plain = [best_constant, *([known] if known else [])]
         varied = [patterns(problem, float(best_constant.plans[0, 0, 0, 0]), count - 1, self._rng, follows=False)]
         if problem.can_follow:
-            plain.insert(0, problem.strategies(np.zeros((1, 1, 1)), follows=True))
+            plain.insert(0, problem.constants([0], follows=True))
             varied.append(patterns(problem, 0.0, count, self._rng, follows=True))
         self._plain = plain[0]
         others = Strategies.joined([plain[0], *varied])

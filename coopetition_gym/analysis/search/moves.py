@@ -11,7 +11,7 @@ REACTION_MOVES = 0.25
 
 
 def patterns(problem: Problem, level: float, count: int, rng: np.random.Generator, *, follows: bool) -> Strategies:
-    """Plans around a constant share: other constants, grabs at the end, ramps, and cycles of steps or of rises and falls."""
+    """Plans around a constant share: other constants, grabs at the end, ramps, square waves and sawtooths."""
     rounds, groups, _ = problem.plan_shape
     played = np.arange(rounds)[None, :, None]
     size = (count, 1, 1)

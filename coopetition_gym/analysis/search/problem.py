@@ -88,6 +88,10 @@ class Problem:
         plans[..., 0] = investments
         return Strategies(plans, np.full(len(plans), follows), np.zeros((len(plans), self.n_features)))
 
+    def constants(self, shares: Sequence[float] | Array, *, follows: bool = False) -> Strategies:
+        """A strategy for each share, which every group invests in every round."""
+        return self.strategies(np.reshape(shares, (-1, 1, 1)), follows=follows)
+
     def values(self, strategies: Strategies, seeds: Array) -> Array:
         """The chosen agents' mean return under each strategy."""
         values: Array = self.returns(strategies, seeds)[:, self.agents].mean(axis=1)

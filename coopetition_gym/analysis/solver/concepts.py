@@ -11,7 +11,10 @@ from coopgym_core import Array
 
 TOLERANCE = 1e-7
 """A gain below this share of the largest value counts as none."""
-HAIR, SMALL_LEAD, LEAD_PRECISION = 1e-6, 0.03, 2e-3
+HAIR, SMALL_LEAD = 1e-6, 0.03
+"""As shares of its range: a lead this near a bound may be on it, and one this small is searched again."""
+LEAD_PRECISION = 2e-3
+"""A lead that rounding blurs by more than this share of itself has not converged."""
 SWEEPS, SHORT_SWEEPS, MOST_PASSES, FEW_GROUPS = 60, 8, 30, 4
 HEAVY_ROUND, OPTIMUM_BUDGET = 200_000, 40_000_000
 """Limits on a game's cost times its number of groups. Past them, searches are rougher or shorter."""

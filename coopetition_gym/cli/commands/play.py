@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,7 +22,7 @@ from coopetition_gym.cli.shared import (
     seating,
 )
 from coopetition_gym.plots import plot
-from coopetition_gym.policies.lookup import pool_of
+from coopetition_gym.policies.text import HUMAN
 from coopgym_core import plugins
 
 Episodes = Annotated[int | None, typer.Option(help="The number of episodes. [default: 100; fewer with over 10 agents]")]
@@ -93,13 +92,10 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Print a policy's scorecard: efficiency, exploitability, and play with noise and among strangers."""
-    from coopetition_gym.analysis.evaluation import Evaluation
-
-    evaluation = Evaluation.of(configure(env_id, pairs(sets)), policy, seating(partners), episodes, first_seed)
-    decisions = evaluation.most_costly_decisions(brief=brief)
-    announce_calls(decisions, "--episodes" if brief else "--brief and --episodes")
-    with showing_progress(hidden=decisions > 0) as progress:  # A spinner would write over a person's prompts.
-        result = evaluation.scorecard(brief=brief, quick=False, progress=progress)
+    environment = configure(env_id, pairs(sets))
+    with showing_progress(hidden=has_a_person([*policy, *(partners or ())])) as progress:
+        options: dict[str, Any] = {"episodes": episodes, "first_seed": first_seed, "brief": brief}
+        result = cg.evaluate(environment, policy, partners=seating(partners), progress=progress, **options)
     if as_json:
         print_json(result)
         return
@@ -112,13 +108,9 @@ def evaluate(
         print_table(["Alone among", *PARTNER_COLUMNS.values()], rows)
 
 
-def announce_calls(decisions: int, remedy: str) -> None:
-    if decisions:
-        print(
-            f"The text policy will be asked for at most {decisions:,} decisions. An unclear reply is asked for once "
-            f"more, so that is at most {2 * decisions:,} calls. Use {remedy} for fewer.",
-            file=sys.stderr,
-        )
+def has_a_person(players: list[str]) -> bool:
+    """A spinner would write over a person's prompts."""
+    return any(player.rpartition("=")[2] == HUMAN for player in players)
 
 
 def measures(result: dict[str, Any]) -> list[tuple[str, Any]]:
@@ -153,15 +145,10 @@ def tournament(
     as_json: AsJson = False,
 ) -> None:
     """Play every policy beside every other, and draw a heat map."""
-    from coopetition_gym.analysis.crossplay import most_costly_decisions
-    from coopetition_gym.analysis.episodes import default_episodes
-
-    environment, players = configure(env_id, pairs(sets)), pool_of(policy) if policy else None
+    environment = configure(env_id, pairs(sets))
     picture = output_file(picture, None if as_json else f"{flat_id(environment.id)}-tournament.png")
-    decisions = most_costly_decisions(environment, episodes or default_episodes(environment), players or [])
-    announce_calls(decisions, "--episodes")
-    with showing_progress(hidden=decisions > 0) as progress:
-        result = cg.tournament(environment, players, episodes=episodes, first_seed=first_seed, progress=progress)
+    with showing_progress(hidden=has_a_person(policy or [])) as progress:
+        result = cg.tournament(environment, policy, episodes=episodes, first_seed=first_seed, progress=progress)
     if as_json:
         print_json(result)
     else:
