@@ -1,4 +1,4 @@
-"""For trainers and adapters that use torch."""
+"""Helpers for trainers and adapters that use torch."""
 
 import os
 from collections.abc import Iterator
@@ -9,7 +9,18 @@ from coopgym_core import InputError
 
 
 def check_device(device: Any) -> Any:
-    """The torch device, if it works. Some frameworks would fall back to the CPU without a word."""
+    """Refuse a torch device that does not work, as some frameworks would silently fall back to the CPU.
+
+    Args:
+        device: A device or its name, such as "cuda:0".
+
+    Returns:
+        The `torch.device`.
+
+    Example:
+        >>> check_device("cpu")
+        device(type='cpu')
+    """
     import torch
 
     try:
@@ -22,7 +33,17 @@ def check_device(device: Any) -> Any:
 
 @contextmanager
 def one_torch_thread() -> Iterator[None]:
-    """Unless OMP_NUM_THREADS is set. Small networks gain little from more, and crawl if another process is busy."""
+    """Limit torch to one thread in a block or a function, unless `OMP_NUM_THREADS` is set.
+
+    Small networks gain little from more threads, and slow down greatly when those compete with another process.
+
+    Returns:
+        A context manager, which is also a decorator.
+
+    Example:
+        >>> @one_torch_thread()
+        ... def train(job): ...
+    """
     import torch
 
     usual = torch.get_num_threads()
