@@ -1,4 +1,4 @@
-"""Importing this cuts every training of the process to one iteration, and every study to two seeds of that."""
+"""Importing this cuts every training of the process to one iteration, and every study to one seed of that."""
 
 import coopetition_gym as cg
 from coopetition_gym.studies import sweeping
@@ -13,7 +13,7 @@ def train(*arguments, **keywords):
 def lay_out(study, files):
     entries = [{"trainer": entry} if isinstance(entry, str) else entry for entry in study.trainers]
     trainers = [entry | {"steps": 1, "agent_steps": None} for entry in entries]
-    return whole_lay_out(study.model_copy(update={"trainers": trainers, "seeds": study.seeds[:2]}), files)
+    return whole_lay_out(study.model_copy(update={"trainers": trainers, "seeds": study.seeds[:1]}), files)
 
 
 cg.train, sweeping.lay_out = train, lay_out

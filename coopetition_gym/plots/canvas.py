@@ -12,6 +12,7 @@ from coopetition_gym.plots.fonts import prepare_text
 from coopgym_core import unknown
 
 FORMATS = sorted(FigureCanvasBase.get_supported_filetypes().keys() - {"pgf"})  # That one needs LaTeX.
+# The label, colour and line style of each reference point.
 REFERENCE_LINES = {
     "best_constant": ("best common constant", "tab:green", "--"),
     "constant_50": ("constant 50%", "tab:orange", "-."),
@@ -30,6 +31,7 @@ def new_figure(title: str, rows: int = 1, columns: int = 1, size: tuple[float, f
 
 
 def as_bytes(figure: Figure, kind: str) -> bytes:
+    """The figure as a file of this format, such as "png" or "pdf"."""
     if kind not in FORMATS:
         raise unknown("picture format", kind, FORMATS)
     prepare_text(figure)
@@ -39,5 +41,6 @@ def as_bytes(figure: Figure, kind: str) -> bytes:
 
 
 def save(figure: Figure, path: StrPath) -> None:
+    """Write a new file, in the format that its suffix names."""
     refuse_existing(Path(path))
     write_file(Path(path), as_bytes(figure, Path(path).suffix[1:].lower() or "png"))

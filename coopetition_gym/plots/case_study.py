@@ -42,7 +42,8 @@ def _slcd(result: Result) -> Figure:
 
 def _renault_nissan(result: Result) -> Figure:
     figure, (actions, trust) = new_figure(result["title"], rows=2, size=(11, 6.5))
-    series, edges = result["series"], np.cumsum([0, *_column(result, "rounds")])
+    series = result["series"]
+    edges = np.cumsum([0, *_column(result, "rounds")])
     actions.stairs(series["actions"], baseline=None, color=HISTORY, linewidth=2, label="both firms, coded from history")
     actions.axhline(result["baseline"], color="0.3", linestyle=":", label="baseline")
     actions.set(ylabel="investment per round", ylim=(0, 8))
@@ -78,12 +79,13 @@ def _apache(result: Result) -> Figure:
 def _apple(result: Result) -> Figure:
     title = f"{result['title']} (phase means: r = {result['correlation']:.2f}, RMSE {result['rmse']:.2f})"
     figure, panels = new_figure(title, rows=len(result["agents"]), size=(10, 7.5))
-    actions, coded = np.array(result["series"]["actions"]), np.array(_column(result, "coded_levels"))
-    edges, shocks = np.array([*_column(result, "first_round"), len(actions)]) - 0.5, result["shock_rounds"]
+    actions = np.array(result["series"]["actions"])
+    coded = np.array(_column(result, "coded_levels"))
+    edges = np.array([*_column(result, "first_round"), len(actions)]) - 0.5
     for agent, panel in enumerate(panels):
         panel.plot(actions[:, agent], color=MODEL, linewidth=2, label="model")
         panel.hlines(coded[:, agent], edges[:-1], edges[1:], HISTORY, linewidth=2, label="coded from history")
-        panel.vlines(shocks, 0, 1, "0.3", ":", label="shock, chosen to match history")
+        panel.vlines(result["shock_rounds"], 0, 1, colors="0.3", linestyles=":", label="shock, chosen to match history")
         panel.set(ylabel=f"{result['agents'][agent]}\ncooperation, 0 to 1", ylim=(0, 1))
         _shade_phases(panel, edges)
     _name_phases(panels[0], edges, _column(result, "phase"))
@@ -97,6 +99,7 @@ def _column(result: Result, key: str) -> list[Any]:
 
 
 def _shade_phases(panel: Any, edges: Any) -> None:
+    """Shade every other phase. `edges` are the rounds at which phases begin, and then the end of the last."""
     for start, end in zip(edges[::2], edges[1::2], strict=False):
         panel.axvspan(start, end, color="0.94", zorder=0)
     panel.set_xlim(edges[0], edges[-1])
