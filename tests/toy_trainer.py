@@ -54,7 +54,6 @@ def befall(job, options, state):
     elif options.mishap == "hang":
         (job.folder / "hanging").write_text(str(os.getpid()))
         while Path(options.trap).exists() and not job.stop.pending:
-            job.checkpoint_due()
             time.sleep(0.02)
     else:
         if options.trap:

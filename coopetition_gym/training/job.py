@@ -73,6 +73,7 @@ class Job:
     curve: list[Row] = field(default_factory=list)
     started: float = field(default_factory=time.perf_counter)
     _configured: bool = False
+    _was_told_to_stop: bool = False
     _shaping_was_read: bool = False
     has_reported: bool = False
     _earlier_seconds: float = 0.0
@@ -187,8 +188,10 @@ class Job:
         Returns:
             Whether to call `checkpoint` now: at first, then at least once a minute, and when the run is to stop.
         """
-        self.stop.can_wait = True
-        return self.stop.pending or time.perf_counter() >= self._next_checkpoint
+        if self._was_told_to_stop:  # The trainer has passed up its last checkpoint.
+            raise KeyboardInterrupt
+        self.stop.can_wait, self._was_told_to_stop = True, self.stop.pending
+        return self._was_told_to_stop or time.perf_counter() >= self._next_checkpoint
 
     def checkpoint(self, policy: Any, state: Mapping[str, Any]) -> None:
         """Save the policy, the curve and the trainer's state. If the run is to stop, this raises `KeyboardInterrupt`.

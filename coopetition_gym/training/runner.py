@@ -3,7 +3,7 @@
 import platform
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,7 +28,7 @@ from coopetition_gym.training.trainers import (
     recorded_trainer,
     trainer_record,
 )
-from coopgym_core import Environment, InputError, Keywords, Shaping, plugins
+from coopgym_core import CoopgymError, Environment, InputError, Keywords, Shaping, plugins
 
 RECORDED_PACKAGES = (
     "coopetition-gym", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "ray", "torchrl", "stable-baselines3",
@@ -172,9 +172,25 @@ def resume(
         )
         config |= trainer_record(chosen, folder.path) | {"given_options": list(job.options)}
         if options:
-            earlier = {name: config["options"].get(name) for name in options}
-            config["earlier_options"] = [*config.get("earlier_options", ()), earlier]
+            return _with_other_options(job, chosen.load(), options, progress)
         return carry_out(job, chosen.load(), progress)
+
+
+def _with_other_options(
+    job: Job, learn: Callable[[Job], Any], options: Mapping[str, Any], progress: bool | Watchers
+) -> dict[str, Any]:
+    config, names = job.run.config, ", ".join(options)
+    if config.get("trained"):
+        raise InputError(f"The run {job.folder} has only to be scored, so it is too late to change {names}.")
+    earlier = {name: config["options"].get(name) for name in options}
+    config["earlier_options"] = [*config.get("earlier_options", ()), earlier]
+    try:
+        return carry_out(job, learn, progress)
+    except (RuntimeError, ValueError, LookupError) as error:
+        if job.has_reported or isinstance(error, CoopgymError):
+            raise
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"The checkpoint in {job.folder} does not fit the new value of {names}: {cause}") from error
 
 
 def _require_same(folder: RunFolder, key: str, value: Any) -> None:

@@ -64,8 +64,9 @@ def _train(job: Job, learn: Callable[[Job], Any]) -> None:
     given_options = ", ".join(f"{name}={value}" for name, value in job.options.items())
     try:
         learned = learn(job)
-    except (MemoryError, RuntimeError) as error:
-        if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error)):
+    except Exception as error:
+        job.stop.raise_if_pending()  # Ctrl-C also reaches a framework's own processes, whose loss then raises an error.
+        if isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and OUT_OF_MEMORY.search(str(error))):
             with_options = f" with the options {given_options}" if given_options else ""
             raise InputError(
                 f"Training{with_options} needs more memory than there is. Use smaller networks or fewer games."

@@ -20,3 +20,4 @@ trainers:
   - {name: Prosocial PPO, shaping: "prosocial:weight=0.5"}
   - {name: Inequity-averse PPO, shaping: inequity-aversion}
   - {name: SAC, algo: isac}
+  - {name: Evolution, trainer: evolve}

@@ -60,6 +60,10 @@ def interrupted(out, trap, **keywords):
     return out
 
 
+def press_ctrl_c(*_):
+    raise KeyboardInterrupt
+
+
 def curve(run):
     return [(row["steps"], row["mean_return"]) for row in read(run, "learning_curve.json")["rows"]]
 
@@ -130,6 +134,20 @@ def test_a_wrong_option_on_resuming_leaves_the_run_as_it_was(tmp_path, trap):
     with pytest.raises(cg.InputError, match="Did you mean 'action'"):
         cg.resume(run, options={"actoin": 1})
     assert (read(run, "config.json"), curve(run)) == before
+
+
+def test_an_option_that_does_not_fit_the_checkpoint_gets_a_message(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("coopetition_gym.training.signals.StopRequest.raise_if_pending", press_ctrl_c)
+        with pytest.raises(KeyboardInterrupt):
+            train(tmp_path, "cleanrl", options={"num_games": 4, "hidden": 4})
+    with pytest.raises(cg.InputError, match="does not fit the new value of hidden"):
+        cg.resume(tmp_path, options={"hidden": 8})
+
+
+def test_a_trainer_that_asks_but_never_saves_is_stopped_all_the_same(tmp_path, trap, monkeypatch):
+    monkeypatch.setattr(cg.Job, "checkpoint", lambda *_: None)
+    assert len(curve(interrupted(tmp_path / "run", trap))) == 4
 
 
 def test_a_trainer_that_keeps_no_checkpoints_leaves_its_curve_and_starts_again(tmp_path, trap, monkeypatch):
