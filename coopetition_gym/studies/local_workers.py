@@ -1,10 +1,10 @@
 """Carries out a study's runs in processes on this machine, which stay warm from one run to the next."""
 
+import gc
 import os
 import signal
 import threading
 import time
-import warnings
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
@@ -24,12 +24,12 @@ class Worker:
 
     def __init__(self, threads: int) -> None:
         variables = {name: os.environ.get(name, str(threads)) for name in THREAD_VARIABLES}
+        variables["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # Loky would take importing torch for a leak, and restart.
         self._pool = loky.ProcessPoolExecutor(1, initializer=_set_up, initargs=(os.getpid(),), env=variables)
-        self._pid: Future[int] = Future()
+        self._pid: Future[int] = self._pool.submit(os.getpid)
         self.work: Future[None] = Future()
 
     def submit(self, assignment: Assignment, run: Path) -> Future[None]:
-        self._pid = self._pool.submit(os.getpid)  # Loky replaces a process that has grown much.
         self.work = self._pool.submit(assignment.carry_out, run.absolute(), QUIETLY)
         return self.work
 
@@ -50,7 +50,6 @@ class LocalWorkers:
         self.capacity = count or max(1, loky.cpu_count() // cpus_per_run)
         self._threads = cpus_per_run
         self._workers: list[Worker] = []
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="loky")
 
     def submit(self, assignment: Assignment, run: Path) -> Future[None]:
         for worker in list(self._workers):
@@ -98,6 +97,7 @@ def _set_up(driver: int) -> None:
     """A worker stops only on SIGTERM. The driver sends it, or else the worker itself once the driver is gone."""
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_DFL if number == signal.SIGTERM else signal.SIG_IGN)
+    gc.set_threshold(100_000)  # As in the command itself, for a quicker start.
     os.dup2(2, 1)  # What a trainer prints must not mix with the driver's results.
     threading.Thread(target=_stop_when_orphaned, args=(driver,), daemon=True).start()
 

@@ -73,9 +73,12 @@ def test_names_stay_text(sweep):
 
 
 def test_figures_also_come_as_files(sweep, coopgym):
+    (sweep / "figures").mkdir()
+    (sweep / "figures/ranking-2.svg").write_text("From an earlier report.")
+    (sweep / "figures/mine.pdf").write_text("%PDF of my own.")
     coopgym("report", sweep, "--figures=pdf")
     figures = {path.name: path.read_bytes()[:4] for path in (sweep / "figures").iterdir()}
-    assert figures == dict.fromkeys(["ranking-1.pdf", "curves-returns-1.pdf", "trust.pdf"], b"%PDF")
+    assert figures == dict.fromkeys(["ranking-1.pdf", "curves-returns-1.pdf", "trust.pdf", "mine.pdf"], b"%PDF")
     assert "figure format" in coopgym("report", sweep, "--figures=pgf", fails=True)
 
 

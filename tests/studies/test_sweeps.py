@@ -117,6 +117,21 @@ def test_a_run_that_kills_every_worker_fails_alone(tmp_path):
     assert "lost again and again" in next(iter(result["errors"].values()))
 
 
+def test_a_worker_stays_warm_however_much_its_trainer_loads(tmp_path):
+    write_study(tmp_path, seeds=[0, 1, 2], policies=[], trainers=["heavy.py"])
+    (tmp_path / "heavy.py").write_text(
+        "import os, time, toy\n"
+        "def train(job):\n"
+        "    policy = toy.train(job)\n"
+        "    toy.library = b'x' * 400_000_000\n"
+        "    time.sleep(1.1)\n"
+        "    (job.folder / 'pid').write_text(str(os.getpid()))\n"
+        "    return policy\n"
+    )
+    assert cg.sweep(tmp_path / "study.yaml", tmp_path / "out", workers=1)["finished"] == 3
+    assert len({file.read_text() for file in tmp_path.glob("out/runs/*/pid")}) == 1
+
+
 def test_a_script_needs_no_main_guard_and_no_ray(python, tmp_path):
     write_study(tmp_path, seeds=[0])
     (tmp_path / "ray.py").write_text("raise ImportError('Ray is not installed.')")

@@ -1,6 +1,7 @@
 """Writes a sweep's report: one page that needs no other file, and its figures and tables as files of their own."""
 
 import base64
+import re
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from coopetition_gym.studies.reporting.runs import (
 from coopgym_core import unknown
 
 FORMATS = ("svg", "pdf", "png")
+OUR_EXHIBITS = re.compile(r"(trust|(ranking|partners|tradeoff|crossplay|schelling|curves-\w+)-\d+)\.(svg|pdf|png|tex)")
 SCHELLING_BASELINE = "Cooperator (baseline)"
 """Its diagram is that of the game itself: cooperators that never answer, against selfish agents."""
 
@@ -45,6 +47,12 @@ class Exhibits:
         self.files.append(self.folder / name)
         self.files[-1].parent.mkdir(exist_ok=True)
         write_file(self.files[-1], content)
+
+    def remove_outdated(self) -> None:
+        """An earlier report's figure could be taken for a current one. Files of any other name stay."""
+        for path in (*self.folder.glob("figures/*"), *self.folder.glob("tables/*")):
+            if OUR_EXHIBITS.fullmatch(path.name) and path not in self.files:
+                path.unlink()
 
 
 def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
@@ -84,6 +92,7 @@ def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
         wants_baselines=folder.shows_baselines,
         has_baselines=bool(baselines),
     )
+    exhibits.remove_outdated()
     main_files = [folder.path / name for name in ("report.html", "runs.csv", "summary.csv")]
     write_file(main_files[0], page)
     write_csv(main_files[1], RUN_COLUMNS, ([run[name] for name in RUN_COLUMNS] for run in runs))
@@ -93,17 +102,17 @@ def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
 
 def _section(number: int, ranking: Row, all_runs: list[Row], styles: figures.Styles, exhibits: Exhibits) -> Row:
     """A ranking with its figures. Those by game are left out if an earlier, wider ranking has them."""
-    title, players = title_of(ranking), [entry["player"] for entry in ranking["entries"]]
+    title, games = title_of(ranking), set(ranking["games"])
     alike = tables.finished(tables.by_conditions(all_runs)[ranking["reward_type"], ranking["beside"]])
     drawn = {"ranking": figures.ranking_figure(ranking)}
-    exhibits.write(
-        f"tables/ranking-{number}.tex", latex.estimates_table(ranking["entries"], {"player": "Player"}, title)
-    )
+    table = latex.estimates_table(ranking["entries"], {"player": "Player"}, title)
+    exhibits.write(f"tables/ranking-{number}.tex", table)
 
-    games = set(ranking["games"])
-    complete = [player for player, own in grouped(alike, "player").items() if grouped(own, "game").keys() >= games]
-    ranked = [run for player in players if player in complete for run in alike if run["player"] == player]
-    if shares := tables.by_partner([run for run in ranked if run["game"] in games]):
+    # Results by partner are means over the games, so they are only for players that have a result in each.
+    by_player = grouped((run for run in alike if run["game"] in games), "player")
+    in_order = [by_player.get(entry["player"], []) for entry in ranking["entries"]]
+    complete = [run for own in in_order if grouped(own, "game").keys() == games for run in own]
+    if shares := tables.by_partner(complete):
         drawn["partners"] = figures.partners_figure(shares)
         exhibits.write(f"tables/partners-{number}.tex", latex.partners_table(shares, title))
     if ranking["is_widest"]:
