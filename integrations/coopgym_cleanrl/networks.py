@@ -57,13 +57,14 @@ class StackedMLP(nn.Module):
             columns = layer(columns).relu_()
         return from_columns(self.output_layer(columns), like=inputs)
 
-    def as_arrays(self, standardiser: "Standardiser") -> tuple[list[Array], list[Array]]:
-        """The weights and the biases as `coopetition_gym.Networks` takes them, with the standardiser folded in."""
+    def as_arrays(self, standardiser: "Standardiser | None" = None) -> tuple[list[Array], list[Array]]:
+        """The weights and the biases as `coopetition_gym.Networks` takes them, with a standardiser folded in."""
         layers: list[Any] = [*self.hidden_layers, self.output_layer]
         weights = [layer.weight.mT.clone() for layer in layers]
         biases = [layer.bias[..., 0].clone() for layer in layers]
-        weights[0] *= standardiser.scale[..., None]
-        biases[0] -= torch.einsum("ni,nio->no", standardiser.mean, weights[0])
+        if standardiser is not None:
+            weights[0] *= standardiser.scale[..., None]
+            biases[0] -= torch.einsum("ni,nio->no", standardiser.mean, weights[0])
         return [weight.numpy(force=True) for weight in weights], [bias.numpy(force=True) for bias in biases]
 
 

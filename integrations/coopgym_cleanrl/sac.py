@@ -9,168 +9,267 @@ SAC is by Haarnoja et al. (2018), and the single-file style is CleanRL's.
 
 import copy
 import math
-from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 import coopetition_gym as cg
-from coopgym_core import Count, Keywords, Positive, Share, keyword
+from coopgym_cleanrl.curve import PlayStatistics
+from coopgym_cleanrl.networks import Adam, StackedMLP
+from coopgym_core import Array, Count, Keywords, Observation, Positive, Share, keyword
 
-AGENT_STEPS = 600_000  # The default length of training, over all games and agents.
-REPORT_EVERY = 100
+ALGORITHMS = ("isac", "masac")
+DEFAULT_AGENT_STEPS = 320_000  # The default length of training, in decisions over all games and agents.
+REPORT_EVERY = 50
 BUFFER_BYTES = 2**30
+BASELINE_RATE = 0.05  # How far the mean that is subtracted from rewards moves in each round.
+INITIAL_LOG_TEMPERATURE, TEMPERATURE_RATE = -6.0, 0.02
+# An action has a faint effect on its value, so the critics' inputs for actions are scaled up.
+MEAN_ACTION_SCALE, EXPLORATION_SCALE = 3.0, 5.0
+SAVED_PARTS = ("actor", "critics", "target_critics", "actor_optimizer", "critic_optimizer", "buffer")
 
 
 class Options(Keywords):
     device: str = keyword("The torch device.", "cpu")
-    observation: Literal["local", "full", "minimal"] = keyword("The view that agents act on.", "local")
+    observation: Observation = keyword("The view that agents act on.", "local")
+    history: Count = keyword("How many of its last observations an agent sees.", 1)
     bootstrap: bool = keyword("Whether to value the game as going on after its last round.", False)
-    discount: Share = keyword("The discount of later rewards.", 0.95)
-    num_games: Count = keyword("The games played at once. There is an update after each of their rounds.", 32)
-    buffer_size: Count = keyword("The most game steps to remember, within 1 GiB.", 100_000)
+    discount: Share = keyword("The discount of later rewards.", 0.9)
+    num_games: Count = keyword("The games played at once. There is an update after each of their rounds.", 64)
+    buffer_size: Count = keyword("The most game steps to remember, within 1 GiB.", 5_000)
     batch_size: Count = keyword("The game steps in each update.", 128)
-    learning_rate: Positive = keyword("Adam's first step size. It falls evenly to 0.", 1e-3)
-    tau: Share = keyword("How fast the target critics follow.", 0.02)
-    hidden: Count = keyword("The width of both hidden layers.", 64)
-    initial_noise: Positive = keyword("The first deviation of actions in [-1, 1] that the temperature aims at.", 0.3)
-    final_noise: Positive = keyword("The last. It falls geometrically.", 0.02)
+    learning_rate: Positive = keyword("The actors' first step size in Adam. It falls to 0.", 1e-3)
+    critic_learning_rate: Positive = keyword("The critics'. They must keep up with the actors, so it is larger.", 3e-3)
+    tau: Share = keyword("How fast the target critics follow.", 0.05)
+    hidden: Count = keyword("The width of both hidden layers.", 32)
+    initial_noise: Positive = keyword("The first standard deviation of exploration, on actions in [-1, 1].", 0.3)
+    final_noise: Positive = keyword("The last. It falls geometrically.", 0.015)
 
 
-class Stack(nn.Module):
-    """Several ReLU networks of one shape, applied to [networks, samples, inputs] in one pass."""
+class Transitions(NamedTuple):
+    """Rounds of play. Everything is [games, agents, ...], with an agents' axis of 1 for what they have in common."""
 
-    def __init__(self, networks: int, *sizes: int) -> None:
-        super().__init__()
-        shapes = [(networks, inputs, outputs) for inputs, outputs in pairwise(sizes)]
-        self.weights = nn.ParameterList((2 * torch.rand(shape) - 1) / shape[1] ** 0.5 for shape in shapes)
-        self.biases = nn.ParameterList(torch.zeros(networks, 1, size) for size in sizes[1:])
-        self.weights[-1].data *= 0.01
-
-    def forward(self, values: Tensor) -> Tensor:
-        *hidden, (last_weight, last_bias) = zip(self.weights, self.biases, strict=True)
-        for weight, bias in hidden:
-            values = torch.baddbmm(bias, values, weight).relu()
-        return torch.baddbmm(last_bias, values, last_weight)
+    observations: Tensor
+    states: Tensor
+    mean_actions: Tensor
+    actions: Tensor
+    rewards: Tensor
+    continues: Tensor
+    next_observations: Tensor
+    next_states: Tensor
 
 
-def sample(actor: Stack, observations: Tensor) -> tuple[Tensor, Tensor]:
-    """Actions in (-1, 1) as [agents, samples, axes], and their log densities."""
-    means, raw = actor(observations).chunk(2, dim=-1)
-    log_deviations, draws = 3 * raw.tanh() - 2.5, torch.randn_like(means)
-    unbounded = means + log_deviations.exp() * draws
-    log_slopes = 2 * (math.log(2) - unbounded - functional.softplus(-2 * unbounded))
-    return unbounded.tanh(), (-0.5 * draws.square() - 0.5 * math.log(math.tau) - log_deviations - log_slopes).sum(-1)
+class ReplayBuffer:
+    """Keeps the latest transitions, each flattened into one row."""
+
+    def __init__(self, first: Transitions, most_rows: int) -> None:
+        self.shapes = [part.shape[1:] for part in first]
+        self.widths = [shape.numel() for shape in self.shapes]
+        num_games, row_bytes = len(first.rewards), 4 * sum(self.widths)
+        rounds = max(1, min(most_rows, BUFFER_BYTES // row_bytes) // num_games)
+        self.rows = first.rewards.new_empty(rounds * num_games, sum(self.widths))
+        self.added = 0
+        self.add(first)
+
+    def add(self, transitions: Transitions) -> None:
+        rows = torch.cat([part.flatten(1) for part in transitions], dim=1)
+        start = self.added % len(self.rows)
+        self.rows[start : start + len(rows)] = rows
+        self.added += len(rows)
+
+    def sample(self, size: int, rng: torch.Generator) -> Transitions:
+        drawn = torch.randint(min(self.added, len(self.rows)), (size,), generator=rng, device=rng.device)
+        parts = self.rows.index_select(0, drawn).split(self.widths, dim=1)
+        return Transitions(*(part.view(size, *shape) for part, shape in zip(parts, self.shapes, strict=True)))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rows": self.rows[: self.added], "added": self.added}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.added = state["added"]
+        self.rows[: self.added] = state["rows"]
+
+
+class SAC:
+    """The learners of one job. Each has an actor, two critics and a temperature."""
+
+    def __init__(self, job: cg.Job, options: Options) -> None:
+        self.job, self.options, self.centralised = job, options, job.algo == "masac"
+        self.device = cg.check_device(options.device)
+        torch.manual_seed(job.seed)
+        self.rng = torch.Generator(self.device).manual_seed(job.seed)
+
+        # An action changes the return by about 1%, so the games subtract a running mean from the rewards, and charge
+        # a collapse for the rounds that it cuts off. Staggering fills the buffer with all parts of an episode.
+        self.games = job.adapt(
+            "vector",
+            num_games=options.num_games,
+            observation=options.observation,
+            history=options.history,
+            centre_rewards={"discount": options.discount, "bootstrap": options.bootstrap, "rate": BASELINE_RATE},
+            stagger=True,
+            autoreset="off",
+        )
+        self.statistics = PlayStatistics()
+        self.std = options.initial_noise
+        self.observations = self.tensor(self.games.reset(seed=job.seed)[0])
+
+        n_agents, features = self.observations.shape[1:]
+        self.axes = math.prod(self.games.single_action_space.shape[1:])
+        hidden = [options.hidden, options.hidden]
+        context, actions_seen = (self.states().shape[-1], n_agents) if self.centralised else (features, 1)
+        critic_inputs = context + 2 * actions_seen * self.axes
+        self.actor = StackedMLP(n_agents, [features, *hidden, 2 * self.axes], output_gain=0.01).to(self.device)
+        self.critics = StackedMLP(2 * n_agents, [critic_inputs, *hidden, 1], output_gain=0.01).to(self.device)
+        self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
+        self.log_temperature = torch.full((n_agents,), INITIAL_LOG_TEMPERATURE, device=self.device)
+        self.actor_optimizer = Adam(self.actor.parameters())
+        self.critic_optimizer = Adam(self.critics.parameters())
+        self.is_own = torch.eye(n_agents, dtype=torch.bool, device=self.device)[..., None]
+
+        with torch.no_grad():
+            self.buffer = ReplayBuffer(self.play_round(), options.buffer_size)
+
+    def learn(self) -> cg.Networks:
+        """Train to the end of the job, from its last checkpoint if it is resumed, and return the policy."""
+        job, options = self.job, self.options
+        iterations = math.ceil(job.start(DEFAULT_AGENT_STEPS // len(job.agents)) / options.num_games)
+        done = 0
+        if saved := job.restore():
+            done = saved["iterations"]
+            self.load_state_dict(saved["learner"])
+
+        for iteration in range(done, iterations):
+            # Trust collapses just below the best investment, so the exploration noise is annealed. The actors slow
+            # down with it, as the critics know only the actions that it reaches.
+            progress = iteration / iterations
+            self.std = options.initial_noise * (options.final_noise / options.initial_noise) ** progress
+            slowdown = math.sqrt(self.std / options.initial_noise)
+
+            with torch.no_grad():
+                self.buffer.add(self.play_round())
+            batch = self.buffer.sample(options.batch_size, self.rng)
+            critic_loss = self.update_critics(batch, options.critic_learning_rate * (1 - progress))
+            actor_loss = self.update_actors(batch, options.learning_rate * (1 - progress) * slowdown)
+
+            if (iteration + 1) % REPORT_EVERY == 0 or iteration + 1 == iterations:
+                losses = {"actor_loss": actor_loss.item(), "critic_loss": critic_loss.item()}
+                job.report((iteration + 1) * options.num_games, **self.statistics.pop(), **losses)
+                if job.checkpoint_due():
+                    job.checkpoint(self.policy(), {"iterations": iteration + 1, "learner": self.state_dict()})
+        return self.policy()
+
+    def play_round(self) -> Transitions:
+        """Play one round in every game, and restart those that end."""
+        observations, states = self.observations, self.states()
+        mean_actions, actions, _ = self.sample(observations)
+        chosen = actions.numpy(force=True).reshape(self.games.action_space.shape)
+        seen, rewards, terminated, truncated, infos = self.games.step(chosen)
+        ended = terminated | truncated
+        self.statistics.add(infos, ended)
+
+        continues = self.tensor(~(terminated if self.options.bootstrap else ended))[:, None]
+        self.observations = self.tensor(seen)
+        outcome = (self.tensor(rewards), continues, self.observations, self.states())
+        if ended.any():
+            self.observations = self.tensor(self.games.reset(options={"reset_mask": ended})[0])
+        return Transitions(observations, states, mean_actions, actions, *outcome)
+
+    def sample(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The actions without noise, actions drawn from the policies, and the log densities of those."""
+        means, raw_stds = self.actor(observations).chunk(2, dim=-1)
+        log_stds = math.log(self.std) + raw_stds.tanh()  # An actor may stray from the schedule by a factor of e.
+        draws = torch.randn(means.shape, generator=self.rng, device=self.device)
+        unbounded = means + log_stds.exp() * draws
+        gaussian_log_probs = -0.5 * draws.square() - log_stds - 0.5 * math.log(math.tau)
+        log_tanh_slopes = 2 * (math.log(2) - unbounded - functional.softplus(-2 * unbounded))
+        return means.detach().tanh(), unbounded.tanh(), (gaussian_log_probs - log_tanh_slopes).sum(-1)
+
+    def q_values(
+        self, critics: StackedMLP, observations: Tensor, states: Tensor, mean_actions: Tensor, actions: Tensor
+    ) -> Tensor:
+        """As [samples, 2, agents]. An agent's critics pass gradients to its own action alone.
+
+        The agents' actions drift together as they learn. A critic that saw only its agent's action would credit that
+        with the work of them all, and selfish agents would work like a team. So an action is given in two parts, the
+        policy's mean and the exploration around it. The actors learn from the second, which is the agent's alone.
+        """
+        samples, n_agents = actions.shape[:2]
+        parts = torch.cat([MEAN_ACTION_SCALE * mean_actions, EXPLORATION_SCALE * (actions - mean_actions)], dim=-1)
+        if self.centralised:
+            everyones = torch.where(self.is_own, parts[:, None], parts[:, None].detach()).flatten(2)
+            inputs = torch.cat([states.expand(-1, n_agents, -1), everyones], dim=-1)
+        else:
+            inputs = torch.cat([observations, parts], dim=-1)
+        values: Tensor = critics(inputs.repeat(1, 2, 1))
+        return values.view(samples, 2, n_agents)
+
+    def update_critics(self, batch: Transitions, learning_rate: float) -> Tensor:
+        """Move the critics towards their soft Bellman targets, and the target critics after them."""
+        with torch.no_grad():
+            next_means, next_actions, next_log_probs = self.sample(batch.next_observations)
+            next_q = self.q_values(
+                self.target_critics, batch.next_observations, batch.next_states, next_means, next_actions
+            )
+            # The entropy bonus is counted from its target, so that ending early is neither paid nor fined.
+            entropy_bonus = self.log_temperature.exp() * (-next_log_probs - self.target_entropy())
+            target = batch.rewards + self.options.discount * batch.continues * (next_q.amin(1) + entropy_bonus)
+        q = self.q_values(self.critics, batch.observations, batch.states, batch.mean_actions, batch.actions)
+        loss = functional.huber_loss(q, target[:, None].expand_as(q))
+        self.critic_optimizer.minimise(loss, learning_rate)
+        for follower, leader in zip(self.target_critics.parameters(), self.critics.parameters(), strict=True):
+            follower.lerp_(leader.detach(), self.options.tau)
+        return loss
+
+    def update_actors(self, batch: Transitions, learning_rate: float) -> Tensor:
+        """Improve the actors, and move each temperature towards the one that gives the target entropy."""
+        mean_actions, actions, log_probs = self.sample(batch.observations)
+        q = self.q_values(self.critics, batch.observations, batch.states, mean_actions, actions)
+        actor_loss = (self.log_temperature.exp() * log_probs - q.amin(1)).mean()
+        self.actor_optimizer.minimise(actor_loss, learning_rate)
+        entropy = -log_probs.detach().mean(0)
+        self.log_temperature += TEMPERATURE_RATE * (self.target_entropy() - entropy).clamp(-1, 1)
+        return actor_loss
+
+    def target_entropy(self) -> float:
+        """That of normal noise with the scheduled standard deviation."""
+        return self.axes * math.log(self.std * math.sqrt(math.tau * math.e))
+
+    def states(self) -> Tensor:
+        """The state of each game if the critics are centralised, and otherwise an array with no features."""
+        if self.centralised:
+            return self.tensor(self.games.state())[:, None]
+        return self.observations[:, :1, :0]
+
+    def tensor(self, array: Array) -> Tensor:
+        return torch.as_tensor(array, dtype=torch.float32, device=self.device)
+
+    def policy(self) -> cg.Networks:
+        """The actors without their noise."""
+        weights, biases = self.actor.as_arrays()
+        weights[-1], biases[-1] = weights[-1][..., : self.axes], biases[-1][..., : self.axes]
+        view: dict[str, Any] = {"observation": self.options.observation, "history": self.options.history}
+        return cg.Networks(weights, biases, activation="relu", output="tanh", **view)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Everything that a resumed run needs to go on exactly as this one would."""
+        state = {name: getattr(self, name).state_dict() for name in (*SAVED_PARTS, "games")}
+        return state | {"log_temperature": self.log_temperature, "rng": self.rng.get_state()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name in SAVED_PARTS:
+            getattr(self, name).load_state_dict(state[name])
+        self.observations = self.tensor(self.games.load_state_dict(state["games"]))
+        self.log_temperature.copy_(state["log_temperature"])
+        self.rng.set_state(state["rng"])
 
 
 @cg.one_torch_thread()
 def train(job: cg.Job) -> cg.Networks:
-    options = job.configure(Options)
-    cg.check_device(options.device)
-    torch.manual_seed(job.seed)
-    games = job.adapt("vector", num_games=options.num_games, observation=options.observation, autoreset="off")
-    n_agents, centralised = games.n_agents, job.algo == "masac"
-    axes, features = int(np.prod(games.single_action_space.shape[1:])), games.single_observation_space.shape[-1]
-
-    def tensor(array: Any) -> Tensor:
-        return torch.as_tensor(array, dtype=torch.float32, device=options.device)
-
-    def observed(observations: Any) -> tuple[Tensor, Tensor]:
-        """What the actors see and what the critics see, as [agents or 1, games, features]."""
-        seen = tensor(observations).transpose(0, 1)
-        return seen, tensor(games.state())[None] if centralised else seen
-
-    # Each agent has an actor, two critics and a temperature.
-    critic_inputs = games.state_space.shape[0] + n_agents * axes if centralised else features + axes
-    actor = Stack(n_agents, features, options.hidden, options.hidden, 2 * axes).to(options.device)
-    critics = Stack(2 * n_agents, critic_inputs, options.hidden, options.hidden, 1).to(options.device)
-    targets = copy.deepcopy(critics).requires_grad_(False)
-    log_temperature = nn.Parameter(tensor(np.full((n_agents, 1), -4.0)))
-    actor_optimizer = torch.optim.Adam([*actor.parameters(), log_temperature], fused=True)
-    critic_optimizer = torch.optim.Adam(critics.parameters(), fused=True)
-    is_own = torch.eye(n_agents, dtype=torch.bool, device=options.device)[:, None, :, None]
-
-    def q_values(networks: Stack, context: Tensor, actions: Tensor) -> Tensor:
-        """As [2, agents, samples]. An agent's critics pass gradients to its own action alone."""
-        if centralised:
-            everyones = actions.transpose(0, 1)
-            actions = torch.where(is_own, everyones, everyones.detach()).flatten(2)
-        inputs = torch.cat([context.expand(n_agents, -1, -1), actions], dim=-1)
-        values: Tensor = networks(inputs.repeat(2, 1, 1))
-        return values.view(2, n_agents, -1)
-
-    iterations = -(-job.start(default_steps=AGENT_STEPS // n_agents) // options.num_games)
-    seen, context = observed(games.reset(seed=job.seed)[0])
-    buffer: list[Tensor] = []
-    finished: list[float] = []
-    for iteration in range(iterations):
-        # Play a round.
-        with torch.no_grad():
-            action, _ = sample(actor, seen)
-        chosen = action.transpose(0, 1).reshape(games.action_space.shape).cpu().numpy()
-        observations, rewards, terminated, truncated, infos = games.step(chosen)
-        ended, next_inputs = terminated | truncated, observed(observations)
-        finished += infos["true_returns"][ended].mean(axis=1).tolist()
-
-        # The critics learn what differs from the usual reward, and a collapse is charged for what it cuts off.
-        reward, stops = tensor(rewards).T, tensor(terminated if options.bootstrap else ended)[None]
-        later = cg.worth_of_rounds(job.max_steps - infos["step"], options.discount, options.bootstrap)
-        cut_off = tensor(terminated * later)[None]
-        step = [seen, context, action, *next_inputs, reward, stops, cut_off]
-        if not iteration:
-            rounds = min(options.buffer_size // options.num_games, BUFFER_BYTES // sum(part.nbytes for part in step))
-            buffer = [part.new_empty(len(part), max(rounds, 1), *part.shape[1:]) for part in step]
-            usual_reward = reward.mean(1, keepdim=True)
-        for stored, part in zip(buffer, step, strict=True):
-            stored[:, iteration % stored.shape[1]] = part
-        usual_reward = usual_reward.lerp(reward.mean(1, keepdim=True), 0.002)
-        seen, context = observed(games.reset(options={"reset_mask": ended})[0]) if ended.any() else next_inputs
-
-        progress = iteration / iterations
-        for optimizer in (actor_optimizer, critic_optimizer):
-            optimizer.param_groups[0]["lr"] = options.learning_rate * (1 - progress)
-        filled = min(iteration + 1, buffer[0].shape[1]) * options.num_games
-        drawn = torch.randint(filled, (options.batch_size,), device=options.device)
-        before, state, taken, after, next_state, reward, stops, cut_off = (
-            stored.flatten(1, 2).index_select(1, drawn) for stored in buffer
-        )
-
-        # The critics. The entropy bonus is counted from its aim, so that ending early is neither paid nor fined.
-        noise = options.initial_noise * (options.final_noise / options.initial_noise) ** progress
-        aim, temperature = axes * math.log(noise * math.sqrt(math.tau * math.e)), log_temperature.detach().exp()
-        with torch.no_grad():
-            next_action, next_log_prob = sample(actor, after)
-            future = q_values(targets, next_state, next_action).amin(0) - temperature * (next_log_prob + aim)
-            target = reward - usual_reward * (1 + cut_off) + options.discount * (1 - stops) * future
-        critic_loss = functional.huber_loss(q_values(critics, state, taken), target.expand(2, -1, -1))
-        critic_optimizer.zero_grad()
-        critic_loss.backward()
-        critic_optimizer.step()
-
-        # The actors and their temperatures.
-        action, log_prob = sample(actor, before)
-        actor_loss = (temperature * log_prob - q_values(critics, state, action).amin(0)).mean()
-        temperature_loss = -(log_temperature * (log_prob.detach() + aim)).mean()
-        actor_optimizer.zero_grad()
-        (actor_loss + temperature_loss).backward(inputs=actor_optimizer.param_groups[0]["params"])
-        actor_optimizer.step()
-        for follower, leader in zip(targets.parameters(), critics.parameters(), strict=True):
-            follower.lerp_(leader.detach(), options.tau)
-
-        if (iteration + 1) % REPORT_EVERY == 0 or iteration + 1 == iterations:
-            losses = {"actor_loss": actor_loss.item(), "critic_loss": critic_loss.item()}
-            mean_return = float(np.mean(finished)) if finished else None
-            job.report((iteration + 1) * options.num_games, mean_return=mean_return, **losses)
-            finished.clear()
-
-    weights = [weight.numpy(force=True) for weight in actor.weights]
-    biases = [bias[:, 0].numpy(force=True) for bias in actor.biases]
-    weights[-1], biases[-1] = weights[-1][..., :axes], biases[-1][..., :axes]  # The means alone.
-    return cg.Networks(weights, biases, activation="relu", output="tanh", observation=options.observation)
+    return SAC(job, job.configure(Options)).learn()
 
 
 if __name__ == "__main__":
-    cg.run_script(train, Options, algorithms=("isac", "masac"))
+    cg.run_script(train, Options, algorithms=ALGORITHMS)
