@@ -69,6 +69,11 @@ SAC_MODEL = """
     fusionnet_hiddens fusionnet_activation fusionnet_kernel_initializer fusionnet_kernel_initializer_kwargs
     fusionnet_bias_initializer fusionnet_bias_initializer_kwargs
 """
+PER_MODULE = """
+    lr actor_lr critic_lr alpha_lr grad_clip grad_clip_by clip_param use_kl_loss kl_coeff kl_target entropy_coeff
+    use_critic vf_loss_coeff vf_clip_param vtrace_clip_rho_threshold vtrace_clip_pg_rho_threshold tau
+    target_network_update_freq td_error_loss_fn initial_alpha target_entropy
+"""
 MULTIAGENT = ("policies", "policy_mapping_fn", "policies_to_train", "count_steps_by")
 SMALLEST = {
     "num_env_runners": 0, "num_learners": 0, "num_envs_per_env_runner": 1, "num_epochs": 1, "minibatch_size": 1,
@@ -76,7 +81,7 @@ SMALLEST = {
 }  # fmt: skip
 INSTEAD = {
     **dict.fromkeys(("model", "hiddens", "q_model_config", "policy_model_config"), "model_config"),
-    **dict.fromkeys(("use_gae", "lambda_"), "lambda with PPO"),
+    "use_gae": "PPO's lambda, which at 1 gives plain returns",
     "sgd_minibatch_size": "minibatch_size",
     "num_gpus": "num_gpus_per_learner",
     "lr_schedule": "lr",
@@ -132,7 +137,9 @@ def check_settings(settings: Any, run: str, place: str = "config") -> None:
     overrides = settings.get("algorithm_config_overrides_per_module", {})
     _require_mapping(overrides, f"{place}.algorithm_config_overrides_per_module")
     for module_id, own in overrides.items():
-        check_settings(own, run, f"{place}.algorithm_config_overrides_per_module.{module_id}")
+        own_place = f"{place}.algorithm_config_overrides_per_module.{module_id}"
+        check_settings(own, run, own_place)
+        _refuse_ignored(own, PER_MODULE.split(), algorithm.keys, run, own_place)
 
 
 def refuse_unknown(given: Any, known: Collection[str], place: str) -> None:

@@ -30,11 +30,12 @@ def learn(
     settings: Mapping[str, Any],
     stop: Mapping[str, float],
     address: str | None,
-    initialise: Callable[[Any], None] | None = None,
+    before_iteration: Callable[[Any, float], None] | None = None,
 ) -> Policy:
     """Train the algorithm `run` until a result reaches its limit in `stop`.
 
-    The job adds its game, partners, shaping and seed to the settings. `initialise` may change a new algorithm.
+    The job adds its game, partners, shaping and seed to the settings. `before_iteration` gets the algorithm and the
+    steps so far.
     """
     partners = {f"agent_{seat}": pool for seat, pool in job.partners.items()}
     env_config = {**settings["env_config"], "partners": partners or None, "shaping": job.shaping}
@@ -47,13 +48,13 @@ def learn(
     with cluster_for(config, address), built(config) as algorithm:
         if state:
             load_state(algorithm, state["algorithm"])
-        elif initialise:
-            initialise(algorithm)
         if STEPS in stop:
             job.start(int(stop[STEPS]))
         job.started, earlier_seconds = time.perf_counter(), reached[SECONDS]
 
         while not any(reached.get(name, math.nan) >= limit for name, limit in stop.items()):
+            if before_iteration:
+                before_iteration(algorithm, reached[STEPS])
             result = flatten_dict(train_once(algorithm))
             reached = {name: float(result.get(name, math.nan)) for name in (*stop, STEPS, SECONDS)}
             reached[SECONDS] += earlier_seconds

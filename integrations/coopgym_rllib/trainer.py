@@ -1,7 +1,6 @@
 """`coopgym train ID --with rllib`: RLlib's PPO and DQN, with defaults that suit these games."""
 
 import math
-from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,8 +13,10 @@ from coopgym_rllib.config_file import train_from_sections
 from coopgym_rllib.experiment import learn
 from coopgym_rllib.lifecycle import STEPS
 
-AGENT_STEPS = 160_000
+AGENT_STEPS = 200_000
 """The default length of training, over all games and learners."""
+CENTRING_RATE = 0.05
+"""Each game has a baseline of its own, which sees few rounds, so it must follow the rewards quickly."""
 
 
 class Options(Keywords):
@@ -34,9 +35,9 @@ class Options(Keywords):
 
     def rllib_settings(self, learners: list[str], steps: int) -> dict[str, Any]:
         """These options under RLlib's names."""
-        adapter_options = ("observation", "history", "bootstrap", "centre_rewards", "stagger")
+        env_config = {name: getattr(self, name) for name in ("observation", "history", "bootstrap", "stagger")}
         return {
-            "env_config": {name: getattr(self, name) for name in adapter_options},
+            "env_config": env_config | {"centre_rewards": {"rate": CENTRING_RATE} if self.centre_rewards else None},
             "multiagent": policies.shared() if self.share_parameters else policies.per_agent(learners),
             "gamma": self.discount,
             "lr": [[0, self.learning_rate], [max(steps, 1), self.learning_rate / 10]],
@@ -47,14 +48,18 @@ class Options(Keywords):
 
 
 class PPOOptions(Options):
-    gae_lambda: Share = keyword("λ of generalised advantage estimation.", 0.5)
-    batch_size: Count = keyword("The rounds played between updates, over all games.", 1000)
+    gae_lambda: Share = keyword("λ of generalised advantage estimation.", 0.95)
+    hidden: Count = keyword("The width of both hidden layers.", 32)
+    batch_size: Count = keyword("The rounds played between updates, over all games.", 500)
     minibatch_size: Count = keyword("The rounds in each gradient step.", 250)
-    epochs: Count = keyword("The passes over each batch.", 6)
-    initial_std: Positive = keyword("The first standard deviation of actions, which lie in [-1, 1].", 0.3)
+    epochs: Count = keyword("The passes over each batch.", 4)
+    initial_noise: Positive = keyword("The first standard deviation of exploration, on actions in [-1, 1].", 0.15)
+    final_noise: Positive = keyword("The last. It falls geometrically.", 0.012)
 
     def rllib_settings(self, learners: list[str], steps: int) -> dict[str, Any]:
-        return super().rllib_settings(learners, steps) | {
+        settings = super().rllib_settings(learners, steps)
+        return settings | {
+            "model_config": settings["model_config"] | {"free_log_std": True},
             "lambda": self.gae_lambda,
             "train_batch_size_per_learner": self.batch_size,
             "minibatch_size": self.minibatch_size,
@@ -88,15 +93,18 @@ def train(job: cg.Job) -> Policy:
     settings, stop = options.rllib_settings(learners, steps), {STEPS: steps}
     if isinstance(options, DQNOptions):
         return learn(job, "DQN", settings, stop, options.address)
-    return learn(job, "PPO", settings, stop, options.address, partial(_set_std, std=options.initial_std))
+
+    def anneal(algorithm: Any, played: float) -> None:
+        """Trust collapses just below the best investment, so exploration noise must fall for agents to get near it."""
+        _set_std(algorithm, options.initial_noise * (options.final_noise / options.initial_noise) ** (played / steps))
+
+    return learn(job, "PPO", settings, stop, options.address, before_iteration=anneal)
 
 
 def _set_std(algorithm: Any, std: float) -> None:
-    """RLlib has no setting for this. At its standard deviation of 1, trust collapses within a few rounds."""
+    """RLlib has no schedule for the standard deviation of actions, so this overwrites the weight that holds it."""
     weights = algorithm.learner_group.get_weights()
     for module in weights.values():
-        name = [name for name in module if name.startswith("pi.") and name.endswith(".bias")][-1]
-        means, log_stds = np.split(module[name], 2)
-        module[name] = np.concatenate([means, log_stds + math.log(std)])
+        module["pi.log_std"] = np.full_like(module["pi.log_std"], math.log(std))
     algorithm.learner_group.set_weights(weights)
-    algorithm.env_runner_group.sync_weights(from_worker_or_learner_group=algorithm.learner_group, inference_only=True)
+    algorithm.env_runner_group.foreach_env_runner(lambda runner: runner.set_state({"rl_module": weights}))

@@ -48,6 +48,11 @@ def test_a_grid_has_a_trial_for_each_combination(read):
     assert points == {(0.1, 5), (0.1, 6), (0.2, 5), (0.2, 6)}
 
 
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.name)
+def test_an_example_is_accepted(path):
+    assert read_trials(path)[0].config.env == next(iter(yaml.safe_load(path.read_text()).values()))["env"]
+
+
 def test_the_example_grid_covers_the_reward_types():
     kinds = [trial.config.env_config["reward_type"] for trial in read_trials(EXAMPLES / "reward_type_grid.yaml")]
     assert kinds == ["private", "integrated", "cooperative"]
@@ -90,7 +95,7 @@ def test_a_sample_may_take_as_long_as_it_needs(read):
         ("PPO", {"model_config": {"use_lstm": True, "lstm_use_prev_action": True}}),
         ("PPO", {"model_config": {"head_fcnet_bias_initializer": "zeros_"}}),
         ("PPO", {"evaluation_config": {"observation_filter": "MeanStdFilter"}}),
-        ("PPO", {"algorithm_config_overrides_per_module": {"agent_0": {"use_gae": True}}}),
+        ("PPO", {"algorithm_config_overrides_per_module": {"agent_0": {"num_epochs": 2}}}),
         ("DQN", {"adam_epsilon": 0.1}),
         ("DQN", {"num_epochs": 3}),
         ("DQN", {"sigma0": 0.1}),

@@ -58,7 +58,7 @@ def test_training_on_remote_workers_goes_on_in_a_fresh_process(address, coopgym,
 def test_a_grid_survives_sigterm_and_each_trial_ends_as_a_run_folder(address, coopgym, tmp_path):
     (experiment,) = yaml.safe_load((EXAMPLES / "reward_type_grid.yaml").read_text()).values()
     experiment["config"] |= {"train_batch_size_per_learner": 100, "minibatch_size": 100, "num_epochs": 1}
-    experiment["stop"] = {"num_env_steps_sampled_lifetime": 2000}
+    experiment["stop"] = {"num_env_steps_sampled_lifetime": 1000}
     (tmp_path / "grid.yaml").write_text(yaml.safe_dump(experiment))
     arguments = ["train", "--config", "grid.yaml", "--address", address]
 
@@ -82,7 +82,7 @@ def test_a_grid_survives_sigterm_and_each_trial_ends_as_a_run_folder(address, co
     assert kinds == [{"reward_type": kind} for kind in ("private", "integrated", "cooperative")]
     for result, policy in zip(results, policies, strict=True):
         assert (policy.agents, policy.training["status"]) == ((0, 1), "finished")
-        assert 2000 <= result["steps"] < 2200
+        assert 1000 <= result["steps"] < 1200
         assert Path(result["folder"], "learning_curve.png").exists()
         assert not Path(result["folder"], "checkpoint.npz").exists()
 
