@@ -146,7 +146,7 @@ def rounds(
 ) -> Iterator[tuple[Frame, Array]]:
     """`Simulation.rounds` for one episode on each seed, with the agents seated as in `play`."""
     simulation = Simulation(environment, view, len(seeds), [*placements_of(pools), *placements])
-    return simulation.rounds(seeds, plan and plan.override)
+    return simulation.rounds(seeds, plan.override if plan else None)
 
 
 def play(

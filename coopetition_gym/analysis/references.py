@@ -54,9 +54,8 @@ def _selfish(environment: Environment, seeds: Array) -> Reference:
 
         return selfish_profile(environment).tolist()
 
-    lasting = environment
-    if "collapse_threshold" in environment.keywords() and vars(environment)["collapse_threshold"]:
-        lasting = environment.replace(collapse_threshold=0)
+    can_collapse = "collapse_threshold" in environment.keywords()
+    lasting = environment.replace(collapse_threshold=0) if can_collapse else environment
     profile = np.array(cached(solve, environment, "nash"))
     problem = Problem(lasting, [[agent] for agent in range(environment.n_agents)], {})
     strategy = problem.constants([0])
@@ -69,7 +68,8 @@ def _optimum(environment: Environment, seeds: Array) -> Reference:
     """Plugins' policies are left out, so that the reference does not depend on what is installed."""
     constant = constant_references(environment, seeds, {})["best_constant"]
     found = {"the best common constant": np.array(constant["mean_return"])}
-    if (effort := Effort.affordable(environment, {}, OPTIMUM_STEPS)).steps:
+    effort = Effort.affordable(environment, {}, OPTIMUM_STEPS, by_chance=environment.is_stochastic())
+    if effort.steps:
         found["a plan over time"] = _best_plans_returns(environment, seeds, effort)
     for policy in filter(is_built_in, scripted_policies(environment)):
         lineup = everyone_plays(policy, environment)

@@ -15,7 +15,9 @@ def plot_tournament(result: Mapping[str, Any], path: StrPath) -> None:
     figure, (panel,) = new_figure(f"{result['env_id']}: cross-play", size=(side + 2, side))
     image = panel.imshow(returns, cmap="viridis", aspect="auto")
     figure.colorbar(image, label="mean return of the one agent")
-    for (row, column), value in np.ma.ndenumerate(np.ma.masked_invalid(returns)):
+    for (row, column), value in np.ndenumerate(returns):
+        if np.isnan(value):  # These two cannot fill the seats between them.
+            continue
         colour = "black" if image.norm(value) > 0.55 else "white"
         text = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
         panel.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")

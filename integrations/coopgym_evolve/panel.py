@@ -59,6 +59,6 @@ def random_panel(environment: Environment, size: int, rng: np.random.Generator) 
 def best_deviator(environment: Environment, networks: Networks, agent: int, rng: np.random.Generator) -> Panel:
     """What a short run of the scorecard's own search finds against these networks."""
     lineup = everyone_plays(as_trained(networks, environment, range(environment.n_agents)), environment)
-    effort = Effort.affordable(environment, lineup, SEARCH_STEPS)
+    effort = Effort.affordable(environment, lineup, SEARCH_STEPS, by_chance=environment.is_stochastic())
     search = Search(Problem(environment, [[agent]], lineup), effort, seed=int(rng.integers(2**62)))
     return Panel.of(search.start().climb().best, np.array([agent]))

@@ -13,12 +13,14 @@ import pydantic
 
 from coopetition_gym import InputError, Job, Networks
 from coopetition_gym.analysis.references import best_common_share
-from coopgym_core import Array, Count, Keywords, NonNegative, Positive, keyword
-from coopgym_evolve.network import SharedNetwork, act
+from coopgym_core import Count, Keywords, NonNegative, Positive, keyword
+from coopgym_evolve.games import PopulationGames
+from coopgym_evolve.network import SharedNetwork
 from coopgym_evolve.panel import Panel, best_deviator, random_panel
 
 GENERATIONS = 160
-SELF_PLAY_GAMES, RANDOM_DEVIATORS, FOUND_DEVIATORS = 2, 9, 3
+RANDOM_DEVIATORS, FOUND_DEVIATORS = 9, 3
+COVARIANCE_RATE = 0.2
 
 
 class Options(Keywords):
@@ -27,7 +29,7 @@ class Options(Keywords):
     penalty: NonNegative = keyword("What a unit of a deviator's gain costs, in units of return.", 1.5)
     search_every: Count = keyword("The generations between searches for a new deviator.", 20)
     std: Positive = keyword("The standard deviation of the first generation's parameters.", 0.3)
-    min_std: NonNegative = keyword("What is added to it in each generation. It falls to 0 during training.", 0.15)
+    min_std: NonNegative = keyword("A floor under it, which falls to 0 during training.", 0.15)
 
 
 class Evolution:
@@ -36,9 +38,7 @@ class Evolution:
     def __init__(self, job: Job, options: Options) -> None:
         self.environment, self.options = job.environment, options
         self.network = SharedNetwork(job.environment.describe(), options.hidden)
-        self.games_each = SELF_PLAY_GAMES + RANDOM_DEVIATORS + FOUND_DEVIATORS
-        self.games = job.adapt("vector", num_games=options.population * self.games_each)
-        self.steps_each = self.games.num_games * job.max_steps
+        self.games = PopulationGames(job, options.population, deviators=RANDOM_DEVIATORS + FOUND_DEVIATORS)
         self.rng = np.random.default_rng(job.seed)
         # Cooperation is a narrow ridge that random networks rarely find, so the search starts on it.
         self.mean = self.network.constant(best_common_share(job.environment, partners={}))
@@ -57,57 +57,19 @@ class Evolution:
             self.found = newest.joined(self.found, limit=FOUND_DEVIATORS)
         panel = self.found.joined(random_panel(self.environment, RANDOM_DEVIATORS, rng))
         candidates = rng.multivariate_normal(self.mean, self.covariance, options.population, method="cholesky")
-        returns, metrics = self.play(candidates, panel)
+        outcome = self.games.play(self.network.layers(candidates), panel, rng)
 
-        # Each deviator is compared with the self-play game that had the same seed.
-        deviators = np.arange(len(panel.agents))
-        deviating = returns[:, SELF_PLAY_GAMES + deviators, panel.agents]
-        gains = (deviating - returns[:, deviators % SELF_PLAY_GAMES, panel.agents]).max(axis=1).clip(min=0)
         # The penalty comes in gradually. At full strength from the start, nobody would leave selfish play.
         penalty = options.penalty * min(1.0, 3 * progress)
-        fitness = returns[:, :SELF_PLAY_GAMES].mean(axis=(1, 2)) - penalty * gains
+        fitness = outcome.self_play - penalty * outcome.largest_gain
 
         elite = np.argsort(-fitness)[: options.population // 6 + 1]
         moves = candidates[elite] - self.mean
         floor = (options.min_std * (1 - progress)) ** 2 + 1e-8
-        self.covariance += 0.2 * (moves.T @ moves / len(elite) + floor * np.eye(len(self.mean)) - self.covariance)
+        elite_covariance = moves.T @ moves / len(elite) + floor * np.eye(len(self.mean))
+        self.covariance += COVARIANCE_RATE * (elite_covariance - self.covariance)
         self.mean = candidates[elite].mean(axis=0)
-        return {name: float(values[elite].mean()) for name, values in metrics.items()}
-
-    def play(self, candidates: Array, panel: Panel) -> tuple[Array, dict[str, Array]]:
-        """Every candidate's returns as [candidates, games, agents], and the metrics of its self-play."""
-        population, n_agents, max_steps = len(candidates), self.environment.n_agents, self.environment.max_steps
-        seeds = self.rng.integers(2**62, size=SELF_PLAY_GAMES)
-        observations, _ = self.games.reset(seed=np.resize(seeds, (population, self.games_each)).ravel().tolist())
-        layers, deviating_games = self.network.layers(candidates), SELF_PLAY_GAMES + np.arange(len(panel.agents))
-        returns, alive = np.zeros((self.games.num_games, n_agents)), np.ones(self.games.num_games, bool)
-        rounds, trust, cooperation = np.zeros((3, self.games.num_games))
-        true_returns = np.zeros_like(returns)
-        for played in range(max_steps):
-            actions = act(layers, observations.reshape(population, self.games_each * n_agents, -1))
-            investments = actions.reshape(population, self.games_each, n_agents, -1)[..., 0]
-            origin = np.where(panel.follows, investments[:, deviating_games, panel.agents], -1)
-            planned = panel.plans[:, played * panel.plans.shape[1] // max_steps]
-            investments[:, deviating_games, panel.agents] = origin + 2 * planned
-            observations, rewards, terminated, truncated, infos = self.games.step(
-                actions.reshape(self.games.action_space.shape)
-            )
-            counted = 1.0 if alive.all() else alive[:, None]
-            returns += rewards * counted
-            true_returns += infos["true_rewards"] * counted
-            rounds += alive
-            trust += infos["mean_trust"] * alive
-            cooperation += infos["cooperation_rate"] * alive
-            alive &= ~(terminated | truncated)
-            if not alive.any():
-                break
-        by_game = {
-            "mean_return": true_returns.mean(axis=1),
-            "mean_trust": trust / rounds,
-            "cooperation_rate": cooperation / rounds,
-        }
-        metrics = {name: each.reshape(population, -1)[:, :SELF_PLAY_GAMES] for name, each in by_game.items()}
-        return returns.reshape(population, self.games_each, n_agents), metrics
+        return {name: float(values[elite].mean()) for name, values in outcome.metrics.items()}
 
     def policy(self) -> Networks:
         return self.network.export(self.mean)
@@ -134,10 +96,11 @@ def train(job: Job) -> Networks:
     evolution = Evolution(job, job.configure(Options))
     if state := job.restore():
         evolution.load_state_dict(state)
-    generations = math.ceil(job.start(default_steps=GENERATIONS * evolution.steps_each) / evolution.steps_each)
+    steps_each = evolution.games.steps
+    generations = math.ceil(job.start(default_steps=GENERATIONS * steps_each) / steps_each)
     while evolution.generation < generations:
         metrics = evolution.improve(progress=evolution.generation / generations)
-        job.report(evolution.generation * evolution.steps_each, **metrics)
+        job.report(evolution.generation * steps_each, **metrics)
         if job.checkpoint_due():
             job.checkpoint(evolution.policy(), evolution.state_dict())
     return evolution.policy()

@@ -65,6 +65,15 @@ def test_the_best_reply_is_searched_over_time():
     assert result["exploitability"]["relative"] >= 0.096
 
 
+def test_a_function_is_searched_as_the_scripted_policy_that_it_equals():
+    function = cg.as_policy(lambda observations: 0 * observations[..., 0] + 50, normalize=False)
+    found = [
+        cg.evaluate("GiftExchange-v0", policy, quick=True, max_steps=20, endowments=100)
+        for policy in (function, "constant")
+    ]
+    assert found[0]["exploitability"]["lower_bound"] == pytest.approx(found[1]["exploitability"]["lower_bound"])
+
+
 def test_where_there_is_chance_the_deviator_reacts():
     """The first agent is paid for copying the other's noise, which no plan that is fixed in advance can do."""
 

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-from coopetition_gym.analysis.episodes import telling_seeds
 from coopetition_gym.analysis.search.moves import patterns, random_moves
 from coopetition_gym.analysis.search.problem import Problem, Strategies
 from coopetition_gym.batch.seating import Pools
@@ -31,9 +30,8 @@ class Effort:
     """Whether episodes differ by their seeds."""
 
     @classmethod
-    def affordable(cls, environment: Environment, pools: Pools, steps: int) -> Self:
+    def affordable(cls, environment: Environment, pools: Pools, steps: int, *, by_chance: bool) -> Self:
         """It depends on the size of the game and never on a clock, so that a result can be repeated."""
-        by_chance = len(telling_seeds(environment, np.zeros(2), pools)) > 1
         episodes = WORK_PER_STEP / episode_work(environment, pools)
         # A large game first gives up candidates, then seeds, and last steps.
         seeds = int(np.clip(episodes / 40, 1, NOISY_SEEDS)) if by_chance else 1
@@ -58,6 +56,9 @@ class Search:
         best: The best strategy so far.
         gain: What the last `start` or step was found to add.
     """
+
+    best: Strategies
+    gain: float
 
     def __init__(self, problem: Problem, effort: Effort, seed: int = 0) -> None:
         self.problem, self.effort = problem, effort

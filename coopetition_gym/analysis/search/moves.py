@@ -21,8 +21,8 @@ def patterns(problem: Problem, level: float, count: int, rng: np.random.Generato
     period = rng.integers(2, LONGEST_PERIOD + 1, size)
     takes_turns = rng.random(size) < 0.3
     phase = (played + takes_turns * (np.arange(groups) * period // groups)) % period
-    weights = [
-        0.0,
+    weights: list[Array] = [
+        np.zeros(size),
         played >= rounds - np.floor(rounds ** rng.uniform(0, 0.8, size)),
         played / max(rounds - 1, 1),
         phase >= np.where(rng.random(size) < 0.5, period - 1, rng.integers(1, period)),

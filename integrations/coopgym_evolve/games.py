@@ -1,0 +1,75 @@
+"""Plays every candidate of a generation in one batch: first with itself, and then against each deviator."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coopetition_gym import Job
+from coopgym_core import Array
+from coopgym_evolve.network import act
+from coopgym_evolve.panel import Panel
+
+SELF_PLAY_GAMES = 2
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each array has the candidates on its first axis.
+
+    Attributes:
+        self_play: The mean return with nobody deviating, in the rewards that the learners are paid.
+        largest_gain: The most that a deviator added to its own return, or 0.
+        metrics: What a learning curve shows of self-play, by name.
+    """
+
+    self_play: Array
+    largest_gain: Array
+    metrics: dict[str, Array]
+
+
+class PopulationGames:
+    def __init__(self, job: Job, population: int, deviators: int) -> None:
+        self.shape = (population, SELF_PLAY_GAMES + deviators)
+        self.n_agents, self.max_steps = job.environment.n_agents, job.max_steps
+        self.games = job.adapt("vector", num_games=population * self.shape[1])
+        self.steps = self.games.num_games * self.max_steps
+
+    def play(self, layers: list[Array], panel: Panel, rng: np.random.Generator) -> Outcome:
+        """One episode in every game. All candidates meet the same luck, and each deviator that of a self-play game."""
+        seeds = np.resize(rng.integers(2**62, size=SELF_PLAY_GAMES), self.shape)
+        observations, _ = self.games.reset(seed=seeds.ravel().tolist())
+        alive = np.ones(self.games.num_games, bool)
+        returns, true_returns = np.zeros((2, len(alive), self.n_agents))
+        rounds, trust, cooperation = np.zeros((3, len(alive)))
+        for played in range(self.max_steps):
+            actions = self._actions(layers, observations, panel, played)
+            observations, rewards, terminated, truncated, infos = self.games.step(actions)
+            counted = 1.0 if alive.all() else alive[:, None]
+            returns += rewards * counted
+            true_returns += infos["true_rewards"] * counted
+            rounds += alive
+            trust += infos["mean_trust"] * alive
+            cooperation += infos["cooperation_rate"] * alive
+            alive &= ~(terminated | truncated)
+            if not alive.any():
+                break
+
+        self_play, deviating = np.split(returns.reshape(*self.shape, -1), [SELF_PLAY_GAMES], axis=1)
+        deviators = np.arange(len(panel.agents))
+        gains = deviating[:, deviators, panel.agents] - self_play[:, deviators % SELF_PLAY_GAMES, panel.agents]
+        by_game = {
+            "mean_return": true_returns.mean(axis=1),
+            "mean_trust": trust / rounds,
+            "cooperation_rate": cooperation / rounds,
+        }
+        metrics = {name: values.reshape(self.shape)[:, :SELF_PLAY_GAMES] for name, values in by_game.items()}
+        return Outcome(self_play.mean(axis=(1, 2)), gains.max(axis=1).clip(min=0), metrics)
+
+    def _actions(self, layers: list[Array], observations: Array, panel: Panel, played: int) -> Array:
+        actions = act(layers, observations.reshape(self.shape[0], -1, observations.shape[-1]))
+        investments = actions.reshape(*self.shape, self.n_agents, -1)[..., 0]
+        deviating = (slice(None), SELF_PLAY_GAMES + np.arange(len(panel.agents)), panel.agents)
+        planned_shares = panel.plans[:, played * panel.plans.shape[1] // self.max_steps]
+        # Actions run from -1 to 1, so a share counts twice.
+        investments[deviating] = np.where(panel.follows, investments[deviating], -1) + 2 * planned_shares
+        return actions.reshape(self.games.action_space.shape)
