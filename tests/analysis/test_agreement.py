@@ -45,7 +45,9 @@ def returns_by_act(run, episodes):
     return returns.mean(axis=0)
 
 
-@pytest.mark.parametrize(("seed", "game"), list(enumerate(GAMES)))
+@pytest.mark.parametrize(
+    ("seed", "game"), [(0, GAMES[0]), pytest.param(1, GAMES[1], marks=pytest.mark.slow), (2, GAMES[2])]
+)
 def test_all_routes_agree_on_self_play(train, seed, game):
     stored = train(*game, seed)
     run = stored["folder"]

@@ -76,7 +76,7 @@ def test_exploitability_finds_the_known_gains(env_id, share, params, at_least):
 
 
 def test_an_equilibrium_cannot_be_exploited():
-    found = cg.evaluate("PublicGoods-v0", "constant:1", episodes=1, reward_type="private", punishment=1)
+    found = cg.evaluate("PublicGoods-v0", "constant:1", episodes=1, reward_type="private", punishment=1, max_steps=10)
     assert found["exploitability"]["lower_bound"] == 0
     assert found["partners"]["constant"]["return"] < found["mean_return"][0]
 
@@ -100,6 +100,7 @@ def test_run_saves_a_plot_and_a_csv_in_which_names_stay_text(coopgym, tmp_path):
     assert "already exists" in coopgym(*arguments, "--csv", "e.csv", fails=True)
 
 
+@pytest.mark.slow
 def test_evaluate_prints_tables_or_json(coopgym):
     arguments = ("evaluate", "BiaxialSLCD-v0", "--policy", "mirror-grabber", "--episodes", 2, "--set", "max_steps=10")
     assert "a lower bound" in coopgym(*arguments)

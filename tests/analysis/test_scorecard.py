@@ -48,6 +48,7 @@ def test_selfish_play_does_not_collapse():
     assert selfish["mean_return"] == pytest.approx(lasting.as_json()["returns"])
 
 
+@pytest.mark.slow
 def test_noise_shows_a_policy_that_sits_on_a_cliff():
     fragile, safe = (cg.evaluate("TrustDilemma-v0", f"constant:{share}", quick=True) for share in (0.41, 0.47))
     assert fragile["efficiency"] > safe["efficiency"]
@@ -90,6 +91,7 @@ def test_where_there_is_chance_the_deviator_reacts():
     assert result["exploitability"]["relative"] > 0.2
 
 
+@pytest.mark.slow
 def test_references_are_cached_until_the_game_changes(monkeypatch, tmp_path):
     def taxed(amount):
         @rule()

@@ -36,6 +36,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(train, tmp_path, monkeypatch)
     assert {"mean_return", "mean_trust", "cooperation_rate"} <= rows[0].keys()
 
 
+@pytest.mark.slow
 def test_shaping_decides_the_fitness(train):
     """Paid the opposite of their rewards, the agents learn to earn little."""
     options = {"population": 16, "penalty": 0}
