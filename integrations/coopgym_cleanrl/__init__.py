@@ -4,7 +4,7 @@ from typing import Any
 
 from coopgym_core import Adapter, Trainer, hookimpl
 
-SCRIPTS = {"ippo": "ppo", "mappo": "ppo", "isac": "sac", "masac": "sac"}
+SCRIPTS = {"ippo": "ppo", "mappo": "ppo", "isac": "sac", "masac": "sac", "aa": "aa"}
 
 
 @hookimpl

@@ -9,7 +9,7 @@ PPO is by Schulman et al. (2017), and the single-file style is CleanRL's.
 
 import copy
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -51,8 +51,12 @@ class Options(Keywords):
     clip: Positive = keyword("How far an update may move an action's probability ratio from 1.", 0.2)
     max_grad_norm: Positive = keyword("The largest norm of each network's gradient.", 0.5)
     hidden: Count = keyword("The width of both hidden layers.", 32)
+    initial_action: Share = keyword("The untrained actors' action, as a share of its range.", 0.5)
     initial_noise: Positive = keyword("The first standard deviation of exploration, on actions in [-1, 1].", 0.25)
     final_noise: Positive = keyword("The last. It falls geometrically.", 0.007)
+
+
+OptionsT = TypeVar("OptionsT", bound=Options)
 
 
 class Rollout(NamedTuple):
@@ -148,6 +152,7 @@ class PPO:
         networks = 1 if options.share_parameters else n_agents
         self.axes = math.prod(self.games.single_action_space.shape[1:])
         self.actor = Actor(networks, self.observations, self.axes, options.hidden, memory_size).to(self.device)
+        nn.init.constant_(self.actor.mlp.output_layer.bias, 2 * options.initial_action - 1)
         critics, outputs = (1, n_agents) if self.centralised else (networks, 1)
         self.critic = Critic(critics, self.critic_inputs(), outputs, options.hidden).to(self.device)
         self.actor_optimizer = Adam(self.actor.parameters(), options.max_grad_norm)
@@ -337,11 +342,16 @@ def standardised(values: Tensor) -> Tensor:
     return centred / (centred.square().mean((0, 1)).sqrt() + 1e-8)
 
 
-@cg.one_torch_thread()
-def train(job: cg.Job) -> Any:
+def configure(job: cg.Job, model: type[OptionsT]) -> OptionsT:
+    """The user's options, with the defaults that suit the number of learners."""
     if len(job.agents) >= CROWD_SIZE:
         job.options = CROWD_OPTIONS | job.options
-    return PPO(job, job.configure(Options)).learn()
+    return job.configure(model)
+
+
+@cg.one_torch_thread()
+def train(job: cg.Job) -> Any:
+    return PPO(job, configure(job, Options)).learn()
 
 
 if __name__ == "__main__":
