@@ -9,14 +9,11 @@ import ray
 from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from coopetition_gym.files.storage import Files, read_files, write_file
+from coopetition_gym.files.storage import Files
 from coopetition_gym.ray_cluster import require_room
 from coopetition_gym.studies.assignments import Assignment
-from coopetition_gym.training.folder import CHECKPOINT, FINISHED, LOCK, locked, status_of
 from coopetition_gym.training.stages import Watchers
-
-WRITTEN_LAST = ("policy.json", CHECKPOINT, "config.json", "outcome.json")
-"""Each of these vouches for files before it, so that a kill in the middle of a copy leaves a sound folder."""
+from coopetition_gym.training.transfer import read_run, write_run
 
 
 class RayWorkers:
@@ -36,7 +33,7 @@ class RayWorkers:
         return 2 * max(1, int(ray.cluster_resources().get("CPU", 0)) // self._cpus_per_run)
 
     def submit(self, assignment: Assignment, run: Path) -> Future[None]:
-        task = self._task.remote(assignment, str(run), _read_run(run), self._mailbox)
+        task = self._task.remote(assignment, str(run), read_run(run), self._mailbox)
         future: Future[None] = task.future()
         self._running = {each: ref for each, ref in self._running.items() if not each.done()} | {future: task}
         return future
@@ -44,7 +41,7 @@ class RayWorkers:
     def collect(self) -> None:
         """Store the checkpoints and the results that have come in."""
         for run, files in self._mailbox.get_nowait_batch(self._mailbox.size()):
-            _write_run(Path(run), files)
+            write_run(Path(run), files)
 
     def close(self) -> None:
         for future, task in self._running.items():
@@ -59,24 +56,8 @@ def _carry_out(assignment: Assignment, destination: str, files: Files, mailbox: 
         run = Path(scratch, assignment.cell.name)
 
         def send() -> None:
-            mailbox.put((destination, _read_run(run)))
+            mailbox.put((destination, read_run(run)))
 
-        _write_run(run, files)
+        write_run(run, files)
         assignment.carry_out(run, Watchers(on_checkpoint=send, brief=True))
         send()
-
-
-def _read_run(run: Path) -> Files:
-    return {name: content for name, content in read_files(run).items() if name != LOCK}
-
-
-def _write_run(run: Path, files: Files) -> None:
-    run.mkdir(parents=True, exist_ok=True)
-    with locked(run):
-        for name in sorted(files, key=lambda name: WRITTEN_LAST.index(name) if name in WRITTEN_LAST else -1):
-            (run / name).parent.mkdir(parents=True, exist_ok=True)
-            write_file(run / name, files[name])
-        if "outcome.json" not in files:
-            (run / "outcome.json").unlink(missing_ok=True)  # A run that had failed is under way again.
-        if status_of(run) == FINISHED:
-            (run / CHECKPOINT).unlink(missing_ok=True)

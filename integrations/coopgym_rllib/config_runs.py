@@ -8,21 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import coopetition_gym as cg
-from coopetition_gym.files.storage import (
-    Files,
-    StrPath,
-    read_files,
-    read_json,
-    refuse_existing,
-    unused_path,
-    write_file,
-    write_files,
-)
+from coopetition_gym.files.storage import Files, StrPath, read_json, refuse_existing, unused_path
 from coopetition_gym.ray_cluster.trials import Send, run_trials
 from coopetition_gym.training.folder import LOCK, is_unfinished, locked
 from coopetition_gym.training.monitors import progress_bar, show_row
 from coopetition_gym.training.signals import forgiving_output
 from coopetition_gym.training.stages import Watchers
+from coopetition_gym.training.transfer import read_run, write_run
 from coopgym_core import CoopgymError, InputError
 from coopgym_rllib.config_file import SECTIONS, Trial, read_trials
 from coopgym_rllib.lifecycle import STEPS
@@ -58,18 +50,18 @@ def _run_grid(
     by_folder = {out / _folder_name(number, trial): trial for number, trial in enumerate(trials)}
     if not resume:
         refuse_existing(out)
-    elif not any(folder.exists() for folder in by_folder):
+    elif not any(map(_has_begun, by_folder)):
         raise InputError(f"{out} holds no run of this grid, so there is nothing to resume.")
-    for folder in filter(Path.exists, by_folder):
+    for folder in filter(_has_begun, by_folder):
         _require_same(by_folder[folder], folder)
 
-    to_do = {folder: trial for folder, trial in by_folder.items() if not folder.exists() or is_unfinished(folder)}
+    to_do = {folder: trial for folder, trial in by_folder.items() if not _has_begun(folder) or is_unfinished(folder)}
     try:
         if to_do:
             with forgiving_output(), cluster_for_trials([trial.config for trial in to_do.values()], address):
                 _run_side_by_side(to_do, out, progress)
     except (KeyboardInterrupt, CoopgymError) as error:
-        if any(folder.exists() for folder in by_folder):
+        if any(map(_has_begun, by_folder)):
             error.add_note(f"{out} has the runs so far, and `{command}` goes on, given the same flags.")
         raise
     return [_result(folder) for folder in by_folder]
@@ -86,14 +78,14 @@ def _run_side_by_side(trials: dict[Path, Trial], out: Path, progress: bool) -> N
         if isinstance(message, str):
             failures[number] = message
             return
-        _mirror(message, folders[number])
+        write_run(folders[number], message)
         for row in json.loads(message["learning_curve.json"])["rows"][-1:]:
             show_row(bar, bars[number], row)
 
     out.mkdir(parents=True, exist_ok=True)
     with locked(out), bar:
         try:
-            tasks = [partial(_run_trial, trial, _run_files(folder)) for folder, trial in trials.items()]
+            tasks = [partial(_run_trial, trial, read_run(folder)) for folder, trial in trials.items()]
             lost = run_trials(tasks, [request(trial.config) for trial in trials.values()], receive)
         finally:
             (out / LOCK).unlink(missing_ok=True)
@@ -105,10 +97,10 @@ def _run_trial(trial: Trial, earlier: Files, send: Send) -> None:
     """Train on a worker, which shares no disk. It sends its folder at each checkpoint, and the cause if it fails."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "run")
-        watchers = Watchers(on_checkpoint=lambda: send(_run_files(folder)))
+        watchers = Watchers(on_checkpoint=lambda: send(read_run(folder)))
         try:
-            if earlier:
-                write_files(folder, earlier)
+            if "config.json" in earlier:
+                write_run(folder, earlier)
                 cg.resume(folder, progress=watchers)
             else:
                 trial.train(folder, watchers)
@@ -116,23 +108,11 @@ def _run_trial(trial: Trial, earlier: Files, send: Send) -> None:
             send(str(error))
         finally:
             if (folder / "learning_curve.json").exists():
-                send(_run_files(folder))
+                send(read_run(folder))
 
 
-def _run_files(folder: Path) -> Files:
-    return {name: content for name, content in read_files(folder).items() if name != LOCK}
-
-
-def _mirror(files: Files, folder: Path) -> None:
-    """Make the folder a copy of the worker's. `config.json` comes last, as it says whether the run has finished."""
-    if not folder.exists():
-        write_files(folder, files)
-        return
-    for name in sorted(files, key=lambda name: name == "config.json"):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        write_file(folder / name, files[name])
-    if not is_unfinished(folder):
-        (folder / "checkpoint.npz").unlink(missing_ok=True)
+def _has_begun(folder: Path) -> bool:
+    return (folder / "config.json").exists()
 
 
 def _require_same(trial: Trial, folder: Path) -> None:

@@ -1,7 +1,11 @@
+import os
+
 import pytest
 import yaml
 
 from coopetition_gym.ray_cluster import ray_cluster
+
+os.environ.setdefault("RAY_worker_niceness", "0")  # At Ray's usual 15, its workers starve on a busy machine.
 
 
 @pytest.fixture(scope="module")

@@ -65,7 +65,7 @@ def test_a_grid_survives_sigterm_and_each_trial_ends_as_a_run_folder(address, co
     first = tmp_path / "grid" / "0-reward_type=private"
     command = [sys.executable, "-m", "coopetition_gym", *arguments, "--out", "grid"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
-        while not first.exists() and process.poll() is None:
+        while not (first / "config.json").exists() and process.poll() is None:
             time.sleep(0.2)
         process.terminate()
         message = process.communicate(timeout=300)[1]
