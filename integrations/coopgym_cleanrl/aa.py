@@ -1,7 +1,7 @@
 """Advantage Alignment in one file: PPO in which each agent also shapes what the others learn.
 
 Each agent still learns for its own reward, but takes into account that the others adapt to it. That changes only its
-advantages, so this file adds one step to PPO's. Copy it and change it; it needs only the installed package:
+advantages, so this file extends ppo.py. Copy it and change it; it needs only the installed package:
 
     python aa.py TrustDilemma-v0 --alignment 1
 
@@ -19,11 +19,14 @@ from coopgym_cleanrl import ppo
 from coopgym_core import NonNegative, Share, keyword
 
 ALGORITHMS = ("aa",)
+LAPSE_BEGINS, LAPSE_ENDS = 0.1, 0.2  # The chances in each round.
+SAVED_TENSORS = ("past_advantages", "in_lapse", "lapse_actions")
 
 
 class Options(ppo.Options):
     alignment: NonNegative = keyword("β: the weight of the alignment term. With 0, this is IPPO.", 1.0)
     alignment_decay: Share = keyword("How much of its earlier advantages an agent remembers after each round.", 0.9)
+    lapsing_partners: Share = keyword("The share of games in which one seat at times holds a random action.", 0.0)
     gae_lambda: Share = keyword("λ of generalised advantage estimation. A product of advantages is noisy.", 0.5)
 
 
@@ -38,9 +41,31 @@ class AdvantageAlignment(ppo.PPO):
     def __init__(self, job: cg.Job, options: Options) -> None:
         if len(job.agents) == 1:
             raise cg.InputError("aa needs two or more learners, and partners leave only one.")
+        if options.lapsing_partners + options.past_partners > 1:
+            raise cg.InputError("lapsing_partners and past_partners are shares of the games, and add up to over 1.")
         super().__init__(job, options)
         # Episodes last longer than rollouts, so each agent's decayed sum is carried from one rollout to the next.
         self.past_advantages = torch.zeros(self.num_games, len(job.agents), device=self.device)
+
+        # Exploration noise shows only small slights, so by itself it teaches no answer to a partner who stops
+        # investing. A lapsing seat does show that. It is no learner, as its actions are not all its own.
+        other_games = torch.arange(len(self.co_play_games), self.num_games, device=self.device)
+        games = other_games[: round(options.lapsing_partners * self.num_games)]
+        self.lapsing_seats = (games, games % len(job.agents))
+        self.learning[self.lapsing_seats] = False
+        self.in_lapse = torch.zeros(len(games), 1, dtype=torch.bool, device=self.device)
+        self.lapse_actions = torch.zeros(len(games), self.axes, device=self.device)
+
+    def act(self) -> tuple[Tensor, Tensor]:
+        """PPO's actions, except in the seats that are in a lapse."""
+        means, memory = super().act()
+        if self.options.lapsing_partners:
+            draws = torch.rand(len(self.in_lapse), 1 + self.axes, generator=self.rng, device=self.device)
+            lots, fresh_actions = draws[:, :1], 2 * draws[:, 1:] - 1
+            self.lapse_actions = torch.where(self.in_lapse, self.lapse_actions, fresh_actions)
+            self.in_lapse = torch.where(self.in_lapse, lots >= LAPSE_ENDS, lots < LAPSE_BEGINS)
+            means[self.lapsing_seats] = torch.where(self.in_lapse, self.lapse_actions, means[self.lapsing_seats])
+        return means, memory
 
     def estimate_advantages(self, rollout: ppo.Rollout) -> tuple[Tensor, Tensor]:
         advantages, returns = super().estimate_advantages(rollout)
@@ -60,11 +85,12 @@ class AdvantageAlignment(ppo.PPO):
         return ppo.standardised(advantages + self.options.alignment * alignment_term)
 
     def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"past_advantages": self.past_advantages}
+        return super().state_dict() | {name: getattr(self, name) for name in SAVED_TENSORS}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self.past_advantages = state["past_advantages"].to(self.device)
+        for name in SAVED_TENSORS:
+            setattr(self, name, state[name].to(self.device))
 
 
 @cg.one_torch_thread()
