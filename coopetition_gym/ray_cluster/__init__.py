@@ -73,7 +73,8 @@ def require_room(bundles: Sequence[Mapping[str, float]], who: str) -> None:
     """
     nodes = [node["Resources"] for node in RAY.load().nodes() if node["Alive"]]
     needed = [Counter(bundle) for bundle in bundles]
-    free = sorted(map(Counter, nodes), key=lambda node: node["CPU"])
+    smallest_first = sorted(nodes, key=lambda node: node.get("CPU", 0))
+    free: list[Counter[str]] = [Counter(node) for node in smallest_first]
     for bundle in sorted(needed, key=Counter.total, reverse=True):
         host = next((node for node in free if node >= bundle), None)
         if host is None:

@@ -18,7 +18,7 @@ from coopgym_rllib.metrics import CoopetitionMetrics
 
 SEED_LIMIT = 2**31
 """RLlib adds to the seed, and NumPy takes only 32 bits."""
-DEFAULTS = {
+DEFAULTS: dict[str, Any] = {
     "num_learners": 0,
     "sample_timeout_s": None,  # RLlib would throw away every sample that takes over a minute, and try again.
     "restart_failed_env_runners": False,  # RLlib would hide a runner's error, and meet it again a thousand times.
