@@ -91,7 +91,7 @@ def torchrl_samplers(env_id: str, noise: float, endings: np.ndarray, **options: 
 
     def sampler(env: EnvBase) -> Call:
         frames = env.batch_size[0] * len(endings)
-        return iter(Collector(env, actor, frames_per_batch=frames, auto_register_policy_transforms=False)).__next__
+        return iter(Collector(env, actor, frames_per_batch=frames)).__next__
 
     native = cg.adapt("torchrl", env_id, num_games=endings.shape[-1], **options)
     actor = make_actor(NoisyMeans(native, hidden=64, shared=True, noise=noise))
@@ -111,7 +111,7 @@ def sb3_samplers(env_id: str, noise: float, endings: np.ndarray) -> list[Call]:
 
 
 def main(env_id: str = "TrustDilemma-v0", num_games: int | str = 1024) -> None:
-    warnings.filterwarnings("ignore", "PettingZoo in TorchRL is tested")
+    warnings.filterwarnings("ignore", "PettingZoo in TorchRL is tested|The env passed to Collector")
     torch.set_num_threads(1)
     games, rows = int(num_games), []
     for noise in NOISES:

@@ -3,6 +3,7 @@
 import torch
 from tensordict.nn import NormalParamExtractor, TensorDictModule
 from torchrl.collectors import Collector
+from torchrl.envs import InitTracker
 from torchrl.modules import MultiAgentMLP, ProbabilisticActor, TanhNormal
 from torchrl.objectives import ClipPPOLoss, ValueEstimators
 
@@ -13,6 +14,7 @@ KEYS = {name: ("agents", name) for name in ("action", "reward", "done", "termina
 OBSERVATION, LOC, SCALE, VALUE = (("agents", name) for name in ("observation", "loc", "scale", "state_value"))
 
 env = cg.adapt("torchrl", "TeamProduction-v0", num_games=GAMES, max_steps=ROUNDS, reward_type="cooperative")
+env = env.append_transform(InitTracker())  # Recent collectors warn without it.
 env.set_seed(0)
 torch.manual_seed(0)
 

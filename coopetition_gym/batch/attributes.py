@@ -1,6 +1,5 @@
 """The attributes that the environments of every API have, and the refusal of assignments that would change nothing."""
 
-import warnings
 from functools import cached_property
 from typing import Any
 
@@ -37,12 +36,13 @@ class GameAttributes(FixedSettings):
 
     batch: BatchedEnv
     _render_mode: str | None
+    _assignable = frozenset({"render_mode"})
 
     def attach(self, batch: BatchedEnv, *own_options: str) -> None:
         """Play this batch. Its keywords, its options and the API's `own_options` can no longer be assigned."""
         self.batch, self._render_mode = batch, batch.options.render_mode
-        names = {"D", *own_options, *Options.keywords(), *types_of(type(batch.environment))}
-        self.fixed_names = frozenset(names - {"render_mode"})
+        names = {"D", "max_cycles", *own_options, *Options.keywords(), *types_of(type(batch.environment))}
+        self.fixed_names = frozenset(names - self._assignable)
 
     @property
     def render_mode(self) -> str | None:
@@ -52,16 +52,6 @@ class GameAttributes(FixedSettings):
     @render_mode.setter
     def render_mode(self, mode: str | None) -> None:
         self._render_mode = check_render_mode(mode)
-
-    @property
-    def max_cycles(self) -> Any:
-        """PettingZoo's name for `max_steps`."""
-        return self.max_steps
-
-    @max_cycles.setter
-    def max_cycles(self, value: int) -> None:
-        """This cannot be an error, as PettingZoo's own `parallel_api_test` assigns it."""
-        warnings.warn("Assigning max_cycles changes nothing. Pass it when you make the environment.", stacklevel=3)
 
     @property
     def environment(self) -> Environment:

@@ -10,18 +10,34 @@ from coopetition_gym.policies.functions import FunctionPolicy, as_policy
 from coopgym_core import Array, InputError
 
 Controller = Callable[[Array, Array], tuple[Any, Array]]
-"""From observations [games, agents, features] and one memory for each game, to actions [games, agents, ...] and the
-next memory."""
+"""From observations [games, agents, features] and a memory, to actions [games, agents, ...] and the next memory."""
+
+
+def as_independent_policy(controller: Controller, env: GameAttributes, memory: int, name: str) -> FunctionPolicy:
+    """The policy of a controller that was trained on `env`, in which each agent has its own view and its own memory."""
+    trained_on, features = env.environment.id, env.agent_observation_space(0).shape[-1]
+
+    def act(observations: Array, memories: Array | None = None) -> Any:
+        if observations.shape[-1] != features:
+            raise InputError(
+                f"The policy {name} was trained on {trained_on}, with observations of {features} entries, but here "
+                f"they have {observations.shape[-1]}."
+            )
+        if memories is None:
+            return controller(observations, np.zeros((*observations.shape[:2], 0), np.float32))[0]
+        return controller(observations, memories)
+
+    return as_policy(act, memory=memory, agents=env.seats, name=name, **env.policy_options)
 
 
 def as_joint_policy(controller: Controller, env: GameAttributes, memory: int, name: str) -> FunctionPolicy:
-    """The policy of a controller that was trained on `env`.
+    """The policy of a controller that chooses for all agents together, with one memory for each game.
 
     It can share a game with other policies only if it sees the full view, as a seat never shows what another sees.
     """
     shared_view = env.shared_view
 
-    def act(observations: Array, memories: Array | None = None) -> Any:
+    def for_each_agent(observations: Array, memories: Array) -> tuple[Any, Array]:
         seated = observations.any(axis=2)  # `as_policy` fills the places of absent agents with zeros.
         if not shared_view and not seated.all():
             raise InputError(
@@ -32,20 +48,7 @@ def as_joint_policy(controller: Controller, env: GameAttributes, memory: int, na
         first_seated = np.arange(num_games), seated.argmax(axis=1)
         if shared_view:
             observations = observations[first_seated][:, None].repeat(agents, axis=1)
-        if memories is None:
-            return controller(observations, np.zeros((num_games, 0), np.float32))[0]
         actions, next_memory = controller(observations, memories[first_seated])
         return actions, next_memory[:, None].repeat(agents, axis=1)  # Every agent keeps a copy.
 
-    return as_policy(act, memory=memory, agents=env.seats, name=name, **env.policy_options)
-
-
-def as_independent_policy(controller: Controller, env: GameAttributes, memory: int, name: str) -> FunctionPolicy:
-    """Likewise for a controller in which each agent acts on its own observation and its own memory."""
-
-    def act(observations: Array, memories: Array | None = None) -> Any:
-        if memories is None:
-            return controller(observations, np.zeros((*observations.shape[:2], 0), np.float32))[0]
-        return controller(observations, memories)
-
-    return as_policy(act, memory=memory, agents=env.seats, name=name, **env.policy_options)
+    return as_independent_policy(for_each_agent, env, memory, name)

@@ -1,5 +1,6 @@
 """PettingZoo's parallel API."""
 
+import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from math import isfinite
@@ -18,6 +19,7 @@ from coopgym_farama.single import SingleGame
 class PettingZooGame(SingleGame):
     """What the parallel and the turn-based APIs share."""
 
+    _assignable = frozenset({"render_mode", "max_cycles"})
     _wrappers_seed: int | None = None
 
     def __init__(self, env_id: Source, observation: str = "full", **keywords: Any) -> None:
@@ -32,6 +34,16 @@ class PettingZooGame(SingleGame):
             agent: self._shared_space or self.agent_observation_space(seat) for agent, seat in self._seats.items()
         }
         self.action_spaces = {agent: self.agent_action_space(seat) for agent, seat in self._seats.items()}
+
+    @property
+    def max_cycles(self) -> Any:
+        """PettingZoo's name for `max_steps`."""
+        return self.max_steps
+
+    @max_cycles.setter
+    def max_cycles(self, value: int) -> None:
+        """This cannot be an error, as PettingZoo's own `parallel_api_test` assigns it."""
+        warnings.warn("Assigning max_cycles changes nothing. Pass it when you make the environment.", stacklevel=3)
 
     @cached_property
     def np_random(self) -> np.random.Generator:

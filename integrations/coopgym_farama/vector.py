@@ -44,7 +44,7 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
         keywords |= {"num_games": num_games, "observation": observation}
         batch = BatchedEnv(env_id, keywords, per_game, self._for_each_agent)
         self.autoreset, self.num_envs = autoreset, batch.num_games
-        self.attach(batch, "autoreset", "autoreset_mode", "max_cycles", "max_episode_steps", "num_envs", "per_game")
+        self.attach(batch, "autoreset", "autoreset_mode", "max_episode_steps", "num_envs", "per_game")
         self.metadata = {"autoreset_mode": AUTORESET_MODES[autoreset], **RENDER_METADATA}
         self.single_action_space = self.batch.codec.joint_space()
         self._action_shape = (self.num_envs, *self.batch.codec.shape)

@@ -1,6 +1,7 @@
 """IPPO and MAPPO from TorchRL's collector, modules and losses. Each agent learns from its own reward."""
 
 import math
+import warnings
 
 import torch
 from tensordict import TensorDict
@@ -52,7 +53,9 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
         optimizer.load_state_dict(state["optimizer"])
         env.resume(state["games"])
     iterations = math.ceil(job.start(default_steps=AGENT_STEPS // len(job.agents)) / steps_per_iteration)
-    collector = Collector(env, actor, frames_per_batch=steps_per_iteration)
+    with warnings.catch_warnings():  # Some releases ask for an InitTracker, which only recurrent actors need.
+        warnings.filterwarnings("ignore", "The env passed to Collector is missing transforms")
+        collector = Collector(env, actor, frames_per_batch=steps_per_iteration)
     if state:
         torch.set_rng_state(state["torch_rng"])  # Building a collector draws from it.
 

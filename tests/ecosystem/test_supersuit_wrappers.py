@@ -8,9 +8,13 @@ import numpy as np
 import pettingzoo
 import pytest
 import supersuit
-from mpe2.simple_spread import simple_spread
 
 import coopetition_gym as cg
+
+try:
+    from mpe2.simple_spread import simple_spread
+except ImportError:  # Older releases of PettingZoo include MPE.
+    from pettingzoo.mpe.simple_spread import simple_spread
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ROUNDS = 3

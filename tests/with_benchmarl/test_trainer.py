@@ -33,12 +33,26 @@ def test_it_learns_to_work_in_a_team_and_prints_nothing(algo, tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize(("algo", "pools_rewards"), [("maddpg", False), ("masac", False), ("vdn", True)])
+@pytest.mark.parametrize(("algo", "pools_rewards"), [("masac", False), ("vdn", True)])
 def test_only_team_learners_pool_private_rewards(algo, pools_rewards, tmp_path):
     """A selfish member's best effort is 34, and the team's is 50."""
     params, options = {"reward_type": "private", "max_steps": 8}, {"discount": 0}
     result = cg.train("TeamProduction-v0", "benchmarl", algo, params=params, options=options, steps=5120, out=tmp_path)
     assert np.mean(result["mean_action"]) == pytest.approx(50 if pools_rewards else 34, abs=4)
+
+
+def test_in_maddpg_an_agents_value_moves_only_its_own_action(tmp_path, monkeypatch):
+    export, experiments = Reporter.export, []
+    monkeypatch.setattr(Reporter, "export", lambda reporter: experiments.append(reporter.experiment) or export(reporter))
+    train(tmp_path, "maddpg", "BiaxialSLCD-v0", steps=32)
+    loss, batch = experiments[-1].losses["agents"], experiments[-1].replay_buffers["agents"].sample()
+    actions = batch["agents", "action"].requires_grad_()
+    with loss.value_network_params.to_module(loss.value_network):
+        values = loss.value_network(batch)["agents", "state_action_value"]
+    for agent in range(2):
+        (gradient,) = torch.autograd.grad(values[:, agent].sum(), actions, retain_graph=True)
+        assert gradient[:, agent].all()
+        assert not gradient[:, 1 - agent].any()
 
 
 @pytest.mark.parametrize("algo", ["maddpg", "masac", "qmix"])

@@ -92,6 +92,11 @@ def test_a_model_trained_beside_partners_takes_its_own_seat():
     assert rewards[:, 0].sum() == pytest.approx(own_returns(model)[0], rel=1e-5)
 
 
+def test_a_game_with_other_observations_is_refused():
+    with pytest.raises(cg.InputError, match="trained on PartnerHoldUp-v0, with observations of 16 entries"):
+        cg.run("ReciprocalDilemma-v0", coopgym_sb3.as_policy(trained(PPO, sb3())))
+
+
 def test_a_loaded_model_needs_its_environment(tmp_path):
     model = trained(PPO, sb3())
     model.save(tmp_path / "model")
