@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -31,7 +32,12 @@ class GymnasiumRows(FixedSettings, VectorEnv[Array, Any, Array]):
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         observations, rewards, terminated, truncated, infos = self.rows.step(actions)
-        return observations, rewards, terminated, truncated, self._as_arrays(infos)
+        arrays = self._as_arrays(infos)
+        if "final_obs" in arrays and isinstance(observations, np.ndarray):  # Torch takes no array of objects.
+            ended, final_observations = arrays["_final_obs"], observations.copy()
+            final_observations[ended] = np.stack(arrays["final_obs"][ended])
+            arrays["final_obs"] = final_observations
+        return observations, rewards, terminated, truncated, arrays
 
     def _as_arrays(self, infos: Infos) -> dict[str, Any]:
         arrays: dict[str, Any] = {}
