@@ -41,7 +41,7 @@ class PerAgent(TensorDictModuleBase):  # type: ignore[misc]
     def forward(self, tensordict: TensorDict) -> TensorDict:
         """Agents become the first axis, as TorchRL takes the last one for time."""
         agents = tensordict[GROUP].select(*self._own_keys, strict=False)
-        rows = torch.stack(agents.unbind(-1))
+        rows: TensorDict = torch.stack(agents.unbind(-1))
         starting = tensordict["is_init"]
         rows["is_init"] = starting.expand(self.n_agents, *starting.shape)
         rows = self.module(rows)
