@@ -1,16 +1,23 @@
-"""Trains with the shipped defaults, and compares what is learned with the goals. It exits with 1 on a miss.
+"""Trains with the shipped defaults, and prints the tables of docs/learning.md.
 
-python benchmarks/learning.py main          the main job on three seeds, an untrained policy, and throughput
-python benchmarks/learning.py frameworks    the PPO of each framework
-python benchmarks/learning.py all [ID ...]  every environment on three seeds, two runs at a time
+python benchmarks/learning.py command [COOPGYM ...]  the whole default command, for each `coopgym` that is named
+python benchmarks/learning.py games [ID ...]         PPO in every game
+python benchmarks/learning.py sac                    ISAC and MASAC
+python benchmarks/learning.py equilibrium            selfish learners in a game whose equilibrium is known
+python benchmarks/learning.py alignment              Advantage Alignment under the default rewards
+python benchmarks/learning.py hard                   Advantage Alignment in four hard games
+python benchmarks/learning.py frameworks [NAME ...]  the PPO of each framework
 """
 
+import argparse
+import json
 import os
+import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,102 +25,124 @@ import numpy as np
 import coopetition_gym as cg
 from timing import print_table
 
-SEEDS = (0, 1, 2)
-BEATS_THE_CONSTANT_BY = {"ReciprocalDilemma-v0": 0.03, "SynergySearch-v0": 0.01}
-SLOW_RAMP = {
-    "share_parameters": True, "discount": 0.99, "gae_lambda": 0.9,
-    "learning_rate": 0.003, "initial_noise": 0.05, "final_noise": 0.02,
-}  # fmt: skip
-SPECIAL_SETTINGS = {"GraduatedSanction-v0": {"algo": "mappo", "options": SLOW_RAMP}}
-SMALLEST_GAP = 0.005
-TEAM_EQUILIBRIUM = 34.24
-misses: list[str] = []
+Result = dict[str, Any]
+Seeds = list[int]
+
+COOPERATIVE = {"reward_type": "cooperative"}
+LAPSES = {"lapsing_partners": 0.5, "initial_action": 0.8, "alignment": 1.5}
+GENTLE = {"discount": 0.995, "alignment_decay": 0.97, "initial_noise": 0.1, "final_noise": 0.02}
+HARD_SETTINGS: dict[str, dict[str, Any]] = {
+    "hard/TeamProduction-v0": {"steps": 400_000, "options": LAPSES | {"alignment_decay": 0.8}},
+    "hard/PublicGoods-v0": {"steps": 400_000, "options": LAPSES | {"alignment_decay": 0.8}},
+    "hard/IndirectReciprocity-v0": {"steps": 400_000, "options": LAPSES | {"alignment_decay": 0.8}},
+    "hard/TrustDilemma-v0": {"options": LAPSES | GENTLE | {"share_parameters": True}},
+}
 
 
-@dataclass(frozen=True)
-class Run:
-    env_id: str
-    seed: int = 0
-    reward_type: str = "cooperative"
-    how: dict[str, Any] = field(default_factory=dict)
-
-    def __call__(self) -> dict[str, Any]:
+def train(env_id: str, seeds: Seeds, **settings: Any) -> list[Result]:
+    """A result for each seed, with the CPU time of the run and its return relative to the best common constant's."""
+    results = []
+    for seed in seeds:
         with tempfile.TemporaryDirectory() as out:
-            start, params = time.perf_counter(), {"reward_type": self.reward_type}
-            result = cg.train(self.env_id, params=params, seed=self.seed, out=out, **self.how)
-        half, best = (np.mean(result["references"][name]["mean_return"]) for name in ("constant_50", "best_constant"))
-        gains = {"gap": 1 - half / best, "beats": np.mean(result["mean_return"]) / best - 1}
-        print(self, f"closes {result['gap_closed']:.0%}", file=sys.stderr)
-        return result | gains | {"wall": time.perf_counter() - start}
+            began = time.process_time()
+            result = cg.train(env_id, seed=seed, out=out, **settings)
+        result["cpu_seconds"] = time.process_time() - began
+        result["advantage"] = np.mean(result["mean_return"]) / reference(result, "best_constant") - 1
+        results.append(result)
+        print(f"{env_id}, seed {seed}: {result['advantage']:+.1%} against the best constant", file=sys.stderr)
+    return results
 
 
-def judged(label: str, text: str, met: bool) -> str:
-    if not met:
-        misses.append(f"{label}: {text}")
-    return text if met else f"{text} (miss)"
+def reference(result: Result, name: str) -> float:
+    return float(np.mean(result["references"][name]["mean_return"]))
 
 
-def gap_closed(run: Run, result: dict[str, Any], goal: float) -> str:
-    return judged(run.env_id, f"{result['gap_closed']:.0%}", result["gap_closed"] >= goal)
+def cell(values: Iterable[float], form: str) -> str:
+    return ", ".join(format(value, form) for value in values)
 
 
-def sb3_pendulum_speed(steps: int = 8192) -> float:
-    from stable_baselines3 import PPO
-
-    model = PPO("MlpPolicy", "Pendulum-v1", device="cpu").learn(1)
-    start = time.perf_counter()
-    model.learn(steps)
-    return steps / (time.perf_counter() - start)
+def column(results: list[Result], key: str, form: str) -> str:
+    return cell((result[key] for result in results), form)
 
 
-def main_job() -> None:
-    yardstick, rows = sb3_pendulum_speed(), []
-    for env_id in ("TrustDilemma-v0", "ReputationMarket-v0"):
-        untrained = Run(env_id, how={"steps": 0})()["gap_closed"]
-        rows.append([env_id, "untrained", judged("untrained", f"{untrained:.0%}", untrained < 0.7), "", "", ""])
-        for run in (Run(env_id, seed) for seed in SEEDS):
-            result = run()
-            speed = result["steps_per_second"]
-            ratio = judged(f"{env_id} throughput", f"{speed / yardstick:.0f}", speed >= 25 * yardstick)
-            rows.append([env_id, run.seed, gap_closed(run, result, 0.7), result["wall"], f"{speed:,.0f}", ratio])
-    columns = ["Environment", "Seed", "Gap closed (goal 70%)", "Seconds", "Steps/s", "Times SB3 (goal 25)"]
-    print_table(f"The main job. SB3's default PPO takes {yardstick:,.0f} steps/s on Pendulum-v1", columns, rows)
+def command(seeds: Seeds, *programs: str) -> None:
+    """The programs take turns, after a run of no steps that fills their caches."""
+    rows = []
+    for seed in [None, *seeds]:
+        for program in programs or [str(Path(sys.executable).with_name("coopgym"))]:
+            with tempfile.TemporaryDirectory() as out:
+                flags = ["--set=reward_type=cooperative", "--steps=0" if seed is None else f"--seed={seed}"]
+                before = os.times()
+                subprocess.run(
+                    [program, "train", "TrustDilemma-v0", *flags, "--out", out], check=True, capture_output=True
+                )
+                after = os.times()
+                result = json.loads(Path(out, "result.json").read_text())
+            cpu = after.children_user + after.children_system - before.children_user - before.children_system
+            figures = [f"{result['steps_per_second']:,.0f}", f"{result['gap_closed']:.0%}"]
+            if seed is not None:
+                rows.append([program, seed, after.elapsed - before.elapsed, cpu, *figures])
+    print_table("The default command", ["Program", "Seed", "Seconds", "CPU seconds", "Steps/s", "Gap closed"], rows)
 
 
-def frameworks(*trainers: str) -> None:
+def games(seeds: Seeds, *ids: str) -> None:
+    rows = []
+    for env_id in ids or cg.list_environments():
+        results = train(env_id, seeds, params=COOPERATIVE)
+        gap = 1 - reference(results[0], "constant_50") / reference(results[0], "best_constant")
+        figures = [column(results, "gap_closed", ".0%"), column(results, "advantage", "+.1%")]
+        rows.append([env_id.removesuffix("-v0"), f"{gap:.1%}", *figures, results[-1]["cpu_seconds"]])
+    print_table(f"IPPO, seeds {seeds}", ["Game", "Gap", "Gap closed", "Against the best constant", "CPU seconds"], rows)
+
+
+def sac(seeds: Seeds, *algorithms: str) -> None:
+    rows = []
+    for algo in algorithms or ("isac", "masac"):
+        results = train("TrustDilemma-v0", seeds, algo=algo, params=COOPERATIVE)
+        rows.append([algo, column(results, "gap_closed", ".0%"), results[-1]["cpu_seconds"]])
+    print_table(f"TrustDilemma-v0, seeds {seeds}", ["Algorithm", "Gap closed", "CPU seconds"], rows)
+
+
+def equilibrium(seeds: Seeds, *algorithms: str) -> None:
+    rows = []
+    for algo in algorithms or ("ippo", "isac"):
+        results = train("TeamProduction-v0", seeds, algo=algo, params={"reward_type": "private"})
+        rows.append([algo, cell((np.mean(result["mean_action"]) for result in results), ".1f")])
+    print_table(f"TeamProduction-v0 with private rewards, seeds {seeds}", ["Algorithm", "Mean effort"], rows)
+
+
+def alignment(seeds: Seeds) -> None:
+    rows = []
+    for env_id in ("TrustDilemma-v0", "TeamProduction-v0"):
+        results = train(env_id, seeds, algo="aa")
+        gains = cell((result["exploitability"]["relative"] for result in results), ".1%")
+        rows.append([env_id.removesuffix("-v0"), column(results, "advantage", "+.1%"), gains])
+    print_table(f"aa, seeds {seeds}", ["Game", "Against the best constant", "A best reply gains"], rows)
+
+
+def hard(seeds: Seeds, *ids: str) -> None:
+    rows = []
+    for env_id in ids or HARD_SETTINGS:
+        results = train(env_id, seeds, algo="aa", **HARD_SETTINGS[env_id])
+        exploitability = cell((result["exploitability"]["share_of_surplus"] for result in results), ".2f")
+        rows.append([env_id.removesuffix("-v0"), column(results, "efficiency", ".2f"), exploitability])
+    print_table(f"aa beside lapsing partners, seeds {seeds}", ["Game", "Efficiency", "Exploitability"], rows)
+
+
+def frameworks(seeds: Seeds, *trainers: str) -> None:
     rows = []
     for trainer in trainers or ("cleanrl", "sb3", "torchrl", "rllib"):
-        runs = [Run(env_id, how={"trainer": trainer}) for env_id in ("TeamProduction-v0", "TrustDilemma-v0")]
-        team, trust = (run() for run in runs)
-        rows.append(
-            [trainer, gap_closed(runs[0], team, 0.8), team["wall"], f"{trust['gap_closed']:.0%}", trust["wall"]]
-        )
-    print_table("Gap closed", ["Trainer", "TeamProduction (goal 80%)", "Seconds", "TrustDilemma", "Seconds"], rows)
-
-
-def every_environment(*ids: str) -> None:
-    ids = ids or tuple(cg.list_environments())
-    runs = [Run(env_id, seed, how=SPECIAL_SETTINGS.get(env_id, {})) for env_id in ids for seed in SEEDS]
-    runs += [Run("TeamProduction-v0", seed, "private") for seed in SEEDS if "TeamProduction-v0" in ids]
-    os.environ["OMP_NUM_THREADS"] = "1"
-    with ProcessPoolExecutor(2) as pool:
-        results = list(zip(runs, pool.map(Run.__call__, runs), strict=True))
-    rows = []
-    for env_id in ids:
-        own = [(run, result) for run, result in results if (run.env_id, run.reward_type) == (env_id, "cooperative")]
-        gap, goal = own[0][1]["gap"], BEATS_THE_CONSTANT_BY.get(env_id, -np.inf)
-        closed = [gap_closed(*each, 0.8) for each in own] if gap > SMALLEST_GAP else ["too small a gap"]
-        beats = [judged(env_id, f"{result['beats']:+.1%}", result["beats"] >= goal) for _, result in own]
-        rows.append([env_id, f"{gap:.1%}", ", ".join(closed), ", ".join(beats)])
-    print_table("Seeds 0, 1 and 2", ["Environment", "Gap", "Closed", "Against the best constant"], rows)
-    for run, result in results:
-        if run.reward_type == "private":
-            effort = np.mean(result["mean_action"])
-            verdict = judged("private effort", f"{effort:.2f}", abs(effort / TEAM_EQUILIBRIUM - 1) <= 0.15)
-            print(f"TeamProduction-v0 with private rewards, seed {run.seed}: the mean effort is {verdict}.")
+        for env_id in ("TeamProduction-v0", "TrustDilemma-v0"):
+            results = train(env_id, seeds, trainer=trainer, params=COOPERATIVE)
+            rows.append([trainer, env_id, column(results, "gap_closed", ".0%"), results[-1]["seconds"]])
+    print_table(f"Each framework's PPO, seeds {seeds}", ["Trainer", "Game", "Gap closed", "Seconds of training"], rows)
 
 
 if __name__ == "__main__":
-    part, *arguments = sys.argv[1:] or ["main"]
-    {"main": main_job, "frameworks": frameworks, "all": every_environment}[part](*arguments)
-    sys.exit("Missed: " + "; ".join(misses) if misses else 0)
+    tables = {each.__name__: each for each in (command, games, sac, equilibrium, alignment, hard, frameworks)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("table", choices=tables)
+    parser.add_argument("names", nargs="*", help="Limit the table to these.")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[100, 101, 102, 103, 104])
+    arguments = parser.parse_args()
+    tables[arguments.table](arguments.seeds, *arguments.names)

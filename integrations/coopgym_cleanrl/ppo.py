@@ -218,7 +218,8 @@ class PPO:
                 observations, _ = self.games.reset(options={"reset_mask": ended})
             self.observations = self.tensor(observations)
             if self.options.recurrent:
-                self.memory = next_memory * self.tensor(continues[t, ..., None])
+                # A checkpoint gives back contiguous tensors, and another layout would round differently.
+                self.memory = (next_memory * self.tensor(continues[t, ..., None])).contiguous()
 
         log_probs = -0.5 * draws.square().sum(-1)  # The constant term is left out, as it cancels in the ratio.
         columns = (torch.stack(column) for column in zip(*seen, strict=True))

@@ -264,6 +264,7 @@ class SAC:
         self.observations = self.tensor(self.games.load_state_dict(state["games"]))
         self.log_temperature.copy_(state["log_temperature"])
         self.rng.set_state(state["rng"])
+        self.statistics = PlayStatistics()  # Forget the round with which the buffer was made.
 
 
 @cg.one_torch_thread()

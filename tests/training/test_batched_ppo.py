@@ -8,7 +8,7 @@ import coopetition_gym as cg
 from adapter_checks import TINY, read
 
 
-@pytest.fixture(params=["cleanrl", "sb3", "torchrl"])
+@pytest.fixture(params=["cleanrl", *(pytest.param(name, marks=pytest.mark.slow) for name in ("sb3", "torchrl"))])
 def train(request):
     def run(out, env_id="TrustDilemma-v0", options=(), **more):
         return cg.train(env_id, request.param, options=TINY | {"learning_rate": 0.01} | dict(options), out=out, **more)
