@@ -20,7 +20,7 @@ from coopgym_core import unknown
 
 STUDY_FILE = "benchmark.yaml"
 SEEDS = [100, 101, 102, 103, 104]
-"""Those of the baselines. Tune on others."""
+"""These are for reporting, as in the baselines. Tune on others."""
 
 
 def benchmark(

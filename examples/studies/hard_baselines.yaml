@@ -20,4 +20,5 @@ trainers:
   - {name: Prosocial PPO, shaping: "prosocial:weight=0.5"}
   - {name: Inequity-averse PPO, shaping: inequity-aversion}
   - {name: SAC, algo: isac}
+  - {name: Advantage Alignment, algo: aa}
   - {name: Evolution, trainer: evolve}
