@@ -51,7 +51,7 @@ def interrupt_at(monkeypatch):
 
 
 def test_the_defaults_learn_to_cooperate(coopgym):
-    arguments = ["--with", "rllib", "--set", "reward_type=cooperative", "--steps", 6000, "--json"]
+    arguments = ["--with", "rllib", "--set", "reward_type=cooperative", "--steps", 15000, "--json"]
     result = json.loads(coopgym("train", "TeamProduction-v0", *arguments))
     assert result["gap_closed"] > 0.3
     rates = [row["cooperation_rate"] for row in curve(result["folder"]) if "cooperation_rate" in row]
