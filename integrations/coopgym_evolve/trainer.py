@@ -41,7 +41,8 @@ class Evolution:
         self.games = PopulationGames(job, options.population, deviators=RANDOM_DEVIATORS + FOUND_DEVIATORS)
         self.rng = np.random.default_rng(job.seed)
         # Cooperation is a narrow ridge that random networks rarely find, so the search starts on it.
-        self.mean = self.network.constant(best_common_share(job.environment, partners={}))
+        share = best_common_share(job.environment, partners={}, seeds=np.arange(8, dtype=np.uint64))
+        self.mean = self.network.constant(share)
         self.covariance = options.std**2 * np.eye(self.network.size)
         self.found = random_panel(job.environment, FOUND_DEVIATORS, self.rng)
         self.generation = 0
