@@ -42,7 +42,7 @@ def growth(sizes: list[int]) -> bool:
     calls: dict[str, Callable[..., object]] = {
         "evaluate": partial(cg.evaluate, policy="tit-for-tat"),
         "tournament": cg.tournament,
-        "scoring after train": partial(cg.evaluate, policy="tit-for-tat", quick=True),
+        "evaluate, brief": partial(cg.evaluate, policy="tit-for-tat", brief=True),
     }
     rows = []
     for name, call in calls.items():
