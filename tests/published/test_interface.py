@@ -68,7 +68,8 @@ def test_actions_are_everyones_clipped_investments_in_the_units_of_the_model():
     "env_id", ["DynamicPartnerSelection-v0", "published/DynamicPartnerSelection-v0", "ReputationMarket-v0"]
 )
 def test_reputation_ranking_has_the_best_first(env_id):
-    assert info_after(env_id, [20, 90, 50, 50], n_agents=4)["reputation_ranking"] == [1, 2, 3, 0]
+    others = range(2, cg.make(env_id).n_agents)
+    assert info_after(env_id, [20, 90] + [50] * len(others))["reputation_ranking"] == [1, *others, 0]
 
 
 @pytest.mark.parametrize(("namespace", "agreed"), [("", [53, 53]), ("published/", [50, 56])])
@@ -81,7 +82,8 @@ def test_current_agreement(namespace, agreed):
 
 @pytest.mark.parametrize("env_id", ["PublicGoods-v0", "published/PublicGoods-v0"])
 def test_contribution_rate_is_of_all_endowments_together(env_id):
-    assert info_after(env_id, [10, 20], n_agents=2, endowments=[10, 90])["contribution_rate"] == pytest.approx(0.3)
+    info = info_after(env_id, [10, 10, 10, 0, 0], endowments=[10, 10, 10, 10, 60])
+    assert info["contribution_rate"] == pytest.approx(0.3)
 
 
 def test_a_team_is_compared_with_its_equilibrium_and_its_optimum():
