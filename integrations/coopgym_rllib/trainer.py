@@ -13,7 +13,7 @@ from coopgym_rllib.config_file import train_from_sections
 from coopgym_rllib.experiment import learn
 from coopgym_rllib.lifecycle import STEPS
 
-AGENT_STEPS = 200_000
+AGENT_STEPS = 300_000
 """The default length of training, over all games and learners."""
 CENTRING_RATE = 0.05
 """Each game has a baseline of its own, which sees few rounds, so it must follow the rewards quickly."""
@@ -54,7 +54,7 @@ class PPOOptions(Options):
     minibatch_size: Count = keyword("The rounds in each gradient step.", 250)
     epochs: Count = keyword("The passes over each batch.", 4)
     initial_noise: Positive = keyword("The first standard deviation of exploration, on actions in [-1, 1].", 0.15)
-    final_noise: Positive = keyword("The last. It falls geometrically.", 0.012)
+    final_noise: Positive = keyword("The last, if the run has at least the default length. It falls geometrically.", 0.012)
 
     def rllib_settings(self, learners: list[str], steps: int) -> dict[str, Any]:
         settings = super().rllib_settings(learners, steps)
@@ -89,14 +89,19 @@ def train(job: cg.Job) -> Policy:
         return train_from_sections(job)
     options = job.configure(PPOOptions) if job.algo == "ippo" else job.configure(DQNOptions)
     learners = [f"agent_{seat}" for seat in job.agents]
-    steps = AGENT_STEPS // len(learners) if job.steps is None else job.steps
+    default_steps = AGENT_STEPS // len(learners)
+    steps = default_steps if job.steps is None else job.steps
     settings, stop = options.rllib_settings(learners, steps), {STEPS: steps}
     if isinstance(options, DQNOptions):
         return learn(job, "DQN", settings, stop, options.address)
 
     def anneal(algorithm: Any, played: float) -> None:
-        """Trust collapses just below the best investment, so exploration noise must fall for agents to get near it."""
-        _set_std(algorithm, options.initial_noise * (options.final_noise / options.initial_noise) ** (played / steps))
+        """Trust collapses just below the best investment, so exploration noise must fall for agents to get near it.
+
+        An update moves an action by only a part of the noise. A short run would stall if its noise fell any faster.
+        """
+        progress = played / max(steps, default_steps)
+        _set_std(algorithm, options.initial_noise * (options.final_noise / options.initial_noise) ** progress)
 
     return learn(job, "PPO", settings, stop, options.address, before_iteration=anneal)
 

@@ -51,11 +51,11 @@ def interrupt_at(monkeypatch):
 
 
 def test_the_defaults_learn_to_cooperate(coopgym):
-    arguments = ["--with", "rllib", "--set", "reward_type=cooperative", "--steps", 15000, "--json"]
+    arguments = ["--with", "rllib", "--set", "reward_type=cooperative", "--steps", 6000, "--json"]
     result = json.loads(coopgym("train", "TeamProduction-v0", *arguments))
     assert result["gap_closed"] > 0.3
     rates = [row["cooperation_rate"] for row in curve(result["folder"]) if "cooperation_rate" in row]
-    assert rates[-1] > rates[0] + 0.05
+    assert rates[-1] > rates[0] + 0.1
 
 
 def test_a_seeded_run_repeats_in_another_process(python):
