@@ -1,6 +1,6 @@
 """The CPU time that a sweep spends on each run of a one-round game, in a small study and in large ones.
 
-    python benchmarks/study_overhead.py
+Run it as `python benchmarks/study_overhead.py`.
 """
 
 import os

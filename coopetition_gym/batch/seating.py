@@ -89,7 +89,7 @@ class Seating:
         actions = self._default_actions.copy()
         for number, seat in enumerate(self._seats):
             present = self._present[number] if alive is None else self._present[number] & alive
-            count = np.count_nonzero(present)
+            count = int(np.count_nonzero(present))
             if not count:
                 continue
             frame = self._frame(number, count)
@@ -99,7 +99,7 @@ class Seating:
                 games.observe(frame)
             else:
                 chosen = present.nonzero()[0]
-                cells = (chosen[:, None], seat.agents)  # type: ignore[assignment]
+                cells = (chosen[:, None], seat.agents)
                 observe_some(games, present, frame)
             playing = self._playing[number][chosen]
             choices = seat.act(chosen, frame.observations, frame.rewards, self._seeds[chosen], playing)

@@ -1,4 +1,4 @@
-"""BenchMARL needs an older TorchRL than the other tests use, so .ci/oldest runs these in an environment of their own."""
+"""BenchMARL needs an older TorchRL than the other tests use, so .ci/oldest runs these in its own environment."""
 
 from importlib.util import find_spec
 

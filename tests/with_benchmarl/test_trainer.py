@@ -43,7 +43,9 @@ def test_only_team_learners_pool_private_rewards(algo, pools_rewards, tmp_path):
 
 def test_in_maddpg_an_agents_value_moves_only_its_own_action(tmp_path, monkeypatch):
     export, experiments = Reporter.export, []
-    monkeypatch.setattr(Reporter, "export", lambda reporter: experiments.append(reporter.experiment) or export(reporter))
+    monkeypatch.setattr(
+        Reporter, "export", lambda reporter: experiments.append(reporter.experiment) or export(reporter)
+    )
     train(tmp_path, "maddpg", "BiaxialSLCD-v0", steps=32)
     loss, batch = experiments[-1].losses["agents"], experiments[-1].replay_buffers["agents"].sample()
     actions = batch["agents", "action"].requires_grad_()
