@@ -54,7 +54,7 @@ class PPOOptions(Options):
     minibatch_size: Count = keyword("The rounds in each gradient step.", 250)
     epochs: Count = keyword("The passes over each batch.", 4)
     initial_noise: Positive = keyword("The first standard deviation of exploration, on actions in [-1, 1].", 0.15)
-    final_noise: Positive = keyword("The last, in a run of at least the defaultlength.", 0.012)
+    final_noise: Positive = keyword("The last, unless the run is shorter than the default.", 0.012)
 
     def rllib_settings(self, learners: list[str], steps: int) -> dict[str, Any]:
         settings = super().rllib_settings(learners, steps)
