@@ -28,7 +28,7 @@ def main(folder: Path) -> None:
     for ranking in tables.rankings(runs):
         columns = columns_of(ranking["entries"])
         rows = [
-            [entry["player"], *(cell(column, entry, column in columns[:2]) for column in columns)]
+            [entry["player"], *(cell(column, entry, column in columns[:3]) for column in columns)]
             for entry in ranking["entries"]
         ]
         print_table(title_of(ranking), ["Player", *(column.heading for column in columns)], rows)

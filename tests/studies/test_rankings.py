@@ -68,3 +68,15 @@ def test_players_beside_partners_are_ranked_apart(rank):
 def test_games_that_each_have_their_own_reward_type_are_ranked_together(rank):
     (ranking,) = rank({"player": {"one": [0.0], "other": [1.0]}}, reward_types={"other": "private"})
     assert (ranking["reward_type"], order(ranking)) == ("integrated and private", [("player", 0.5)])
+
+
+def test_unconditional_cooperation_is_efficient_but_does_not_come_first(tmp_path, monkeypatch):
+    monkeypatch.setattr("coopetition_gym.plots.canvas.Figure.savefig", lambda *_, **__: None)
+    sweep = Path(shutil.copytree(STORED.with_name("sweep-2"), tmp_path / "sweep"))
+    for run in sweep.glob("runs/*"):
+        efficiency, exploitability = (0.8, 0.1) if "tit-for-tat" in run.name else (1.0, 0.6)
+        figures = {"efficiency": efficiency, "exploitability": {"share_of_surplus": exploitability}}
+        (run / "scorecard.json").write_text(json.dumps(read(run, "scorecard.json") | figures))
+    (ranking,) = cg.report(sweep)["rankings"]
+    found = [(entry["player"], entry["net_efficiency"]["iqm"]) for entry in ranking["entries"]]
+    assert found == [("tit-for-tat", pytest.approx(0.7)), ("Walk", pytest.approx(0.4))]

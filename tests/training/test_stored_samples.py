@@ -36,7 +36,7 @@ def test_an_unfinished_run_goes_on_to_its_end(copy_of, tmp_path):
 def test_a_sweep_is_reported_and_grows(copy_of, tmp_path):
     sweep = copy_of("sweep-2")
     (ranking,) = cg.report(sweep)["rankings"]
-    assert ranking["ranked_by"] == "efficiency"
+    assert ranking["ranked_by"] == "net_efficiency"
     for row in csv.DictReader((sweep / "runs.csv").read_text().splitlines()):
         card = read(sweep / "runs" / row["run"], "scorecard.json")
         assert float(row["exploitability"]) == card["exploitability"]["share_of_surplus"]

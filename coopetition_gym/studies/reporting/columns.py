@@ -16,6 +16,7 @@ class Column(NamedTuple):
 
 
 COLUMNS = (
+    Column("net_efficiency", "Efficiency less exploitability"),
     Column("efficiency", "Efficiency"),
     Column("exploitability", "Exploitability"),
     Column("noisy_efficiency", "With noise"),

@@ -18,6 +18,7 @@ from coopetition_gym.studies.reporting.tables import known
 
 CURVE_POINTS, PANEL_COLUMNS, MOST_PANELS, MOST_VECTOR_POINTS = 40, 4, 80, 2000
 SCALES = {
+    "net_efficiency": "efficiency less exploitability",
     "efficiency": "efficiency (0: selfish play, 1: the optimum)",
     "score": "score (0: random play, 1: the best common constant)",
     "versus_best_constant": "return against the best constant",
@@ -40,11 +41,11 @@ def player_styles(runs: list[Row]) -> Styles:
 
 
 def ranking_figure(ranking: Row) -> Figure:
-    """The measure that ranks the players, and beside it their exploitability if it was measured."""
-    entries = ranking["entries"]
-    has_exploitability = any(entry["exploitability"]["iqm"] is not None for entry in entries)
-    measures = [ranking["ranked_by"], "exploitability"][: 1 + has_exploitability]
-    figure, panels = new_figure("", columns=len(measures), size=(10, 0.9 + 0.26 * len(entries)))
+    """The measure that ranks the players, and beside it any that it is made of."""
+    entries, measures = ranking["entries"], [ranking["ranked_by"]]
+    if ranking["ranked_by"] == "net_efficiency":
+        measures += ["efficiency", "exploitability"]
+    figure, panels = new_figure("", columns=len(measures), size=(8 + 1.2 * len(measures), 1.1 + 0.26 * len(entries)))
     for panel, measure in zip(panels, measures, strict=True):
         for place, entry in enumerate(entries):
             found, colour = entry[measure], "0.45" if entry["is_baseline"] else "C0"
@@ -54,7 +55,8 @@ def ranking_figure(ranking: Row) -> Figure:
                 panel.hlines(place, found["low"], found["high"], color=colour, linewidth=2)
         panel.axvline(0 if measure == "exploitability" else 1, color="tab:green", linestyle="--", linewidth=1)
         panel.set_yticks(range(len(entries)), [entry["player"] if panel is panels[0] else "" for entry in entries])
-        panel.set(xlabel=SCALES[measure], ylim=(len(entries) - 0.4, -0.6))
+        label = SCALES[measure].replace(" (", "\n(")
+        panel.set(xlabel=label, ylim=(len(entries) - 0.4, -0.6))
         panel.grid(axis="y", color="0.92")
     return figure
 

@@ -13,7 +13,7 @@ from coopetition_gym.files.storage import StrPath, write_file
 from coopetition_gym.plots.canvas import as_bytes
 from coopetition_gym.studies.folder import SweepFolder
 from coopetition_gym.studies.reporting import figures, latex, tables
-from coopetition_gym.studies.reporting.columns import as_entries, columns_of, title_of
+from coopetition_gym.studies.reporting.columns import HEADINGS, as_entries, columns_of, title_of
 from coopetition_gym.studies.reporting.runs import (
     RUN_COLUMNS,
     Row,
@@ -88,6 +88,7 @@ def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
         trust=exhibits.figure("trust", figures.trust_figure(by_reward)) if by_reward else None,
         games=grouped(entries, "game"),
         columns_of=columns_of,
+        measure_names=HEADINGS,
         unfinished=[run for run in own_runs if run["status"] != "finished"],
         wants_baselines=folder.shows_baselines,
         has_baselines=bool(baselines),
@@ -134,7 +135,7 @@ def _figures_by_game(runs: list[Row], ranked_by: str, styles: figures.Styles) ->
         drawn["schelling"] = figures.schelling_figure(diagrams, styles)
 
     trained = [run for run in runs if run["curve"]]
-    all_have_efficiency = ranked_by == "efficiency" and all(run["efficiency"] is not None for run in trained)
+    all_have_efficiency = ranked_by != "score" and all(run["efficiency"] is not None for run in trained)
     curves = {
         "returns": "efficiency" if all_have_efficiency else "versus_best_constant",
         "cooperation": "cooperation_rate",

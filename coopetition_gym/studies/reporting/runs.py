@@ -14,7 +14,14 @@ from coopetition_gym.studies.seed_crossplay import read_crossplay
 
 Row = dict[str, Any]
 LABELS = ("game", "reward_type", "player")
-SCORECARD = ("efficiency", "exploitability", "noisy_efficiency", "share_of_best", "crossplay_efficiency")
+SCORECARD = (
+    "net_efficiency",
+    "efficiency",
+    "exploitability",
+    "noisy_efficiency",
+    "share_of_best",
+    "crossplay_efficiency",
+)
 MEASURES = (
     *SCORECARD, "mean_return", "score", "versus_best_constant", "gap_closed", "mean_payoff", "mean_trust",
     "cooperation_rate", "mean_length", "held_out_return", "steps", "seconds",
@@ -102,6 +109,8 @@ def _measures(result: Row, crossplay_returns: list[float] | None) -> Row:
     """Returns and payoffs are those of the agents that are not partners."""
     row = {name: result.get(name) for name in MEASURES}
     row["exploitability"] = result.get("exploitability", {}).get("share_of_surplus")
+    if row["exploitability"] is not None:
+        row["net_efficiency"] = row["efficiency"] - row["exploitability"]
     for name in ("mean_return", "mean_payoff"):
         row[name] = float(np.take(result[name], result["learners"]).mean())
     row["versus_best_constant"] = _on_scales(row["mean_return"], result)["versus_best_constant"]

@@ -11,6 +11,8 @@ from coopetition_gym.studies.reporting.runs import LABELS, SCORECARD, Row, group
 
 SUMMARISED = (*SCORECARD, "mean_return", "score", "versus_best_constant", "mean_trust", "held_out_return")
 RANKED = (*SCORECARD, "score", "versus_best_constant")
+LEADING = ("net_efficiency", "efficiency")
+"""Players are ranked by the first that every run has. Efficiency alone would favour unconditional cooperation."""
 LOST = 1e30
 """Stands for a seed that has not finished, as worse than any result. It is either trimmed away, or leaves no figure."""
 
@@ -64,8 +66,11 @@ def _ranking(players: dict[str, list[list[Row]]], has_partners: bool) -> Row:
     """`players` has each one's runs, game by game. Beside partners the score leads, as efficiency counts theirs."""
     games = [finished(run for own in game for run in own) for game in zip(*players.values(), strict=True)]
     measured = {measure: [place for place, game in enumerate(games) if known(game, measure)] for measure in RANKED}
-    all_have_it = all(len(known(games[place], "efficiency")) == len(games[place]) for place in measured["efficiency"])
-    leading = "efficiency" if measured["efficiency"] and all_have_it and not has_partners else "score"
+    leading = "score"
+    with_surplus = [run for place in measured["efficiency"] for run in games[place]]
+    if with_surplus and not has_partners:
+        complete = (name for name in LEADING if len(known(with_surplus, name)) == len(with_surplus))
+        leading = next(complete, leading)
 
     entries = []
     for player, strata in players.items():
