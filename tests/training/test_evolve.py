@@ -62,9 +62,8 @@ def test_several_action_axes_and_early_endings(tmp_path):
 
 @pytest.mark.slow
 def test_the_command_learns_to_cooperate_and_to_answer_without_torch(python, tmp_path):
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError('torch is hidden from this test', name='torch')")
     program = """
-        import atexit, sys
-        atexit.register(lambda: print("Imported torch:", "torch" in sys.modules))
         from coopetition_gym.cli import main
         main(["train", "hard/TrustDilemma-v0", "--with", "evolve", "--out", "run"])
     """
@@ -73,5 +72,4 @@ def test_the_command_learns_to_cooperate_and_to_answer_without_torch(python, tmp
     assert result["efficiency"] >= 0.8
     assert result["exploitability"]["share_of_surplus"] <= 0.1
     assert "Exploitability" in printed
-    assert "Imported torch: False" in printed
     assert (tmp_path / "run/cheated.png").read_bytes().startswith(b"\x89PNG")
