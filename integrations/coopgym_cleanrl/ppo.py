@@ -222,8 +222,17 @@ class PPO:
                 self.memory = (next_memory * self.tensor(continues[t, ..., None])).contiguous()
 
         log_probs = -0.5 * draws.square().sum(-1)  # The constant term is left out, as it cancels in the ratio.
-        columns = (torch.stack(column) for column in zip(*seen, strict=True))
-        return Rollout(*columns, log_probs, *map(self.tensor, (rewards, final_values, continues)))
+        seen_observations, memory, critic_inputs, actions = (torch.stack(column) for column in zip(*seen, strict=True))
+        return Rollout(
+            observations=seen_observations,
+            memory=memory,
+            critic_inputs=critic_inputs,
+            actions=actions,
+            log_probs=log_probs,
+            rewards=self.tensor(rewards),
+            final_values=self.tensor(final_values),
+            continues=self.tensor(continues),
+        )
 
     def act(self) -> tuple[Tensor, Tensor]:
         """The mean action and the next memory of every seat, whether it learns or is played by a past actor."""
@@ -327,6 +336,7 @@ class PPO:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Go on from what `state_dict` gave."""
         for name in ("actor", "critic", "actor_optimizer", "critic_optimizer"):
             getattr(self, name).load_state_dict(state[name])
         for weights in state["past_actors"]:
@@ -352,6 +362,7 @@ def configure(job: cg.Job, model: type[OptionsT]) -> OptionsT:
 
 @cg.one_torch_thread()
 def train(job: cg.Job) -> Any:
+    """Train the job's agents, and return their policy."""
     return PPO(job, configure(job, Options)).learn()
 
 
