@@ -22,7 +22,7 @@ def plot_learning_curve(
     finals = {name: result[name] for name in PANELS} | {"mean_return": np.take(result["mean_return"], learners).mean()}
     for panel, (name, heading) in zip(panels, PANELS.items(), strict=True):
         points = np.array([(row["steps"], row[name]) for row in curve if name in row]).reshape(-1, 2)
-        panel.plot(*points.T, label="training, with exploration")
+        panel.plot(*points.T, marker="." if len(points) == 1 else "", label="training, with exploration")
         panel.plot(result["steps"], finals[name], "o", color="black", label="final policy", zorder=3)
         panel.set(title=heading, xlabel="game steps")
         panel.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))

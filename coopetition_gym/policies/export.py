@@ -40,7 +40,7 @@ def as_trained(learned: Any, environment: Environment, agents: Sequence[int]) ->
     if not (isinstance(learned, FunctionPolicy) and is_module(learned.function) and learned.normalize):
         raise PluginError(
             f"The trainer returned a {type(learned).__name__}. A run can store coopetition_gym.Networks, a torch "
-            "module, or as_policy(module, normalize=True, ...)."
+            "module that was trained on normalised games, or as_policy(module, normalize=True, ...)."
         )
     if learned.agents not in (None, tuple(agents)):
         raise PluginError(
@@ -103,6 +103,14 @@ def _to_onnx(policy: FunctionPolicy, environment: Environment) -> OnnxModel:
     features = View(environment.describe(), policy.observation, [0]).shape[-1] * policy.history
     widths = {"observations": features, "memory": policy.memory} if policy.memory else {"observations": features}
     example = tuple(torch.zeros(3, len(policy.agents or ()), width) for width in widths.values())
+    try:
+        module(*example)
+    except (RuntimeError, TypeError) as error:
+        shapes = " and ".join(f"{name} as [games, {example[0].shape[1]}, {width}]" for name, width in widths.items())
+        raise InputError(
+            f"The module {policy} does not take {shapes}: {error}. If it needs another view, a history or a memory, "
+            "return as_policy(module, normalize=True, observation=..., history=..., memory=size)."
+        ) from error
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # It warns about every optional library that is absent.
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -117,10 +125,7 @@ def _to_onnx(policy: FunctionPolicy, environment: Environment) -> OnnxModel:
             )
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise InputError(
-            f"The module {policy} cannot be stored as ONNX: {cause} It is called with observations as [games, agents, "
-            "features], and with a memory only if the trainer returns as_policy(module, normalize=True, memory=size)."
-        ) from error
+        raise InputError(f"The module {policy} cannot be stored as ONNX: {cause}") from error
     assert program is not None
     model = program.model_proto
     for node in model.graph.node:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from coopetition_gym.apis.factories import adapt
 from coopetition_gym.batch.seating import Pools
 from coopetition_gym.policies.export import DivergedError, as_trained
+from coopetition_gym.policies.functions import as_policy, is_module
 from coopetition_gym.policies.stored import save_policy
 from coopetition_gym.training.checkpoints import read_checkpoint, write_checkpoint
 from coopetition_gym.training.folder import RunFolder
@@ -23,6 +24,8 @@ SHORTEST_WAIT, LONGEST_WAIT = 1.0, 60.0
 """The seconds between checkpoints. Within these bounds they are a quarter of the time trained so far."""
 CHECKPOINT_SHARE = 0.05
 """Checkpoints that are slow to write are spaced further, so that they take at most this share of the time."""
+ADAPTER_DEFAULTS = {"normalize": True, "observation": "local", "history": 1, "discrete": None}
+"""The options of `adapt` that decide what a network sees and what its outputs mean."""
 
 
 @dataclass(kw_only=True)
@@ -76,6 +79,7 @@ class Job:
     _was_told_to_stop: bool = False
     _shaping_was_read: bool = False
     has_reported: bool = False
+    _views: list[dict[str, Any]] = field(default_factory=list)
     _earlier_seconds: float = 0.0
     _next_checkpoint: float = -math.inf
 
@@ -128,6 +132,9 @@ class Job:
         Returns:
             The environment, normalised and with the local view unless the options say otherwise.
         """
+        view = {name: options.get(name, default) for name, default in ADAPTER_DEFAULTS.items()}
+        if view not in self._views:
+            self._views.append(view)
         shaping = {} if self.shaping is None else {"shaping": self.shaping}
         return adapt(adapter, self.environment, partners=self.partners or None, **shaping, **options)
 
@@ -216,6 +223,13 @@ class Job:
     def save(self, policy: Any) -> None:
         """Write the policy and the curve. One that has diverged is refused, so the last good one stays."""
         self._refuse_unused_shaping()
+        if is_module(policy) and self._views:  # It must play as it was trained.
+            if len(self._views) > 1:
+                raise InputError(
+                    "This trainer made its games with different views or actions, so it must say which its module "
+                    "takes. Return as_policy(module, normalize=True, ...)."
+                )
+            policy = as_policy(policy, **self._views[0])
         trained = as_trained(policy, self.environment, self.agents)
         self.record()
         save_policy(trained, self.folder)

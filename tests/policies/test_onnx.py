@@ -139,3 +139,16 @@ def test_a_module_that_acts_otherwise_once_stored_is_refused():
 def test_a_module_that_needs_a_memory_says_how_to_declare_it():
     with pytest.raises(cg.InputError, match="memory=size"):
         as_trained(Recurrent(), GAME, [0, 1])
+
+
+def test_a_bare_module_plays_with_the_view_that_it_was_trained_on(tmp_path):
+    def train(job, others=()):
+        for options in ({"observation": "minimal", "history": 2}, *others):
+            features = job.adapt("vector", **options).single_observation_space.shape[-1]
+        return torch.nn.Linear(features, 1)
+
+    cg.train(GAME, train, out=tmp_path / "run")
+    actor = cg.load_policy(tmp_path / "run").actor
+    assert (actor.observation, actor.history) == ("minimal", 2)
+    with pytest.raises(cg.InputError, match="must say which its module takes"):
+        cg.train(GAME, lambda job: train(job, [{}]), out=tmp_path / "unclear")

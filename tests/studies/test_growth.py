@@ -119,6 +119,19 @@ def test_new_held_out_partners_and_a_fuller_scorecard_train_nothing(sweep, tmp_p
     assert sweep(held_out=["constant:0"])["started"] == 0
 
 
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_a_studys_table_agrees_with_every_other_route_among_many_unlike_agents(sweep, tmp_path, noise):
+    game = {"max_steps": 5, "n_developers": 7, "action_noise": noise}
+    sweep(environments=["PlatformEcosystem-v0"], parameters=game, held_out=["tit-for-tat"])
+    (row,) = rows(tmp_path / "out")
+    run = tmp_path / "out/runs" / row["run"]
+    alone, beside_partner = cg.tournament(run, [run, "tit-for-tat"])["returns"][0]
+    assert (row["mean_return"], row["held_out_return"]) == pytest.approx((alone, beside_partner))
+    for result in (read(run, "result.json"), cg.evaluate(run, run, brief=True)):
+        assert row["mean_return"] == pytest.approx(sum(result["mean_return"]) / 8)
+        assert row["efficiency"] == pytest.approx(result["efficiency"])
+
+
 def test_a_failed_run_goes_on_from_its_checkpoint_and_a_diverged_one_stays(sweep, tmp_path):
     (tmp_path / "trap").touch()
     trainers = [

@@ -91,7 +91,7 @@ def benchmark(
 def print_counts(result: dict[str, Any]) -> None:
     for name, error in result["errors"].items():
         print(f"{name}: {error}")
-    print(f"{result['finished']} runs finished, {result['diverged']} diverged and {result['failed']} failed.")
+    print(f"Runs: {result['finished']} finished, {result['diverged']} diverged and {result['failed']} failed.")
     if result["retired"]:
         print(f"{result['retired']} earlier runs are no longer part of the study. They stay in its folder.")
 
@@ -111,6 +111,7 @@ def print_report(result: dict[str, Any]) -> None:
         ]
         print_table(["Player", *(column.heading for column in columns)], rows, title_of(ranking))
     page = Path(result["files"][0])
+    print("Figures are interquartile means over games and seeds.")
     print(f"The report is {page}. Beside it are runs.csv, summary.csv, figures/ and tables/.")
 
 

@@ -115,7 +115,7 @@ def print_result(result: dict[str, Any]) -> None:
     print(f"{result['steps']:,} steps at {result['steps_per_second']:,.0f} a second. The run is in {folder}")
     if (folder / CHEATED).exists():
         print(f"{folder / CHEATED} shows how the policy answers a cheat.")
-    print(f"`coopgym evaluate {folder} --policy {folder}` gives the whole scorecard.")
+    print(f"`coopgym evaluate {folder} --policy {folder}` gives the whole scorecard, in the run's own game.")
 
 
 def _print_constants(result: dict[str, Any]) -> None:
