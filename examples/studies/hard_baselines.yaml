@@ -5,7 +5,7 @@ environments:
     hard/TrustDilemma-v0, hard/PartnerHoldUp-v0, hard/PlatformEcosystem-v0, hard/CooperativeNegotiation-v0,
     hard/TeamProduction-v0, hard/PublicGoods-v0, hard/ReciprocalDilemma-v0, hard/IndirectReciprocity-v0,
   ]
-seeds: [100, 101, 102]
+seeds: [100, 101, 102, 103, 104]
 policies:
   - {name: Cooperator, policy: cooperator}
   - {name: Free rider, policy: free-rider}
