@@ -28,9 +28,12 @@ def shown_by_a_browser(url, profile):
     """The page's HTML once its scripts have run."""
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
     flags += " disable-sync virtual-time-budget=5000 dump-dom"
+    browser = [CHROMIUM]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags += " no-sandbox"  # Chromium does not start as root without it.
-    command = [CHROMIUM, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={profile}", url]
+        browser = ["unshare", "--net", CHROMIUM]  # Root can take its network away altogether.
+    no_hosts = "--host-resolver-rules=MAP * ~NOTFOUND"  # Chromium would look up its maker's hosts at every start.
+    command = [*browser, *(f"--{flag}" for flag in flags.split()), no_hosts, f"--user-data-dir={profile}", url]
     return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
 
 
