@@ -40,7 +40,8 @@ class Options(Keywords):
     num_games: Count = keyword("The games played at once. There is an update after each of their rounds.", 64)
     buffer_size: Count = keyword("The most game steps to remember, within 1 GiB.", 5_000)
     batch_size: Count = keyword("The game steps in each update.", 128)
-    learning_rate: Positive = keyword("The actors' first step size in Adam. It falls to 0.", 1e-3)
+    # Actors that outrun their critics climb the critics' errors, and selfish agents then give too little.
+    learning_rate: Positive = keyword("The actors' first step size in Adam. It falls to 0.", 3e-4)
     critic_learning_rate: Positive = keyword("The critics'. They must keep up with the actors, so it is larger.", 3e-3)
     tau: Share = keyword("How fast the target critics follow.", 0.05)
     hidden: Count = keyword("The width of both hidden layers.", 32)
