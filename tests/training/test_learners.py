@@ -58,6 +58,13 @@ def test_each_agent_learns_from_its_own_reward(tmp_path, algo):
 
 
 @pytest.mark.slow
+def test_isac_with_its_defaults_finds_the_equilibrium_effort(tmp_path):
+    """It is 34.2. Crediting an agent with its teammates' work gives 49, and actors that outrun their critics 15."""
+    run = cg.train("TeamProduction-v0", algo="isac", params={"reward_type": "private"}, seed=103, out=tmp_path / "run")
+    assert np.mean(run["mean_action"]) == pytest.approx(34.2, rel=0.2)
+
+
+@pytest.mark.slow
 def test_every_variant_acts_within_bounds_in_a_fresh_process(tmp_path):
     for name, (env_id, algo, options, partners) in VARIANTS.items():
         cg.train(env_id, algo=algo, options=small(algo) | options, partners=partners, steps=640, out=tmp_path / name)
