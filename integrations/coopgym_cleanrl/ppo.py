@@ -27,9 +27,10 @@ BASELINE_RATE = 0.05  # How far the mean that is subtracted from rewards moves i
 STANDARDISER_RATE = 0.05  # How far the inputs' statistics move in the first iterations.
 VALUE_SCALE = 3.0  # A value adds up many rewards, so the critic's outputs are scaled up.
 PAST_ACTORS = 8
-# Among many learners, each one's effect on its own reward is faint. These defaults then average more and explore more.
+# Among many learners, each one's effect on its own reward is faint. These defaults then average more, explore more
+# and move more slowly.
 CROWD_SIZE = 8
-CROWD_OPTIONS = {"share_parameters": True, "gae_lambda": 0.0, "final_noise": 0.1}
+CROWD_OPTIONS = {"share_parameters": True, "gae_lambda": 0.0, "final_noise": 0.1, "learning_rate": 6e-4}
 
 
 class Options(Keywords):
