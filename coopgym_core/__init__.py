@@ -1,11 +1,18 @@
-"""The state, the dynamics, the environment protocol, the engine and the plugin host."""
+"""What a plugin's author needs: keywords, fields, rules, the protocols, the shared dynamics and the plugin host."""
 
-from coopgym_core.derived_info import DerivedInfo
-from coopgym_core.environment import Environment
 from coopgym_core.errors import CoopgymError, InputError, OrderError, PluginError, unknown
-from coopgym_core.frame import Frame
-from coopgym_core.hooks import Adapter, Trainer, hookimpl
-from coopgym_core.keywords import (
+from coopgym_core.games.derived_info import DerivedInfo
+from coopgym_core.games.environment import Environment
+from coopgym_core.games.protocol import Games
+from coopgym_core.games.trial import Trial
+from coopgym_core.host.hooks import Adapter, Trainer, hookimpl
+from coopgym_core.host.registry import environment_class, plugins
+from coopgym_core.players.policy import Policy, Seat
+from coopgym_core.players.shaping import Shaping
+from coopgym_core.rule_environment import RuleEnvironment
+from coopgym_core.rules.backend import Backend
+from coopgym_core.rules.rule import Rule, rule
+from coopgym_core.settings.keywords import (
     AgentCount,
     Count,
     Exponent,
@@ -17,21 +24,16 @@ from coopgym_core.keywords import (
     Share,
     keyword,
 )
-from coopgym_core.policy import Policy, Seat
-from coopgym_core.protocol import Games
-from coopgym_core.registry import environment_class, plugins
-from coopgym_core.rng import normal, uniform
-from coopgym_core.rule_environment import RuleEnvironment
-from coopgym_core.rules import Rule, rule
-from coopgym_core.shaping import Shaping
-from coopgym_core.state import HIDDEN, PUBLIC, Array, Description, Field, Game, Settings
-from coopgym_core.trial import Trial
-from coopgym_core.views import Observation, View
+from coopgym_core.state.fields import HIDDEN, PUBLIC, Field
+from coopgym_core.state.frame import Frame
+from coopgym_core.state.record import Array, Description, Game, Settings
+from coopgym_core.state.rng import normal, uniform
+from coopgym_core.state.views import Observation, View
 
 __all__ = [
-    "HIDDEN", "PUBLIC", "Adapter", "AgentCount", "Array", "CoopgymError", "Count", "DerivedInfo", "Description",
-    "Environment", "Exponent", "Field", "Frame", "Game", "Games", "InputError", "Keywords", "NonNegative",
-    "Observation", "OrderError", "PerAgent", "PerPair", "PluginError", "Policy", "Positive", "Rule", "RuleEnvironment",
-    "Seat", "Settings", "Shaping", "Share", "Trainer", "Trial", "View", "environment_class", "hookimpl", "keyword",
-    "normal", "plugins", "rule", "uniform", "unknown",
+    "HIDDEN", "PUBLIC", "Adapter", "AgentCount", "Array", "Backend", "CoopgymError", "Count", "DerivedInfo",
+    "Description", "Environment", "Exponent", "Field", "Frame", "Game", "Games", "InputError", "Keywords",
+    "NonNegative", "Observation", "OrderError", "PerAgent", "PerPair", "PluginError", "Policy", "Positive", "Rule",
+    "RuleEnvironment", "Seat", "Settings", "Shaping", "Share", "Trainer", "Trial", "View", "environment_class",
+    "hookimpl", "keyword", "normal", "plugins", "rule", "uniform", "unknown",
 ]  # fmt: skip

@@ -1,23 +1,27 @@
 """Environments that are written as a list of rules."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar
 
-from coopgym_core.engine.compiler import CompileError
-from coopgym_core.engine.rule_games import RuleGames
-from coopgym_core.engine.tracing import mentions
-from coopgym_core.environment import Environment
 from coopgym_core.errors import PluginError, unknown
-from coopgym_core.protocol import Games
-from coopgym_core.registry import plugins
-from coopgym_core.rules import Rule
-from coopgym_core.state import COMMON_FIELDS, Description, Field
+from coopgym_core.games.environment import Environment
+from coopgym_core.games.noisy_games import AddNoise
+from coopgym_core.games.protocol import Games
+from coopgym_core.host.registry import plugins
+from coopgym_core.rules.backend import Backend
+from coopgym_core.rules.phases import span_of
+from coopgym_core.rules.rule import PHASES, Rule, advance_clock
+from coopgym_core.state.fields import Field
+from coopgym_core.state.record import Description
 
 
 class RuleEnvironment(Environment):
     """Keywords, and the rules that make a round, in order."""
 
     rules: ClassVar[Sequence[Rule]] = ()
+    backend: ClassVar[str] = "numba"
+    """The name of the `Backend` that plays the rules."""
 
     @classmethod
     def rules_with(
@@ -27,9 +31,10 @@ class RuleEnvironment(Environment):
 
         Args:
             *new: The rules to add, in order.
-            after: The name of the rule that they follow.
-            before: Or the name of the rule that they precede.
-            instead_of: Or the name of the rule that they replace.
+            after: What they follow: a rule by its name, or the phase "actions", "payoffs", "utilities", "rewards" or
+                "end". Every built-in game has these phases, whatever its rules are called.
+            before: Or the rule or the phase that they precede.
+            instead_of: Or the rule or the phase that they replace.
 
         Returns:
             A new list of rules.
@@ -39,38 +44,48 @@ class RuleEnvironment(Environment):
             >>> @rule()
             ... def pay_tax(game):
             ...     game.payoffs[0] -= 1
-            >>> rules = environment_class("SLCD-v0").rules_with(pay_tax, after="create_value")
+            >>> rules = environment_class("SLCD-v0").rules_with(pay_tax, after="payoffs")
             >>> [each.name for each in rules[2:5]]
             ['create_value', 'pay_tax', 'integrate_utility']
         """
         anchors = [name for name in (after, before, instead_of) if name is not None]
         if len(anchors) != 1:
             raise PluginError("rules_with takes exactly one of after, before and instead_of.")
-        names = [each.name for each in cls.rules]
-        if anchors[0] not in names:
-            raise unknown(f"rule of {cls.id}", anchors[0], names)
-        if names.count(anchors[0]) > 1:
-            raise PluginError(f"{cls.id} has several rules named {anchors[0]!r}. Name another, or list all the rules.")
-        place = names.index(anchors[0])
-        earlier = cls.rules[: place + 1] if after else cls.rules[:place]
-        later = cls.rules[place:] if before else cls.rules[place + 1 :]
-        return [*earlier, *new, *later]
+        anchor, names = anchors[0], [each.name for each in cls.rules]
+        if names.count(anchor) > 1:
+            raise PluginError(f"{cls.id} has several rules named {anchor!r}. Name another, or list all the rules.")
+        if anchor in names:
+            start, stop = names.index(anchor), names.index(anchor) + 1
+            phase = cls.rules[start].phase if instead_of else None
+        elif anchor in PHASES:
+            phase = PHASES[PHASES.index(anchor)]
+            start, stop = span_of(phase, cls.rules, cls.id)
+        else:
+            raise unknown(f"rule or phase of {cls.id}", anchor, [*names, *PHASES])
+        earlier, later = cls.rules[: stop if after else start], cls.rules[start if before else stop :]
+        return [*earlier, *(replace(each, phase=phase) if phase else each for each in new), *later]
 
     @classmethod
     def declared_fields(cls) -> Sequence[Field]:
         return (*cls.fields, *(field for each in cls.rules for field in each.fields))
 
     @classmethod
-    def games_read(cls, name: str) -> bool:
-        fields = (*COMMON_FIELDS, *cls.declared_fields())
-        formulas = [value for field in fields for value in vars(field).values() if callable(value)]
-        return mentions([*formulas, *cls.rules], repr(name))
-
-    def is_stochastic(self) -> bool:
-        return bool(self.action_noise or self.observation_noise) or mentions(list(self.rules), "random")
+    def owner_of(cls, field: Field) -> str:
+        owners = (f"the rule {each.name}" for each in cls.rules if any(own is field for own in each.fields))
+        return next(owners, super().owner_of(field))
 
     def build(self, description: Description, num_games: int) -> Games:
         try:
-            return RuleGames(self, description, num_games)
-        except CompileError as error:
+            return self._backend().build([advance_clock, *self.rules], description, num_games)
+        except PluginError as error:
             raise PluginError(f"{self.id}, from {plugins.origin(type(self))}: {error}") from None
+
+    def fingerprint(self) -> str | None:
+        return self._backend().fingerprint(self.rules) if type(self).build is RuleEnvironment.build else None
+
+    def _noise_function(self) -> AddNoise:
+        return self._backend().noise_function()
+
+    def _backend(self) -> Backend:
+        backend: Backend = plugins.get("backend", self.backend)
+        return backend

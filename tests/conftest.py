@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from coopetition_gym.cli import main
 from coopgym_core import plugins
-from coopgym_core.registry import Plugin
+from coopgym_core.host.registry import Plugin
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=20)
 settings.load_profile("seeded")

@@ -12,9 +12,8 @@ import numpy as np
 
 from coopetition_gym.policies.networks import Networks
 from coopetition_gym.policies.trained import TrainedPolicy
-from coopgym_core import Environment, Policy, RuleEnvironment
+from coopgym_core import Environment, Policy
 from coopgym_core.cache import read_entry, write_entry
-from coopgym_core.engine.tracing import Trace
 
 SOURCES = (
     "coopgym_core", "coopgym_plugins.policies",
@@ -45,14 +44,11 @@ def is_built_in(policy: Policy) -> bool:
 
 
 def _game_digest(environment: Environment) -> str | None:
-    if not isinstance(environment, RuleEnvironment) or type(environment).build is not RuleEnvironment.build:
+    if (code := environment.fingerprint()) is None:
         return None
-    trace = Trace([(rule, rule.when) for rule in environment.rules])
-    if trace.opaque:
-        return None
-    parts: list[object] = [trace.digest, environment.id, environment.keywords(), environment.is_stochastic()]
+    parts: list[object] = [code, environment.id, environment.keywords(), environment.is_stochastic()]
     for name, field in environment.describe().fields.items():
-        parts += [name, field.per, field.seen, field.info, field.action, field.start, field.low, field.high]
+        parts += [name, *vars(field).values()]
     return _digest([*parts, environment.given()])
 
 

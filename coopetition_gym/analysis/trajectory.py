@@ -16,7 +16,7 @@ from coopetition_gym.files.storage import StrPath, refuse_existing
 from coopetition_gym.plots import plot
 from coopetition_gym.policies.lookup import PolicySource, seat_in_order
 from coopgym_core import Array, Description, Environment, View
-from coopgym_core.state import COMMON_FIELDS
+from coopgym_core.state.fields import COMMON_FIELDS
 
 
 @dataclass(frozen=True)

@@ -1,82 +1,57 @@
-"""Action spaces, and the way from what a user passes to actions in the model's units."""
+"""The way between actions as a caller or a network gives them, and actions in the model's units."""
 
-import reprlib
 from collections.abc import Sequence
-from math import isfinite
-from typing import Any
+from typing import Self
 
 import numpy as np
-from gymnasium import spaces
 
-from coopetition_gym.batch.spaces import box
-from coopgym_core import Array, Description, InputError
-from coopgym_core.policy import without_gradient
-from coopgym_core.state import FLOAT
+from coopgym_core import Array, Description
 
 
 class ActionCodec:
-    """The actions of the caller's agents. `shape` is [agents], or [agents, axes] if there are several axes."""
+    """Flat actions, as [games, agents, axes]. A caller gives a discrete axis as its level, counted from 0.
 
-    def __init__(
-        self, description: Description, agents: Sequence[int], num_games: int, normalize: bool, discrete: int | None
-    ) -> None:
-        self.low, self.high = (description.per_axis(bound)[list(agents)] for bound in ("low", "high"))
-        self.normalize, self.discrete = normalize, discrete
-        self.shape = self.low.shape if len(description.axes) > 1 else self.low.shape[:1]
-        self._staged = np.empty(self.shape)
-        self._batch_shape = (num_games, *self.low.shape)
-        self._rescaled = normalize or discrete is not None
-        if self._rescaled:  # Tiled, as broadcasting over a short last axis is slow.
-            self._origin, self._width = (np.tile(each, (num_games, 1, 1)) for each in (self.low, self.high - self.low))
+    Attributes:
+        low: Each axis's least value in the model's units, as [agents, axes].
+        high: Its greatest.
+        levels: The number of values that each axis can take, or 0 where it is continuous.
+        normalize: Whether a caller gives the continuous axes in [-1, 1], and not in the model's units.
+    """
 
-    def agent_space(self, seat: int) -> spaces.Space[Any]:
-        if self.discrete is not None and len(self.shape) == 1:
-            return spaces.Discrete(self.discrete)
-        return self._space(self.low[seat], self.high[seat])
+    def __init__(self, low: Array, high: Array, levels: Array, normalize: bool) -> None:
+        self.low, self.high, self.levels, self.normalize = low, high, levels, normalize
+        self.is_continuous, self.is_discrete = not levels.any(), bool(levels.all())
+        self.is_identity = self.is_continuous and not normalize
+        least, greatest = (-1.0, 1.0) if normalize else (low, high)
+        self.given_low = np.where(levels > 0, 0, np.broadcast_to(least, low.shape))
+        self.given_high = np.where(levels > 0, levels - 1, np.broadcast_to(greatest, low.shape))
+        self._given_width = np.where(self.given_high > self.given_low, self.given_high - self.given_low, 1)
+        self._tiled = [np.empty(0)]
 
-    def joint_space(self) -> spaces.Space[Any]:
-        return self._space(self.low.reshape(self.shape), self.high.reshape(self.shape))
-
-    def _space(self, low: Array, high: Array) -> spaces.Space[Any]:
-        if self.discrete is not None:
-            return spaces.MultiDiscrete(np.full(low.shape, self.discrete))
-        return box(low, high, self.normalize)
-
-    def check(self, given: Any, shape: tuple[int, ...]) -> Any:
-        """The actions as an array, if they have this shape and can be played. The next call may overwrite it."""
-        try:
-            actions: Any = given if type(given) is np.ndarray else np.asarray(without_gradient(given))
-            if actions.shape == shape == self._staged.shape:  # Faster than a conversion, for one game.
-                self._staged[...] = actions
-                actions = self._staged
-            else:
-                actions = actions.astype(FLOAT, copy=False)
-        except (TypeError, ValueError, OverflowError, RuntimeError):
-            raise InputError(f"Actions must be numbers of shape {shape}, not {reprlib.repr(given)}.") from None
-        if actions.shape != shape:
-            raise InputError(f"Expected actions of shape {shape}, but got shape {actions.shape}.")
-        surely_finite = len(shape) == 1 and isfinite(sum(actions.tolist()))  # The quick test, for one game.
-        if not surely_finite and not np.isfinite(actions).all():
-            raise InputError(f"Actions must be finite, but they include {actions[~np.isfinite(actions)][0]}.")
-        if self.discrete is not None and not (actions == actions.round().clip(0, self.discrete - 1)).all():
-            raise InputError(f"With discrete={self.discrete}, an action is an integer from 0 to {self.discrete - 1}.")
-        return actions
-
-    def shares(self, actions: Array) -> Array:
-        """How far normalised or discrete actions are along their axes."""
-        if self.discrete is not None:
-            return actions / (self.discrete - 1)
-        shares: Array = (np.minimum(np.maximum(actions, -1.0), 1.0) + 1.0) * 0.5  # clip takes several times as long.
-        return shares
-
-    def encode(self, shares: Array) -> Array:
-        """The actions that a caller would pass for these shares of each axis, which are [games, agents, axes]."""
-        if self.discrete is not None:
-            return np.round(shares * (self.discrete - 1))
-        actions: Array = 2 * shares - 1 if self.normalize else self.low + shares * (self.high - self.low)
-        return actions
+    @classmethod
+    def of(cls, description: Description, agents: Sequence[int] | Array, normalize: bool, discrete: int | None) -> Self:
+        """For these agents of a game. With `discrete`, each continuous axis is cut into so many levels."""
+        low, high = (description.per_axis(bound)[list(agents)] for bound in ("low", "high"))
+        levels = description.action_levels
+        return cls(low, high, np.where(levels > 0, levels, discrete or 0), normalize)
 
     def decode(self, actions: Array) -> Array:
-        """Checked actions as [games, agents, axes], in the model's units."""
-        actions = actions.reshape(self._batch_shape)
-        return self._origin + self._width * self.shares(actions) if self._rescaled else actions
+        """A caller's actions in the model's units. Those out of range are clipped, here or by the game."""
+        if self.is_identity:
+            return actions
+        if len(self._tiled[0]) != len(actions):  # Broadcasting over a short last axis is slow.
+            tables = (self.given_low, self.given_high, self._given_width, self.low, self.high - self.low)
+            self._tiled = [np.tile(table, (len(actions), 1, 1)) for table in tables]
+        given_low, given_high, given_width, low, width = self._tiled
+        amounts: Array = np.maximum(actions, given_low)
+        np.minimum(amounts, given_high, out=amounts)
+        amounts -= given_low
+        amounts /= given_width
+        amounts *= width
+        amounts += low
+        return amounts
+
+    def encode(self, shares: Array) -> Array:
+        """What a caller would give for these shares of each axis's range."""
+        actions = self.given_low + shares * (self.given_high - self.given_low)
+        return np.where(self.levels > 0, actions.round(), actions)

@@ -10,7 +10,7 @@ from coopetition_gym.batch.batched_env import BatchedEnv, Options
 from coopetition_gym.batch.rendering import check_render_mode
 from coopetition_gym.batch.spaces import view_space
 from coopgym_core import Array, Environment, InputError
-from coopgym_core.settings import types_of
+from coopgym_core.settings.resolver import types_of
 
 
 class FixedSettingError(InputError, AttributeError):
@@ -77,13 +77,23 @@ class GameAttributes(FixedSettings):
 
     @property
     def discrete(self) -> int | None:
-        """The number of levels on each action axis, or None if actions are continuous."""
+        """The number of levels into which each continuous action axis is cut, or None if they stay continuous."""
         return self.batch.options.discrete
 
     @property
     def action_axes(self) -> tuple[str, ...]:
         """The names of the entries of an agent's action. The first is its investment."""
         return tuple(self.batch.description.axes)
+
+    @property
+    def action_parts(self) -> dict[str, slice]:
+        """The axes that each named part of an action takes up. The investment is named "actions"."""
+        return dict(self.batch.description.action_parts)
+
+    @property
+    def action_levels(self) -> tuple[int, ...]:
+        """The number of levels on each axis, or 0 where it is continuous."""
+        return tuple(self.batch.codec.levels.tolist())
 
     @property
     def shared_view(self) -> bool:
@@ -107,7 +117,7 @@ class GameAttributes(FixedSettings):
 
     def agent_action_space(self, index: int) -> spaces.Space[Any]:
         """The action space of `possible_agents[index]`."""
-        return self.batch.codec.agent_space(index)
+        return self.batch.action_format.agent_space(index)
 
     @cached_property
     def possible_agents(self) -> list[str]:

@@ -9,6 +9,7 @@ import pydantic
 from gymnasium import spaces
 
 from coopetition_gym.batch import rendering
+from coopetition_gym.batch.action_format import ActionFormat
 from coopetition_gym.batch.actions import ActionCodec
 from coopetition_gym.batch.seating import Pools, Seating, free_agents, placements_of
 from coopetition_gym.batch.seeding import first_episode_seeds
@@ -17,8 +18,8 @@ from coopetition_gym.batch.spaces import view_space
 from coopetition_gym.batch.wrappers import CentringOptions, RewardCentring, push_observation, warm_up
 from coopetition_gym.catalogue.sources import Source, resolve
 from coopgym_core import Array, Count, Frame, InputError, Keywords, Observation, OrderError, Shaping, View
-from coopgym_core.keywords import plain
-from coopgym_core.state import as_records, as_rows
+from coopgym_core.settings.keywords import plain
+from coopgym_core.state.record import as_records, as_rows
 
 MEMORY_LIMIT = 4 * 2**30
 CALIBRATION_AGENTS = 64
@@ -72,7 +73,9 @@ class BatchedEnv:
             self.description = self.environment.describe(self._columns(per_game))
             self.view = View(self.description, options.observation, self.agents, self.normalize)
 
-        self.codec = ActionCodec(self.description, self.agents, self.num_games, self.normalize, options.discrete)
+        self.codec = ActionCodec.of(self.description, self.agents, self.normalize, options.discrete)
+        self.action_format = ActionFormat(self.codec, self.description.action_parts)
+        self._action_shape = (self.num_games, *self.codec.low.shape)
         self.games = self.environment.make_games(self.num_games, self.description)
         self.seeds: Array = np.empty(0, np.uint64)
         self.reward_scale = 1 / self.description.reward_unit if self.normalize else 1.0
@@ -149,8 +152,8 @@ class BatchedEnv:
             self.true_rewards[mask] = self.true_returns[mask] = 0
 
     def step(self, frame: Frame, checked_actions: Array) -> Array:
-        """Play a round with actions that `codec.check` has passed, and return what the caller's agents are paid."""
-        actions, rewards = self.codec.decode(checked_actions), frame.rewards
+        """Play a round with checked actions, and return what the caller's agents are paid."""
+        actions, rewards = self.codec.decode(checked_actions.reshape(self._action_shape)), frame.rewards
         if self.seating is None:
             self.games.step(actions, frame)
         else:

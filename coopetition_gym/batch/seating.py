@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coopgym_core import Array, Description, Environment, Frame, Games, InputError, Policy, Seat
-from coopgym_core.noisy_games import observe_some
-from coopgym_core.rng import GOLDEN_STEP, scramble
+from coopgym_core.state.rng import GOLDEN_STEP, scramble
 
 Pools = Mapping[int, Sequence[Policy]]
 """For some agents, the policies from which each draws one for every episode."""
@@ -95,12 +94,11 @@ class Seating:
             frame = self._frame(number, count)
             chosen: Array | slice
             if count == len(present):
-                chosen, cells = slice(None), (slice(None), seat.agents)
-                games.observe(frame)
+                chosen, cells, frame.games = slice(None), (slice(None), seat.agents), None
             else:
                 chosen = present.nonzero()[0]
-                cells = (chosen[:, None], seat.agents)
-                observe_some(games, present, frame)
+                cells, frame.games = (chosen[:, None], seat.agents), present
+            games.observe(frame)
             playing = self._playing[number][chosen]
             choices = seat.act(chosen, frame.observations, frame.rewards, self._seeds[chosen], playing)
             actions[cells] = choices if playing.all() else np.where(playing[..., None], choices, actions[cells])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from coopgym_core import Array, InputError
-from coopgym_core.rng import GOLDEN_STEP, scramble
+from coopgym_core.state.rng import GOLDEN_STEP, scramble
 
 
 def first_episode_seeds(seed: Any, num_games: int) -> Array:

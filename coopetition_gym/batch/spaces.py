@@ -1,15 +1,9 @@
-"""Gymnasium's spaces for views and actions."""
+"""Gymnasium's spaces for views."""
 
 import numpy as np
 from gymnasium import spaces
 
-from coopgym_core import Array, View
-
-
-def box(low: Array, high: Array, normalize: bool) -> spaces.Box:
-    if normalize:
-        return spaces.Box(-1, 1, low.shape, np.float32)
-    return spaces.Box(low.astype(np.float32), high.astype(np.float32), dtype=np.float32)
+from coopgym_core import View
 
 
 def view_space(view: View, seat: int | None = None, history: int = 1) -> spaces.Box:
@@ -24,4 +18,4 @@ def view_space(view: View, seat: int | None = None, history: int = 1) -> spaces.
         low[..., view.parts["reward"]], high[..., view.parts["reward"]] = -np.inf, np.inf
     if history > 1:  # The rounds before an episode began are zeros.
         low, high = np.tile(np.minimum(low, 0), history), np.tile(np.maximum(high, 0), history)
-    return box(low, high, normalize=False)
+    return spaces.Box(low.astype(np.float32), high.astype(np.float32), dtype=np.float32)

@@ -7,9 +7,9 @@ import numpy as np
 
 from coopetition_gym.catalogue.sources import Source, configure
 from coopgym_core import Environment, View, plugins, unknown
-from coopgym_core.derived_info import derived_infos_of
-from coopgym_core.keywords import plain
-from coopgym_core.views import OBSERVATIONS
+from coopgym_core.games.derived_info import derived_infos_of
+from coopgym_core.settings.keywords import plain
+from coopgym_core.state.views import OBSERVATIONS
 
 
 def environment_classes() -> dict[str, type[Environment]]:
@@ -85,7 +85,7 @@ def describe(env_id: Source, **keywords: Any) -> dict[str, Any]:
             name: {"value": value, "about": model.model_fields[name].description or ""}
             for name, value in values_in_force(environment).items()
         },
-        "actions": {name: fields[name].doc for name in description.axes},
+        "actions": {name: fields[name].doc for name in description.action_parts},
         "observation_sizes": {name: View(description, name, [0]).positions.size for name in (*OBSERVATIONS, "state")},
         "extras": {
             name: {"views": list(field.seen), "about": field.doc} for name, field in fields.items() if field.seen

@@ -7,6 +7,7 @@ from typing import Any
 
 from coopetition_gym.files.storage import read_json
 from coopgym_core import Environment, InputError, environment_class, plugins
+from coopgym_core.host.registry import find_id
 
 Source = str | os.PathLike[str] | type[Environment] | Environment
 
@@ -34,7 +35,7 @@ def _open(source: Source) -> tuple[type[Environment], dict[str, Any]]:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"An environment is an id, a path, or an Environment class or instance, not {source!r}.")
     name, path = os.fspath(source), Path(source)
-    if isinstance(source, str) and name in plugins.names("environment"):
+    if isinstance(source, str) and find_id(name):
         return environment_class(name), {}
     if name and path.is_dir():
         return _open_run(path / "config.json")

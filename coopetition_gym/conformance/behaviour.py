@@ -7,7 +7,7 @@ import numpy as np
 
 from coopetition_gym.conformance.traces import SEEDS, ConformanceError, Subject, record, require_same
 from coopgym_core import Frame, View
-from coopgym_core.views import OBSERVATIONS
+from coopgym_core.state.views import OBSERVATIONS
 
 IN_THE_RECORD = "Keep all of a game's state in its record."
 

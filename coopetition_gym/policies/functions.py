@@ -11,7 +11,7 @@ import pydantic
 from coopetition_gym.batch.wrappers import push_observation
 from coopetition_gym.policies.scaling import Bounds, Scaling
 from coopgym_core import Array, Count, Description, Environment, InputError, Observation, Policy, Seat
-from coopgym_core.policy import without_gradient
+from coopgym_core.players.policy import without_gradient
 
 
 class FunctionPolicy(Policy):

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from coopgym_core import Array, Description, View
-from coopgym_core.views import normalizing
+from coopgym_core.state.views import normalizing
 
 
 @dataclass(frozen=True)

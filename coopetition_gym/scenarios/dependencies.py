@@ -11,7 +11,7 @@ from coopetition_gym.files.csv_tables import Row, Table
 from coopetition_gym.files.names import Roster, folded
 from coopetition_gym.files.storage import StrPath
 from coopgym_core import Array, InputError
-from coopgym_core.keywords import LARGEST
+from coopgym_core.settings.keywords import LARGEST
 
 COLUMNS = ("depender", "dependee", "goal", "weight", "criticality")
 

@@ -12,8 +12,8 @@ from coopetition_gym.files.storage import StrPath, refuse_newer
 from coopetition_gym.files.user_files import read_yaml
 from coopetition_gym.scenarios.dependencies import read_dependencies
 from coopgym_core import Environment, InputError, Keywords, environment_class
-from coopgym_core.keywords import MAX_AGENTS
-from coopgym_core.settings import Resolver, extents_of
+from coopgym_core.settings.keywords import MAX_AGENTS
+from coopgym_core.settings.resolver import Resolver, extents_of
 
 FORMAT_VERSION = 1
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from coopgym_core.dynamics.round import mean, total
-from coopgym_core.keywords import NonNegative, PerAgent, Share, keyword
 from coopgym_core.rule_environment import RuleEnvironment
-from coopgym_core.rules import rule
-from coopgym_core.state import PUBLIC, Field, Game, Settings
+from coopgym_core.rules.rule import rule
+from coopgym_core.settings.keywords import NonNegative, PerAgent, Share, keyword
+from coopgym_core.state.fields import PUBLIC, Field
+from coopgym_core.state.record import Game, Settings
 
 LOYAL_SHARE, GROWTH, DECAY = 0.5, 0.02, 0.05
 LOYALTY = (
@@ -55,7 +56,7 @@ def loyal_utility(game: Game, i: int, teammates_payoff: float) -> float:
     return utility
 
 
-@rule(*LOYALTY)
+@rule(*LOYALTY, phase="utilities")
 def add_loyalty(game: Game) -> None:
     """Loyalty θ_i makes an agent value its teammates' payoffs, and mind the cost of its own effort less.
 

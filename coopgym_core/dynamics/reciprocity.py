@@ -6,10 +6,11 @@ from typing import Annotated
 import pydantic
 
 from coopgym_core.dynamics.round import mean
-from coopgym_core.keywords import Exponent, NonNegative, keyword
 from coopgym_core.rule_environment import RuleEnvironment
-from coopgym_core.rules import rule
-from coopgym_core.state import HIDDEN, PUBLIC, Array, Field, Game, Settings
+from coopgym_core.rules.rule import rule
+from coopgym_core.settings.keywords import Exponent, NonNegative, keyword
+from coopgym_core.state.fields import HIDDEN, PUBLIC, Field
+from coopgym_core.state.record import Array, Game, Settings
 
 
 class ReciprocityKeywords(RuleEnvironment):

@@ -1,7 +1,7 @@
 """The parts of a round that every environment has."""
 
-from coopgym_core.rules import rule
-from coopgym_core.state import Array, Game
+from coopgym_core.rules.rule import rule
+from coopgym_core.state.record import Array, Game
 
 PRIVATE, INTEGRATED, COOPERATIVE = range(3)
 
@@ -41,7 +41,7 @@ def mean(values: Array) -> float:
     return total(values) / len(values)
 
 
-@rule()
+@rule(phase="rewards")
 def give_rewards(game: Game) -> None:
     """Each agent's reward is its payoff π_i, its utility U_i or the mean of all utilities, as `reward_type` says."""
     shared = mean(game.utilities)
@@ -54,7 +54,7 @@ def give_rewards(game: Game) -> None:
             game.rewards[i] = shared
 
 
-@rule(when="both")
+@rule(when="both", phase="end")
 def summarise(game: Game) -> None:
     """The means of trust, damage and investment are worked out. Those over pairs leave out the diagonal."""
     n = len(game.actions)

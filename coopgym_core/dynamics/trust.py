@@ -2,10 +2,11 @@
 
 from math import tanh
 
-from coopgym_core.keywords import NonNegative, Share, keyword
 from coopgym_core.rule_environment import RuleEnvironment
-from coopgym_core.rules import rule
-from coopgym_core.state import Field, Game
+from coopgym_core.rules.rule import rule
+from coopgym_core.settings.keywords import NonNegative, Share, keyword
+from coopgym_core.state.fields import Field
+from coopgym_core.state.record import Game
 
 
 class TrustKeywords(RuleEnvironment):

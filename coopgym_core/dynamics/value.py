@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from math import exp, inf, log, sqrt
 from typing import Literal
 
-from coopgym_core.keywords import Exponent, NonNegative, PerAgent, Share, keyword
 from coopgym_core.rule_environment import RuleEnvironment
-from coopgym_core.rules import rule
-from coopgym_core.state import Array, Game, Settings
+from coopgym_core.rules.rule import rule
+from coopgym_core.settings.keywords import Exponent, NonNegative, PerAgent, Share, keyword
+from coopgym_core.state.record import Array, Game, Settings
 
 LOGARITHMIC, POWER = range(2)
 SAFE_FACTORS = 8  # A product of this many investments stays within the range of a float.
@@ -102,7 +102,7 @@ def stake(game: Game, i: int, j: int) -> float:
     return worth
 
 
-@rule()
+@rule(phase="utilities")
 def integrate_utility(game: Game) -> None:
     """An agent's utility adds the others' payoffs to its own, as far as it depends on them and trusts them.
 

@@ -18,3 +18,4 @@ CLOSE = (give_rewards, summarise, watch_mean_trust)
 
 class Alliance(ValueKeywords, TrustKeywords):
     rules = [*PLAY, *CLOSE]
+    deterministic = True

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coopgym_core import Array, Policy, Seat
-from coopgym_core.state import as_records
+from coopgym_core.state.record import as_records
 from coopgym_plugins.policies.replay import Replay
 
 GRID = np.linspace(-1, 1, 11)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coopgym_core import Array, Description, Environment, Frame, Games, Seat, View
-from coopgym_core.state import as_records, as_rows
+from coopgym_core.state.record import as_records, as_rows
 
 
 class Replay:
@@ -23,9 +23,11 @@ class Replay:
     def follow(self, seat: Seat) -> None:
         """Play the round that the seat has just observed. This sets `states`, `last_actions` and `rewards`."""
         self.last_actions = np.tile(seat.description.per_axis("start"), (len(seat.starting), 1, 1))
-        for axis, name in enumerate(seat.description.axes):
-            if name in seat.view.parts:
-                self.last_actions[..., axis] = np.roll(seat[name][:, 0], seat.agents[0], axis=-1)
+        if "seen actions" not in seat.notes:  # What the first observer does not see is taken to be the default.
+            found = np.intersect1d(seat.view.positions[0], seat.description.action_positions, return_indices=True)
+            seat.notes["seen actions"] = found[1:]
+        in_view, in_action = seat.notes["seen actions"]
+        self.last_actions.reshape(len(seat.starting), -1)[:, in_action] = seat.observations[:, 0, in_view]
 
         self.states = seat.game_memory(self.name, self._at_reset.shape[1])
         self.rewards = np.zeros(self.last_actions.shape[:2])

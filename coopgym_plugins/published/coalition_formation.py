@@ -86,6 +86,7 @@ class CoalitionFormation(Coalition, PublishedTeam):
         *BASE_REWARD, follow_effort, put_out_disloyal_members, readmit_loyal_outsiders, reward_sustained_effort,
         favour_members, *END_OF_ROUND,
     ]  # fmt: skip
+    deterministic = True
     defaults = dict(n_agents=6, max_steps=150)
 
     exit_threshold: Share = keyword("A member whose loyalty is below this is put out.", 0.15)

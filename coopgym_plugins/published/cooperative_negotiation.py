@@ -57,6 +57,7 @@ class CooperativeNegotiation(PublishedAlliance):
     category = "extended"
     topics = ["trust", "commitment", "sanctions"]
     rules = [*BASE_REWARD, show_agreement, fine_both_for_a_breach, agree_on_similar_actions, *END_OF_ROUND]
+    deterministic = True
     why_refused = changes_no_reward("negotiation_rounds")
     defaults = dict(
         baseline_share=0.35, interdependence=0.55, gamma=0.60,

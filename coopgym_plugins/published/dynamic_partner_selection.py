@@ -25,6 +25,7 @@ class DynamicPartnerSelection(PublishedAlliance):
     category = "ecosystem"
     topics = ["trust", "reputation"]
     rules = [*BASE_REWARD, keep_scores, *END_OF_ROUND]
+    deterministic = True
     why_refused = changes_no_reward("reputation_weight")
     defaults = dict(
         max_steps=50, baseline_share=0.35, interdependence=0.4, theta=18, gamma=0.55,

@@ -50,6 +50,7 @@ class PublishedExchange(ReciprocityKeywords, PublishedAlliance):
     category = "reciprocity"
     topics = ["reciprocity"]
     rules = [*BASE_REWARD, compare_with_memory, scale_by_reciprocity, *END_OF_ROUND]
+    deterministic = True
 
 
 class ReciprocalDilemma(PublishedExchange):

@@ -17,7 +17,7 @@ from coopgym_plugins.environments.alliance import Alliance
 NEGLIGIBLE_ACTION = 1e-10
 
 
-@rule()
+@rule(phase="actions")
 def ignore_negligible_actions(game: Game) -> None:
     """G = 0 if any action is at most 1e-10. Among 40 agents, the root of so small a number would be far from 0."""
     for i in range(len(game.actions)):

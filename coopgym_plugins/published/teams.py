@@ -62,7 +62,9 @@ class PublishedTeam(PublishedAlliance):
     category = "collective_action"
     topics = ["free-riding", "loyalty"]
     rules = [*BASE_REWARD, reward_sustained_effort, *END_OF_ROUND]
+    deterministic = True
     why_refused = changes_no_reward("omega", "beta", "c", "phi_B", "phi_C", "multiplier")
+    shorthands = dict(endowment="endowments")
     defaults = dict(
         endowments=lambda p: p.endowment, baseline_share=0.4, interdependence=0.55,
         lambda_minus=0.25, mu_R=0.40, delta_R=0.02,
@@ -78,6 +80,7 @@ class TeamProduction(PublishedTeam):
     id = "published/TeamProduction-v0"
     topics = ["free-riding"]
     rules = [*BASE_REWARD, penalise_free_riders, *END_OF_ROUND]
+    deterministic = True
 
 
 class LoyaltyTeam(PublishedTeam):

@@ -31,6 +31,7 @@ class BiaxialSLCD(SLCD):
     id = "BiaxialSLCD-v0"
     topics = [*SLCD.topics, "value-capture"]
     rules = SLCD.rules_with(appropriate, after="create_value")
+    deterministic = True
 
 
 class MirrorGrabber(Policy):

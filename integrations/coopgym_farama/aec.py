@@ -1,5 +1,6 @@
 """PettingZoo's turn-based API. The round is played when the last agent has moved."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,8 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from coopetition_gym.catalogue.sources import Source
-from coopgym_core import Array, Keywords
+from coopgym_core import Array, Frame, Keywords, View
+from coopgym_core.games.noisy_games import has_noise
 from coopgym_farama.parallel import PettingZooGame
 
 TO_COME = -1
@@ -19,7 +21,7 @@ class TurnOptions(Keywords):
 
 
 class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
-    """Observations end with this round's investments so far. Normalised, those are shares of the endowment."""
+    """Observations end with this round's investments so far, as they are played. Normalised, they are shares."""
 
     agent_selection: str
     _cumulative_rewards: dict[str, float]
@@ -37,6 +39,7 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
         # Each mover's cells on the board. A local view starts with its observer, so the column differs by row.
         observers = 0 if self._shared_space else np.arange(n)
         self._cells = [(observers, width + (seat - observers) % n) for seat in range(n)]
+        self._plays_as_chosen = self._one_plain_axis and not has_noise(self.batch.description)
 
     def _with_moves(self, box: spaces.Box, first: int) -> spaces.Box:
         """The space with an entry for each agent's move, starting with the agent in place `first`."""
@@ -79,15 +82,31 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
         if seat == 0:
             attributes["rewards"] = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards[agent] = 0.0
-        self._board[self._cells[seat]] = self._as_move(checked, self._largest_moves[seat])
+        if self._plays_as_chosen:
+            move, largest = (checked + 1) / 2 if self.batch.normalize else checked, self._largest_moves[seat]
+            self._board[self._cells[seat]] = 0.0 if move < 0 else largest if move > largest else move
+        elif self._reveal_moves:
+            self._board[self._cells[seat]] = self._as_seen(seat)
         attributes["agent_selection"] = self.agents[seat + 1]
 
-    def _as_move(self, action: Any, largest: float) -> float:
-        """The investment as later movers see it: clipped, and in the units of their observations."""
-        invested: float = action if type(action) is float else action[0]
-        if self.batch.normalize or self.batch.codec.discrete:
-            return float(self.batch.codec.shares(np.array(invested))) * largest
-        return 0.0 if invested < 0 else largest if invested > largest else invested
+    def _as_seen(self, seat: int) -> Array:
+        """A move as each row of the board sees it. The round is tried out, so this is what the next one will show."""
+        batch, agent = self.batch, self.batch.agents[seat]
+        actions = batch.description.per_axis("start")[None]
+        chosen = batch.codec.decode(self._actions.reshape(1, *batch.codec.low.shape))
+        actions[:, batch.agents[: seat + 1]] = chosen[:, : seat + 1]
+        frame, before = Frame(self._view_of_moves, 1), batch.games.snapshot()
+        try:
+            batch.games.step(actions, frame)
+        finally:
+            batch.games.restore(before)
+        places = frame.view.positions == batch.description.positions("actions")[agent]
+        invested: Array = frame.observations.reshape(places.shape)[places]
+        return invested.squeeze() * (self._largest_moves[seat] / batch.codec.high[seat, 0])
+
+    @cached_property
+    def _view_of_moves(self) -> View:
+        return View(self.batch.description, "full" if self.shared_view else "local", self.batch.agents)
 
     def _begin_round(self, paid: list[float], info: dict[str, Any]) -> None:
         attributes = self.__dict__

@@ -26,7 +26,7 @@ class JointEnv(SingleGame, gymnasium.Env[Array, Any]):
         self._open(env_id, {"observation": observation, **keywords}, labels=True)
         self.metadata = RENDER_METADATA.copy()  # Gymnasium's vector classes write to it.
         self.observation_space = self.batch.observation_space()
-        self.action_space = self.batch.codec.joint_space()
+        self.action_space = self.batch.action_format.joint_space()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         info = self._restart(seed, options)
@@ -36,8 +36,8 @@ class JointEnv(SingleGame, gymnasium.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
         if not self._running:
             raise ResetNeededError(*self._refuse_step().args)
-        codec = self.batch.codec
-        rewards = self.batch.step(self._frame, codec.check(action, codec.shape))
+        form = self.batch.action_format
+        rewards = self.batch.step(self._frame, form.check(action, form.shape))
         info = self._read_round()
         return self._seen.copy(), rewards[0].copy(), self._terminated, self._truncated, info
 

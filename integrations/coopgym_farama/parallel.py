@@ -27,8 +27,8 @@ class PettingZooGame(SingleGame):
         self.metadata = {"name": self.environment.id, "is_parallelizable": True, **RENDER_METADATA}
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self._actions = np.zeros(self.batch.codec.shape)
-        self._one_plain_axis = len(self.action_axes) == 1 and self.discrete is None
+        self._actions = np.zeros(self.batch.action_format.shape)
+        self._one_plain_axis = self.action_levels == (0,)
         self._shared_space = self.agent_observation_space(0) if self.shared_view else None
         self.observation_spaces = {
             agent: self._shared_space or self.agent_observation_space(seat) for agent, seat in self._seats.items()
@@ -70,11 +70,11 @@ class PettingZooGame(SingleGame):
             value = action.item() if type(action) is np.ndarray and action.shape == (1,) else action
             if type(value) is float and isfinite(value):
                 return value
-        codec = self.batch.codec
-        one_axis = len(codec.shape) == 1
-        bare = one_axis and not isinstance(action, list | tuple) and not getattr(action, "ndim", 0)
+        axes = len(self.batch.codec.levels)
+        one_axis = axes == 1
+        bare = one_axis and not isinstance(action, list | tuple | Mapping) and not getattr(action, "ndim", 0)
         try:
-            values = codec.check([action] if bare else action, codec.low.shape[1:]).tolist()
+            values = self.batch.action_format.check([action] if bare else action, (axes,)).tolist()
         except InputError as error:
             raise InputError(f"{agent}: {error}") from None
         return values[0] if one_axis else values

@@ -11,13 +11,14 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-NAMESPACE = "coopetition_gym"
+from coopgym_core.host.registry import qualified_id
+
 FACTORIES = "coopetition_gym.apis.factories"
 
 
 def register(env_id: str) -> None:
     """Add an environment to each registry. An id that another library has taken is left to it, with a warning."""
-    safe_id = f"{NAMESPACE}/{env_id.replace('/', '.')}"
+    safe_id = qualified_id(env_id)
     if safe_id in gymnasium.registry:  # Two plugins claim it, which is an error when it is made.
         return
     for name in _free_ids(env_id, safe_id, "Gymnasium", gymnasium.registry):

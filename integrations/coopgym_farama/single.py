@@ -11,7 +11,7 @@ from coopetition_gym.batch.attributes import GameAttributes
 from coopetition_gym.batch.batched_env import BatchedEnv
 from coopetition_gym.catalogue.sources import Source
 from coopgym_core import Array, Frame, InputError, OrderError, View
-from coopgym_core.derived_info import derived_infos_of
+from coopgym_core.games.derived_info import derived_infos_of
 
 _THE_GAME = np.ones(1, bool)
 

@@ -46,8 +46,8 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
         self.autoreset, self.num_envs = autoreset, batch.num_games
         self.attach(batch, "autoreset", "autoreset_mode", "max_episode_steps", "num_envs", "per_game")
         self.metadata = {"autoreset_mode": AUTORESET_MODES[autoreset], **RENDER_METADATA}
-        self.single_action_space = self.batch.codec.joint_space()
-        self._action_shape = (self.num_envs, *self.batch.codec.shape)
+        self.single_action_space = self.batch.action_format.joint_space()
+        self._action_shape = (self.num_envs, *self.batch.action_format.shape)
         self._copy_for_agents = self._for_each_agent and self.batch.view.shared
         self._ended: Array | None = None  # The games that wait for a restart, if there are any.
         view, fields = self.batch.view, self.batch.description.fields
@@ -91,7 +91,7 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
             raise OrderError(
                 f"Game {self._ended.argmax()} has ended. Restart it with reset(options={{'reset_mask': mask}})."
             )
-        checked = batch.codec.check(actions, self._action_shape)
+        checked = batch.action_format.check(actions, self._action_shape)
         if self._ended is None:
             rewards = batch.step(frame, checked)
         else:

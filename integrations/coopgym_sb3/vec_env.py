@@ -11,7 +11,7 @@ import coopetition_gym as cg
 from coopetition_gym.batch.attributes import FixedSettings
 from coopetition_gym.catalogue.sources import Source
 from coopgym_core import Array, InputError, Keywords, keyword
-from coopgym_core.policy import without_gradient
+from coopgym_core.players.policy import without_gradient
 
 
 class Options(Keywords):

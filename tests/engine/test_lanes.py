@@ -8,9 +8,8 @@ import pytest
 
 import coopetition_gym as cg
 from coopgym_core import Field, Frame, InputError, RuleEnvironment, View, environment_class, rule
-from coopgym_core.engine import elementary, numba_internals
-from coopgym_core.noisy_games import observe_some
-from coopgym_core.state import as_rows
+from coopgym_core.state.record import as_rows
+from coopgym_engine import elementary, numba_internals
 
 GAMES = 43  # Two whole blocks, and one with a tile and a remainder.
 SEEDS = np.arange(GAMES, dtype=np.uint64)
@@ -69,19 +68,21 @@ def test_every_way_of_reading_a_batch_agrees(env_id, normalize):
 
     mask = (SEEDS == 3) | (SEEDS > 6) & (SEEDS != 36)
     some = Frame(frame.view, mask.sum())
-    observe_some(games, mask, some)
+    some.games = mask
+    games.observe(some)
     np.testing.assert_equal(contents(some), [part[mask] for part in contents(frame)])
 
 
 def test_sizes_that_the_kernels_would_overrun_are_refused():
     environment = environment_class("SLCD-v0").configure()
     games, frame = started(environment)
-    small = Frame(frame.view, 2)
+    small, masked = Frame(frame.view, 2), Frame(frame.view, 2)
+    masked.games = SEEDS < 3
     for misuse in (
         lambda: games.step(np.zeros((GAMES, 2, 1)), small),
         lambda: games.reset(np.ones(GAMES, bool), SEEDS, small),
         lambda: games.observe(small),
-        lambda: observe_some(games, SEEDS < 3, small),
+        lambda: games.observe(masked),
         lambda: games.restore(games.snapshot()[:2]),
         lambda: environment.make_games(3, environment.describe({"gamma": [0.1, 0.2]})),
         lambda: Frame(frame.view, GAMES, np.empty((GAMES, 1), np.float32)),

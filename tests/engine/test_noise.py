@@ -101,8 +101,9 @@ def test_every_way_of_looking_sees_the_same_noise(model):
     games, frame = started(model.configure(observation_noise=0.1), 6)
     seen = play(games, frame)[1]
     second_agent = Frame(View(games.description, "local", [1]), 2)
-    second_agent.fill(games.snapshot()[[4, 1]])
-    assert (second_agent.observations == seen[[4, 1], 1:]).all()
+    second_agent.games = np.isin(np.arange(6), [1, 4])
+    games.observe(second_agent)
+    assert (second_agent.observations == seen[[1, 4], 1:]).all()
     games.reset(np.arange(6) == 2, np.arange(6, dtype=np.uint64), frame)
     games.reset(np.zeros(6, bool), np.arange(6, dtype=np.uint64), frame)
     assert (frame.observations[3:] == seen[3:]).all()

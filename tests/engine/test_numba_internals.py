@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from coopgym_core.engine import numba_internals
+from coopgym_engine import numba_internals
 
 SIGNATURE = (numba.float64[::1], numba.intp)
 
@@ -26,7 +26,7 @@ def test_dumped_code_allocates_and_checks_indices_in_another_process(python, tmp
     (tmp_path / "code").write_bytes(numba_internals.dump(build()[0]))
     program = """
         import numpy as np
-        from coopgym_core.engine import numba_internals
+        from coopgym_engine import numba_internals
         kernel, values = numba_internals.load(open("code", "rb").read()), np.array([3.0, 1.0, 2.0])
         kernel(values, 1)
         print(values[0])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import coopetition_gym as cg
-from coopgym_core.engine import threads
+from coopgym_engine import threads
 
 ACROSS_PROCESSES = """
 import multiprocessing, numpy as np, coopetition_gym as cg

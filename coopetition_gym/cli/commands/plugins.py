@@ -11,7 +11,7 @@ from coopetition_gym.cli.shared import AsJson, EnvId, Sets, app, pairs, print_js
 from coopetition_gym.conformance import CHECKS, run_checks
 from coopetition_gym.scaffold import new_plugin
 from coopgym_core import PluginError, plugins
-from coopgym_core.registry import SWITCH, Plugin
+from coopgym_core.host.registry import SWITCH, Plugin
 
 FIRST_USES = {
     "environment": "check",

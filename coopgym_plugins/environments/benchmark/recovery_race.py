@@ -32,6 +32,7 @@ class RecoveryRace(Alliance):
     category = "benchmark"
     topics = ["trust", "recovery", "long-horizon"]
     rules = [*Alliance.rules, track_recovery]
+    deterministic = True
     defaults = dict(
         interdependence=0.55, gamma=0.60, max_steps=150, initial_trust=0.25, initial_reputation_damage=0.5,
         lambda_plus=0.08, lambda_minus=0.35, mu_R=0.70, delta_R=0.01, xi=0.40, kappa=1.0,

@@ -22,6 +22,7 @@ class SLCD(Alliance):
     category = "case_study"
     topics = ["trust", "power-asymmetry", "real-alliance"]
     rules = [*Alliance.rules, report_investments]
+    deterministic = True
     defaults = dict(
         agent_names=("Samsung", "Sony"), baseline_share=0.30, alpha=(0.55, 0.45),
         interdependence=[[0, 0.64], [0.86, 0]], initial_trust=0.65,

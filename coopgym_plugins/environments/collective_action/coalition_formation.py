@@ -49,7 +49,7 @@ def pay_coalition(game: Game) -> None:
         game.payoffs[i] = income - game.c * game.actions[i]
 
 
-@rule()
+@rule(phase="utilities")
 def add_loyalty_among_members(game: Game) -> None:
     """Loyalty θ_i makes a member value the other members' payoffs, and mind the cost of its own effort less.
 
@@ -109,6 +109,7 @@ class CoalitionFormation(Coalition, LoyaltyKeywords, Team):
     id = "CoalitionFormation-v0"
     topics = ["free-riding", "loyalty", "partner-choice", "sanctions"]
     rules = [pay_coalition, add_loyalty_among_members, move_loyalty, exclude_and_readmit, *CLOSE_TEAM]
+    deterministic = True
     defaults = dict(n_agents=6, phi_B=0.7, phi_C=0.3, max_steps=150)
 
     exit_threshold: Share = keyword("A member whose loyalty is below this is excluded.", 0.15)

@@ -15,6 +15,7 @@ class LoyaltyTeam(LoyaltyKeywords, SolvedTeam):
     id = "LoyaltyTeam-v0"
     topics = ["free-riding", "loyalty"]
     rules = [share_output, add_loyalty, move_loyalty, *CLOSE_TEAM]
+    deterministic = True
 
     def derived_infos(self) -> Iterator[DerivedInfo]:
         yield from super().derived_infos()

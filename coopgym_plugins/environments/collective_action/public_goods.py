@@ -38,6 +38,7 @@ class PublicGoods(LoyaltyKeywords, Team):
     id = "PublicGoods-v0"
     topics = ["free-riding", "social-dilemma", "sanctions", "loyalty"]
     rules = [share_public_good, add_loyalty, move_loyalty, *CLOSE_TEAM]
+    deterministic = True
     without = ("omega", "beta", "c")
     defaults = dict(n_agents=5, phi_B=0.6, phi_C=0.2)
 

@@ -41,6 +41,7 @@ CLOSE_TEAM = (read_signals, move_trust, report_team, *CLOSE)
 
 class Team(TrustKeywords):
     category = "collective_action"
+    shorthands = dict(endowment="endowments")
     defaults = dict(
         endowments=lambda p: p.endowment, baseline_share=0.4, interdependence=0.55,
         lambda_plus=0.10, lambda_minus=0.25, mu_R=0.40, delta_R=0.02, xi=0.50, kappa=1.0,

@@ -2,7 +2,7 @@ from coopgym_core import Game, rule
 from coopgym_plugins.environments.collective_action.team import CLOSE_TEAM, SolvedTeam, share_output
 
 
-@rule()
+@rule(phase="utilities")
 def care_for_no_one(game: Game) -> None:
     """An agent's utility is its own payoff.
 
@@ -21,3 +21,4 @@ class TeamProduction(SolvedTeam):
     id = "TeamProduction-v0"
     topics = ["free-riding", "social-dilemma"]
     rules = [share_output, care_for_no_one, *CLOSE_TEAM]
+    deterministic = True

@@ -36,6 +36,8 @@ class PartnerHoldUp(Alliance):
     category = "dyadic"
     topics = ["trust", "power-asymmetry"]
     rules = [*PLAY, give_rewards, summarise, report_balance, watch_weak_firm]
+    deterministic = True
+    shorthands = dict(strong_dependency="interdependence", weak_dependency="interdependence")
     defaults = dict(
         agent_names=("strong firm", "weak firm"), endowments=(120, 80), alpha=(0.6, 0.4), gamma=0.60,
         interdependence=lambda p: [[0, p.strong_dependency], [p.weak_dependency, 0]],

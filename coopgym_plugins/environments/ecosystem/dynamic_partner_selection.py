@@ -71,7 +71,7 @@ def create_value_in_pairs(game: Game) -> None:
         game.total_value += value
 
 
-@rule()
+@rule(phase="utilities")
 def integrate_utility_in_pairs(game: Game) -> None:
     """An agent's utility adds only its partner's payoff to its own.
 

@@ -43,6 +43,10 @@ class PlatformEcosystem(Alliance):
     category = "ecosystem"
     topics = ["trust", "power-asymmetry", "platforms"]
     rules = [*PLAY, give_rewards, summarise, report_ecosystem, watch_developers]
+    deterministic = True
+    shorthands = dict(
+        platform_share="alpha", platform_dependency="interdependence", developer_dependency="interdependence"
+    )
     defaults = dict(
         n_agents=lambda p: 1 + p.n_developers,
         agent_names=lambda p: ("platform", *(f"developer {j}" for j in range(1, p.n_agents))),

@@ -64,6 +64,7 @@ class CooperativeNegotiation(Alliance):
     category = "extended"
     topics = ["trust", "commitment", "sanctions"]
     rules = [read_signals, create_value, enforce_contract, move_trust, integrate_utility, negotiate, *CLOSE]
+    deterministic = True
     defaults = dict(
         interdependence=0.55, gamma=0.60,
         lambda_plus=0.12, lambda_minus=0.40, mu_R=0.65, delta_R=0.02, xi=0.55, kappa=1.2,

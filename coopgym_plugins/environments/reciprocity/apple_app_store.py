@@ -19,6 +19,7 @@ class AppleAppStore(Exchange):
     id = "AppleAppStore-v0"
     topics = ["reciprocity", "platforms", "power-asymmetry", "real-alliance"]
     rules = [*Exchange.rules, label_phase]
+    deterministic = True
     defaults = dict(
         n_agents=3, agent_names=("Apple", "major developers", "small developers"), endowments=(100, 80, 60),
         interdependence=[[0, 0.3, 0.2], [0.8, 0, 0.15], [0.85, 0.1, 0]],

@@ -18,4 +18,5 @@ RECIPROCATE = (integrate_utility, add_reciprocity, move_reciprocity, *CLOSE)
 class Exchange(ReciprocityKeywords, Alliance):
     category = "reciprocity"
     rules = [*PAY, *RECIPROCATE]
+    deterministic = True
     defaults = dict(baseline_share=0.3)

@@ -35,6 +35,7 @@ class GraduatedSanction(Exchange):
     id = "GraduatedSanction-v0"
     topics = ["reciprocity", "sanctions", "long-horizon"]
     rules = [*PAY, sanction, *RECIPROCATE]
+    deterministic = True
     defaults = dict(
         baseline_share=0.4, interdependence=0.35, max_steps=200,
         rho_0=0.6, eta=1.5, kappa_R=0.8, memory_window=10, lambda_R=1.8, omega=1.0,

@@ -42,6 +42,7 @@ class IndirectReciprocity(Exchange):
     id = "IndirectReciprocity-v0"
     topics = ["reciprocity", "reputation"]
     rules = [*PAY, give_gifts, *RECIPROCATE, move_images]
+    deterministic = True
     defaults = dict(interdependence=0.4, rho_0=0.8, memory_window=7, lambda_R=1.5, omega=0.5, max_steps=150)
 
     n_agents: AgentCount = keyword("The number of agents.", 4)

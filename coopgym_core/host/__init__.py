@@ -1,0 +1,1 @@
+"""The plugin host, and the hooks that plugins implement."""

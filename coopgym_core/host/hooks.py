@@ -1,0 +1,97 @@
+"""The hooks that a plugin may implement, under the entry-point group `coopgym`."""
+
+import pkgutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pluggy
+
+from coopgym_core.errors import PluginError
+from coopgym_core.games.environment import Environment
+from coopgym_core.players.policy import Policy
+from coopgym_core.players.shaping import Shaping
+from coopgym_core.rules.backend import Backend
+
+hookspec = pluggy.HookspecMarker("coopgym")
+hookimpl = pluggy.HookimplMarker("coopgym")
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """Makes an environment for a framework: `target(env_id, **options)`.
+
+    For an environment that is not installed, its class takes the place of the id.
+    `target` may be "module:name", imported on first use. `extra` is the extra that installs its framework.
+    """
+
+    name: str
+    target: str | Callable[..., Any]
+    extra: str | None = None
+
+    def load(self) -> Any:
+        try:
+            return pkgutil.resolve_name(self.target) if isinstance(self.target, str) else self.target
+        except ImportError as error:
+            advice = f" Install the extra: pip install '.[{self.extra}]' in the project's folder." if self.extra else ""
+            raise PluginError(f"{self.name} cannot be used: {error}.{advice}") from error
+
+
+@dataclass(frozen=True)
+class Trainer(Adapter):
+    """Trains agents by one of `algorithms`, the first by default: `target(job)` returns their networks.
+
+    `config_target(path, out=, steps=, seed=, address=, progress=)` runs a config file, and returns each run's result.
+    """
+
+    algorithms: tuple[str, ...] = ("ippo",)
+    config_target: str | None = None
+
+
+def lazy_attributes(package: str, extra: str, **modules: str) -> Callable[[str], Any]:
+    """A `__getattr__` for a plugin's package, which imports each name from its module on first use.
+
+    Every plugin is imported with the toolkit, so its package must not import a framework before it is needed.
+    """
+
+    def get(name: str) -> Any:
+        if name not in modules:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return Adapter(f"{package}.{name}", f"{package}.{modules[name]}:{name}", extra).load()
+
+    return get
+
+
+@hookspec
+def coopgym_environments() -> Iterable[type[Environment]]:  # type: ignore[empty-body]
+    """The environments that this plugin adds."""
+
+
+@hookspec
+def coopgym_policies() -> Iterable[type[Policy]]:  # type: ignore[empty-body]
+    """The scripted policies that this plugin adds."""
+
+
+@hookspec
+def coopgym_shapings() -> Iterable[type[Shaping]]:  # type: ignore[empty-body]
+    """The kinds of reward shaping that this plugin adds."""
+
+
+@hookspec
+def coopgym_adapters() -> Iterable[Adapter]:  # type: ignore[empty-body]
+    """The adapters that this plugin adds."""
+
+
+@hookspec
+def coopgym_trainers() -> Iterable[Trainer]:  # type: ignore[empty-body]
+    """The trainers that this plugin adds."""
+
+
+@hookspec
+def coopgym_backends() -> Iterable[Backend]:  # type: ignore[empty-body]
+    """The backends that this plugin adds."""
+
+
+@hookspec(historic=True)
+def coopgym_environment_added(env_id: str) -> None:
+    """Called for every environment of every plugin, so that a framework's registry can list it."""

@@ -1,0 +1,1 @@
+"""The protocols for policies and for reward shaping."""

@@ -1,0 +1,175 @@
+"""The protocol for policies, which act for some agents in some games of a batch."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pydantic
+
+from coopgym_core.errors import InputError
+from coopgym_core.games.environment import Environment
+from coopgym_core.settings.keywords import Named
+from coopgym_core.state.record import Array, Description
+from coopgym_core.state.rng import GOLDEN_STEP, scramble, to_unit_interval
+from coopgym_core.state.views import View
+
+
+class Policy(Named):
+    """A way of playing. Its keywords are its options, and it may hold any other object, such as a network.
+
+    One policy can play many games at once, so whatever it remembers of an episode belongs in `seat.memory`.
+
+    Example:
+        >>> import coopetition_gym as cg
+        >>> class Copycat(Policy):
+        ...     def choose(self, seat):
+        ...         return seat["actions"][..., 1]  # Entry 0 is its own last action.
+        >>> cg.run("TrustDilemma-v0", [Copycat(), "constant:0.7"]).series["actions"][-1]
+        array([70., 70.])
+    """
+
+    model_config = pydantic.ConfigDict(
+        frozen=False, validate_assignment=True, arbitrary_types_allowed=True, ignored_types=(object,)
+    )
+    costly: ClassVar[bool] = False
+    """Whether each decision costs much time or money, as a person's or a language model's does."""
+    deterministic: ClassVar[bool] = False
+    """Whether it draws nothing, so that one episode can stand for many. A subclass does not inherit this promise."""
+    trial_rounds: ClassVar[int] = 0
+    """The rounds that it simulates for each decision. Searches against it are shortened to make up for them."""
+
+    def choose(self, seat: "Seat") -> Any:
+        """Investments that broadcast to [games, agents], or whole actions as [games, agents, axes]."""
+        raise NotImplementedError
+
+    def observes(self) -> str:
+        """The name of the view that it acts on."""
+        return "local"
+
+    def suits(self, environment: Environment) -> bool:
+        """Whether it can play this environment."""
+        return True
+
+    def takes_seat(self, agent: int) -> bool:
+        """Whether it can play this agent, if a user seats it there."""
+        return True
+
+    def usual_seats(self, description: Description) -> list[int]:
+        """The agents that it plays when it is left to the toolkit to seat it."""
+        return [agent for agent in range(description.n_agents) if self.takes_seat(agent)]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        """Give the keywords their defaults, as a subclass's own `__init__` may never call pydantic's."""
+        policy = super().__new__(cls)
+        optional = {name: field for name, field in cls.model_fields.items() if not field.is_required()}
+        vars(policy).update({name: field.get_default(call_default_factory=True) for name, field in optional.items()})
+        for slot, empty in (("fields_set", set()), ("extra", None), ("private", None)):
+            object.__setattr__(policy, f"__pydantic_{slot}__", empty)
+        return policy
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in type(self).model_fields:
+            super().__setattr__(name, value)
+        else:
+            object.__setattr__(self, name, value)
+
+
+class Seat:
+    """What a policy knows when it chooses: the rules, its agents' observations and rewards, and its own memory.
+
+    Every array is about the games in which the policy is now to move, which may be other ones in the next round.
+
+    Attributes:
+        environment: The game's settings.
+        agents: The agents that the policy plays.
+        observations: Their views in the model's units, as [games, agents, features]. `seat[name]` is a part.
+        last_rewards: Their rewards in the last round, as [games, agents]. They are 0 in the first round.
+        starting: Whether each game is in its first round.
+        playing: As [games, agents], whose action will be used. In a pool, another policy may have drawn a seat.
+        notes: A place for what does not depend on the games, such as a table that is costly to build.
+    """
+
+    def __init__(
+        self, policy: Policy, environment: Environment, description: Description, agents: Sequence[int], num_games: int
+    ) -> None:
+        self.policy, self.environment, self.description, self.num_games = policy, environment, description, num_games
+        self.view = View(description, policy.observes(), agents)
+        self.agents = self.view.agents
+        self.notes: dict[str, Any] = {}
+        self.memories: dict[str, Array] = {}
+        self._default_actions = description.per_axis("start")[self.agents]
+
+    def act(self, games: Array | slice, observations: Array, rewards: Array, seeds: Array, playing: Array) -> Array:
+        """Ask the policy about these games of the batch. Returns its actions as [games, agents, axes]."""
+        self.games, self.playing, self._seeds, self._draws = games, playing, seeds, 0
+        self.observations = observations[:, None] if self.view.shared else observations
+        self.last_rewards = rewards[:, self.agents]
+        self.starting = self["clock"][:, 0, 0] == 0
+        self._recalled: dict[str, Array] = {}
+        if self.starting.any():
+            for memory in self.memories.values():
+                memory[np.arange(self.num_games)[games][self.starting]] = 0
+        chosen = self.policy.choose(self)
+        if not isinstance(games, slice):  # Indexing by an array gave the policy copies.
+            for name, memory in self._recalled.items():
+                self.memories[name][games] = memory
+        return self._as_actions(chosen)
+
+    def _as_actions(self, chosen: Any) -> Array:
+        actions = np.empty((len(self.starting), *self._default_actions.shape))
+        chosen = np.asarray(without_gradient(chosen), dtype=float)
+        if not np.isfinite(chosen).all():
+            raise InputError(f"The policy {self.policy} chose an action that is not finite.")
+        if chosen.ndim == 3 and chosen.shape[2] == actions.shape[2]:
+            target = actions
+        else:
+            actions[:] = self._default_actions
+            target = actions[..., 0]
+        try:
+            target[...] = chosen
+        except ValueError:
+            wanted = f"{list(actions.shape[:2])} or {list(actions.shape)}"
+            raise InputError(f"The policy {self.policy} chose shape {list(chosen.shape)}, not {wanted}.") from None
+        return actions
+
+    def __getitem__(self, part: str) -> Array:
+        """A part of the observation, as [games, agents, entries]. Entry 0 is the observer's own."""
+        return self.observations[..., self.view.parts[part]]
+
+    @cached_property
+    def endowments(self) -> Array:
+        """The bounds of the investments, as [agents, entries] in the order of the local view."""
+        everyones = self.description.per_axis("high")[:, 0]
+        rotated: Array = everyones[(self.agents[:, None] + np.arange(len(everyones))) % len(everyones)]
+        return rotated
+
+    def setting(self, name: str) -> Array:
+        """A keyword's value in each game, on a first axis that has one entry if all games share it."""
+        values = self.description.fields[name].start
+        return values if len(values) == 1 else values[self.games]
+
+    def memory(self, name: str, *shape: int) -> Array:
+        """An array `[games, agents, *shape]` to change in place. It lasts for an episode, and starts at 0."""
+        return self.game_memory(name, len(self.agents), *shape)
+
+    def game_memory(self, name: str, *shape: int) -> Array:
+        """Like `memory`, but as `[games, *shape]`, for what the policy's agents in a game have in common."""
+        if name not in self.memories:
+            self.memories[name] = np.zeros((self.num_games, *shape))
+        if name not in self._recalled:
+            self._recalled[name] = self.memories[name][self.games]
+        return self._recalled[name]
+
+    def uniform(self) -> Array:
+        """Draws from [0, 1) as [games, agents], fixed by the episode's seed, the agent and the round."""
+        self._draws += 1
+        moment = self["clock"][..., 0].astype(np.float32).view(np.uint32).astype(np.uint64)
+        stream = scramble(self._seeds[:, None] ^ scramble(self.agents.astype(np.uint64) + GOLDEN_STEP))
+        draws: Array = to_unit_interval(scramble(stream + moment) + np.uint64(self._draws))
+        return draws
+
+
+def without_gradient(values: Any) -> Any:
+    """NumPy refuses a torch tensor that requires a gradient or lies on another device."""
+    return values.detach().cpu().numpy() if hasattr(values, "detach") else values

@@ -1,0 +1,1 @@
+"""Keywords, and how the values in force follow from what a user gave."""
