@@ -1,6 +1,7 @@
 """The errors that users see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -49,3 +50,13 @@ def suggestion(name: object, known: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean {by_spelling[nearest[0]]!r}?"
     return f"The choices are: {', '.join(by_spelling.values()) or 'none'}."
+
+
+@contextmanager
+def needs_extra(extra: str | None, user: str) -> Iterator[None]:
+    """Turn a failed import in the block into an error that says who needs it, and which extra installs it."""
+    try:
+        yield
+    except ImportError as error:
+        advice = f" Install the extra: pip install '.[{extra}]' in the project's folder." if extra else ""
+        raise PluginError(f"{user} cannot be used: {error}.{advice}") from error

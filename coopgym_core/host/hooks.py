@@ -7,7 +7,7 @@ from typing import Any
 
 import pluggy
 
-from coopgym_core.errors import PluginError
+from coopgym_core.errors import needs_extra
 from coopgym_core.games.environment import Environment
 from coopgym_core.players.policy import Policy
 from coopgym_core.players.shaping import Shaping
@@ -30,11 +30,8 @@ class Adapter:
     extra: str | None = None
 
     def load(self) -> Any:
-        try:
+        with needs_extra(self.extra, self.name):
             return pkgutil.resolve_name(self.target) if isinstance(self.target, str) else self.target
-        except ImportError as error:
-            advice = f" Install the extra: pip install '.[{self.extra}]' in the project's folder." if self.extra else ""
-            raise PluginError(f"{self.name} cannot be used: {error}.{advice}") from error
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,8 @@ def lazy_attributes(package: str, extra: str, **modules: str) -> Callable[[str],
     def get(name: str) -> Any:
         if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return Adapter(f"{package}.{name}", f"{package}.{modules[name]}:{name}", extra).load()
+        with needs_extra(extra, f"{package}.{name}"):
+            return pkgutil.resolve_name(f"{package}.{modules[name]}:{name}")
 
     return get
 
