@@ -91,7 +91,7 @@ def policies_in(pools: Pools) -> list[Policy]:
     return list({id(policy): policy for pool in pools.values() for policy in pool}.values())
 
 
-def telling_seeds(environment: Environment, seeds: Array, pools: Pools) -> Array:
+def seeds_to_play(environment: Environment, seeds: Array, pools: Pools) -> Array:
     """The seeds, or only the first where the others would repeat its episode."""
     no_lottery = all(len(pool) == 1 for pool in pools.values())
     return seeds[:1] if no_lottery and is_repeatable(environment, policies_in(pools)) else seeds

@@ -9,8 +9,8 @@ from coopetition_gym.analysis.episodes import episode_seeds
 from coopetition_gym.analysis.lineups import setting_of
 from coopetition_gym.analysis.solver import concepts
 from coopetition_gym.analysis.solver.games import NormalForm, constant_episode, first_round
+from coopetition_gym.analysis.solver.maximisation import QUICK, ROUGH, THOROUGH
 from coopetition_gym.analysis.solver.responses import gains, settle
-from coopetition_gym.analysis.solver.search import QUICK, ROUGH, THOROUGH
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import find_agent
 from coopgym_core import Array, Environment, InputError, Keywords
@@ -118,8 +118,10 @@ def selfish_profile(environment: Environment) -> Array:
     game = first_round(environment, episode_seeds(1), "payoffs")
     if environment.n_agents <= THOROUGH_AGENTS:
         return concepts.equilibria(game)[0].profile
-    effort = QUICK if game.cost < concepts.HEAVY_ROUND else ROUGH
-    profile: Array = settle(game, game.cliffs[None], environment.describe().roles, effort, concepts.SHORT_SWEEPS)[0]
+    resolution = QUICK if game.cost < concepts.HEAVY_ROUND else ROUGH
+    profile: Array = settle(
+        game, game.baselines[None], environment.describe().roles, resolution, concepts.SHORT_SWEEPS
+    )[0]
     return profile
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from coopetition_gym.analysis.cache import is_built_in
 from coopetition_gym.analysis.crossplay import matches_of
-from coopetition_gym.analysis.episodes import default_episodes, episode_seeds, play, policies_in, telling_seeds
+from coopetition_gym.analysis.episodes import default_episodes, episode_seeds, play, policies_in, seeds_to_play
 from coopetition_gym.analysis.exploitability import COSTLY_SHARES, deviating_seats, exploitability
 from coopetition_gym.analysis.lineups import lineup_names, mean_returns, setting_of
 from coopetition_gym.analysis.measures import own_measures
@@ -106,7 +106,7 @@ class Evaluation:
         if not brief:
             announce_calls(self._most_costly_decisions(), "fewer episodes or a brief evaluation")
         progress("Playing the episodes")
-        played = [play(environment, telling_seeds(environment, seeds, lineup), lineup) for lineup in self.lineups]
+        played = [play(environment, seeds_to_play(environment, seeds, lineup), lineup) for lineup in self.lineups]
         means = _averaged([each.means() for each in played])
         by_episode = [np.broadcast_to(each.returns[:, self.learners].mean(axis=1), len(seeds)) for each in played]
         sample = by_episode[0] if len(played) == 1 else np.mean(by_episode, axis=1)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from coopetition_gym.analysis.episodes import Simulation, chunks_of, telling_seeds
+from coopetition_gym.analysis.episodes import Simulation, chunks_of, seeds_to_play
 from coopetition_gym.batch.seating import Pools, placements_of
 from coopetition_gym.catalogue.listing import values_in_force
 from coopetition_gym.catalogue.sources import as_record
@@ -46,7 +46,7 @@ def without_seat(lineup: Pools, agent: int) -> Pools:
 
 def mean_returns(environment: Environment, seeds: Array, lineup: Pools) -> Array:
     """Each agent's mean return over the seeds."""
-    seeds, view = telling_seeds(environment, seeds, lineup), View(environment.describe(), None)
+    seeds, view = seeds_to_play(environment, seeds, lineup), View(environment.describe(), None)
     totals = np.zeros(environment.n_agents)
     for chunk in chunks_of(len(seeds), view.description):
         simulation = Simulation(environment, view, len(seeds[chunk]), placements_of(lineup))

@@ -7,7 +7,7 @@ import numpy as np
 
 from coopetition_gym.analysis.cache import cached
 from coopetition_gym.analysis.crossplay import crossplay, seats_beside
-from coopetition_gym.analysis.episodes import telling_seeds
+from coopetition_gym.analysis.episodes import seeds_to_play
 from coopetition_gym.analysis.exploitability import best_reply_search
 from coopetition_gym.analysis.lineups import everyone_plays, roles_among, without_seat
 from coopetition_gym.analysis.notices import Progress
@@ -49,6 +49,6 @@ def best_reply_return(environment: Environment, seeds: Array, partner: Policy, a
     def measure() -> float:
         others = without_seat(everyone_plays(partner, environment), agent)
         search = best_reply_search(environment, others, agent, STEPS).start().climb()
-        return float(search.problem.values(search.best, telling_seeds(environment, seeds, others))[0])
+        return float(search.problem.values(search.best, seeds_to_play(environment, seeds, others))[0])
 
     return float(cached(measure, environment, "best reply", agent, seeds, policies=[partner]))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from coopetition_gym.analysis.cache import cached, is_built_in
-from coopetition_gym.analysis.episodes import policies_in, telling_seeds
+from coopetition_gym.analysis.episodes import policies_in, seeds_to_play
 from coopetition_gym.analysis.lineups import MOST_SEATS, everyone_plays, mean_returns
 from coopetition_gym.analysis.search.climbing import WORK_PER_STEP, Effort, Search, episode_work
 from coopetition_gym.analysis.search.problem import Problem
@@ -60,7 +60,7 @@ def _selfish(environment: Environment, seeds: Array) -> Reference:
     problem = Problem(lasting, [[agent] for agent in range(environment.n_agents)], {})
     strategy = problem.constants([0])
     strategy.plans[:] = profile
-    returns = problem.returns(strategy, telling_seeds(environment, seeds, {}))[0]
+    returns = problem.returns(strategy, seeds_to_play(environment, seeds, {}))[0]
     return {"mean_return": returns.tolist(), "actions": (profile[:, 0] * environment.endowments).tolist()}
 
 
@@ -93,7 +93,7 @@ def _best_plans_returns(environment: Environment, seeds: Array, effort: Effort) 
         return Search(problem, effort).start(known).climb().best.plans.tolist()
 
     plan = replace(problem.constants([0]), plans=np.array(cached(search, environment, "optimum")))
-    returns: Array = problem.returns(plan, telling_seeds(environment, seeds, {}))[0]
+    returns: Array = problem.returns(plan, seeds_to_play(environment, seeds, {}))[0]
     return returns
 
 
@@ -101,7 +101,7 @@ def constant_returns(environment: Environment, seeds: Array, shares: Array, part
     """The mean return of each free agent, as [shares, agents], when they all invest that share."""
     problem = Problem(environment, [free_agents(environment, partners)], partners)
     constants = problem.constants(shares)
-    return problem.returns(constants, telling_seeds(environment, seeds, partners))[:, problem.agents]
+    return problem.returns(constants, seeds_to_play(environment, seeds, partners))[:, problem.agents]
 
 
 def constant_references(environment: Environment, seeds: Array, partners: Pools) -> dict[str, Reference]:

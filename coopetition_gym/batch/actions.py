@@ -54,4 +54,5 @@ class ActionCodec:
     def encode(self, shares: Array) -> Array:
         """What a caller would give for these shares of each axis's range."""
         actions = self.given_low + shares * (self.given_high - self.given_low)
-        return np.where(self.levels > 0, actions.round(), actions)
+        given: Array = np.where(self.levels > 0, actions.round(), actions)
+        return given

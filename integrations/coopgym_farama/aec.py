@@ -102,7 +102,7 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
             batch.games.restore(before)
         places = frame.view.positions == batch.description.positions("actions")[agent]
         invested: Array = frame.observations.reshape(places.shape)[places]
-        return invested.squeeze() * (self._largest_moves[seat] / batch.codec.high[seat, 0])
+        return invested.squeeze() * float(self._largest_moves[seat] / batch.codec.high[seat, 0])
 
     @cached_property
     def _view_of_moves(self) -> View:

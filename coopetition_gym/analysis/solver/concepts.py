@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from coopetition_gym.analysis.solver.games import Group, NormalForm
+from coopetition_gym.analysis.solver.maximisation import QUICK, ROUGH, THOROUGH, Resolution, improves, maximise
 from coopetition_gym.analysis.solver.responses import gains, least_regret, settle
-from coopetition_gym.analysis.solver.search import QUICK, ROUGH, THOROUGH, Effort, improves, maximise
 from coopgym_core import Array
 
 TOLERANCE = 1e-7
 """A gain below this share of the largest value counts as none."""
-HAIR, SMALL_LEAD = 1e-6, 0.03
+NEAR_BOUND, SMALL_LEAD = 1e-6, 0.03
 """As shares of its range: a lead this near a bound may be on it, and one this small is searched again."""
 LEAD_PRECISION = 2e-3
 """A lead that rounding blurs by more than this share of itself has not converged."""
@@ -29,14 +29,14 @@ class Solution:
 
 def equilibria(game: NormalForm) -> list[Solution]:
     """The pure equilibria found: symmetric ones first, the best for all first among those. Else the nearest miss."""
-    starts = np.array([game.cliffs, np.zeros_like(game.cliffs), np.ones_like(game.cliffs)])
+    starts = np.array([game.baselines, np.zeros_like(game.baselines), np.ones_like(game.baselines)])
     found = _checked(game, settle(game, starts, game.groups, THOROUGH, SWEEPS), [])
     if len(game.groups) < len(game.low):
         sweeps = SHORT_SWEEPS if found[0].converged else SWEEPS
         tilted = _tilted(found[0].profile, game.groups)
         found += _checked(game, settle(game, tilted[None], game.individuals, THOROUGH, sweeps), found)
     if not any(each.converged for each in found) and len(game.groups) <= FEW_GROUPS:
-        found += _checked(game, least_regret(game, game.cliffs)[None], [])
+        found += _checked(game, least_regret(game, game.baselines)[None], [])
     return [each for each in found if each.converged] or [min(found, key=lambda each: each.largest_gain)]
 
 
@@ -72,24 +72,24 @@ def stackelberg(game: NormalForm, leader: int, equilibrium: Array) -> Solution:
     groups = [group for group in groups if group]
     outer, inner = (ROUGH, ROUGH) if game.cost * len(groups) > HEAVY_ROUND else (QUICK, THOROUGH)
 
-    def answered(commitments: Array, effort: Effort, sweeps: int) -> Array:
+    def answered(commitments: Array, resolution: Resolution, sweeps: int) -> Array:
         starts = np.tile(equilibrium, (len(commitments), 1, 1))
         starts[:, leader] = commitments
-        return settle(game, starts, groups, effort, sweeps)
+        return settle(game, starts, groups, resolution, sweeps)
 
     def leaders_value(commitments: Array) -> Array:
         return game.values(answered(commitments[0], inner, SHORT_SWEEPS))[None, :, leader]
 
-    commitment, _ = maximise(leaders_value, equilibrium[[leader]], game.cliffs[[leader]], outer)
+    commitment, _ = maximise(leaders_value, equilibrium[[leader]], game.baselines[[leader]], outer)
     scale = np.where((commitment > 0) & (commitment < SMALL_LEAD), 2 * commitment, 1)
     if (scale < 1).any():  # The scan is coarse near 0, so that part of the range is searched again, magnified.
-        no_cliff = np.full_like(scale, 0.01)  # A scan crowds above its cliff, which must not be near the peak.
-        magnified, _ = maximise(lambda points: leaders_value(points * scale), commitment / scale, no_cliff, outer)
+        low_baseline = np.full_like(scale, 0.01)  # A scan crowds above its baseline, which must not be near the peak.
+        magnified, _ = maximise(lambda points: leaders_value(points * scale), commitment / scale, low_baseline, outer)
         commitment = magnified * scale
 
-    # The followers' answers carry rounding noise, which must not lure the leader a hair away from a bound.
-    near_lowest = commitment < HAIR * max(equilibrium.max(), commitment.max())
-    at_bounds = np.select([near_lowest, commitment > 1 - HAIR], [0.0, 1.0], commitment)
+    # The followers' answers carry rounding noise, which must not lure the leader just away from a bound.
+    near_lowest = commitment < NEAR_BOUND * max(equilibrium.max(), commitment.max())
+    at_bounds = np.select([near_lowest, commitment > 1 - NEAR_BOUND], [0.0, 1.0], commitment)
     profiles = answered(np.concatenate([at_bounds, commitment, commitment / 2]), THOROUGH, SWEEPS)
     at_bound, found, halved = game.values(profiles)[:, leader]
     solution = _check(game, profiles[int(improves(found, at_bound, by=TOLERANCE))], followers)
@@ -110,30 +110,30 @@ def _acting_alike(game: NormalForm, profile: Array) -> list[Group]:
     return game.groups if is_symmetric(game, profile) else game.individuals
 
 
-def best_common_share(game: NormalForm, effort: Effort) -> Array:
+def best_common_share(game: NormalForm, resolution: Resolution) -> Array:
     """The profile with the largest total among those in which every agent plays the same shares."""
     everyone = list(range(len(game.low)))
-    profile: Array = _best_moves(game, np.tile(game.cliffs[0], (len(everyone), 1)), [everyone], effort)[0]
+    profile: Array = _best_moves(game, np.tile(game.baselines[0], (len(everyone), 1)), [everyone], resolution)[0]
     return profile
 
 
-def optimum(game: NormalForm, start: Array, effort: Effort) -> tuple[Array, bool]:
+def optimum(game: NormalForm, start: Array, resolution: Resolution) -> tuple[Array, bool]:
     """The profile with the largest total, and whether the search ended with no agent or group able to raise it."""
     profile, passes = start, min(OPTIMUM_BUDGET // (game.cost * len(game.groups)), MOST_PASSES)
     for _ in range(max(passes, 1)):
         groups = _acting_alike(game, profile)
         loners = [group[:1] for group in groups if len(group) > 1]
-        moved = _best_moves(game, profile, groups + loners, effort if passes else ROUGH)
+        moved = _best_moves(game, profile, groups + loners, resolution if passes else ROUGH)
         together = profile + np.multiply.outer([1, 0.5, 0.25, 2], (moved[: len(groups)] - profile).sum(axis=0))
         candidates = np.concatenate([[profile], together.clip(0, 1), moved])
         totals = game.values(candidates).sum(axis=1)
         profile = candidates[np.argmax(~improves(totals.max(), totals))]  # The first that nothing beats.
-        if not improves(totals.max(), totals[0], by=effort.least_gain):
+        if not improves(totals.max(), totals[0], by=resolution.least_gain):
             return profile, True
     return profile, not improves(totals.max(), totals[0], by=TOLERANCE)
 
 
-def _best_moves(game: NormalForm, profile: Array, groups: list[Group], effort: Effort) -> Array:
+def _best_moves(game: NormalForm, profile: Array, groups: list[Group], resolution: Resolution) -> Array:
     """For each group, the profile after it alone has moved to the action that is best for the total."""
     members = np.array([np.isin(range(len(profile)), group) for group in groups])[:, None, :, None]
     firsts = [group[0] for group in groups]
@@ -142,6 +142,6 @@ def _best_moves(game: NormalForm, profile: Array, groups: list[Group], effort: E
         return np.where(members, points[:, :, None], profile)
 
     best, _ = maximise(
-        lambda points: game.values(moved(points)).sum(axis=2), profile[firsts], game.cliffs[firsts], effort
+        lambda points: game.values(moved(points)).sum(axis=2), profile[firsts], game.baselines[firsts], resolution
     )
     return moved(best[:, None])[:, 0]

@@ -25,7 +25,7 @@ class NormalForm:
     """The bytes of state that are stepped to value one profile."""
 
     @cached_property
-    def cliffs(self) -> Array:
+    def baselines(self) -> Array:
         """The shares at which values may change steeply: the baselines, and the other axes' defaults."""
         shares: Array = (self.defaults - self.low) / np.where(self.high > self.low, self.high - self.low, 1)
         return shares
@@ -49,8 +49,8 @@ class NormalForm:
     def groups(self) -> list[Group]:
         """The sets of interchangeable agents: when two of a set swap actions, they swap outcomes."""
         rng, shape = np.random.default_rng(0), self.low.shape
-        near_cliffs = (self.cliffs + rng.uniform(-0.01, 0.01, shape)).clip(0, 1)
-        probes = np.array([rng.uniform(0, 1, shape), rng.uniform(0.5, 1, shape), near_cliffs])
+        near_baselines = (self.baselines + rng.uniform(-0.01, 0.01, shape)).clip(0, 1)
+        probes = np.array([rng.uniform(0, 1, shape), rng.uniform(0.5, 1, shape), near_baselines])
         expected, when_level = self.values(probes), self.values(np.full(shape, 0.61))
         groups, waiting = [], list(range(len(self.low)))
         while waiting:

@@ -8,13 +8,13 @@ from scipy.optimize import Bounds, minimize
 from scipy.optimize.elementwise import find_root
 
 from coopetition_gym.analysis.solver.games import Group, NormalForm
-from coopetition_gym.analysis.solver.search import THOROUGH, Effort, maximise
+from coopetition_gym.analysis.solver.maximisation import THOROUGH, Resolution, maximise
 from coopgym_core import Array
 
 MOST_REGRETS = 150
 
 
-def best_responses(game: NormalForm, profiles: Array, agents: Array, effort: Effort) -> tuple[Array, Array]:
+def best_responses(game: NormalForm, profiles: Array, agents: Array, resolution: Resolution) -> tuple[Array, Array]:
     """For each profile, the best action of its entry in `agents`, and what that is worth to the agent."""
     rows = np.arange(len(profiles))
 
@@ -24,7 +24,7 @@ def best_responses(game: NormalForm, profiles: Array, agents: Array, effort: Eff
         values: Array = game.values(deviations)[rows, :, agents]
         return values
 
-    return maximise(own_value, profiles[rows, agents], game.cliffs[agents], effort)
+    return maximise(own_value, profiles[rows, agents], game.baselines[agents], resolution)
 
 
 def gains(game: NormalForm, profile: Array, agents: Sequence[int]) -> Array:
@@ -54,29 +54,29 @@ def least_regret(game: NormalForm, start: Array) -> Array:
     return spread(found.x)
 
 
-def settle(game: NormalForm, starts: Array, groups: Sequence[Group], effort: Effort, sweeps: int) -> Array:
+def settle(game: NormalForm, starts: Array, groups: Sequence[Group], resolution: Resolution, sweeps: int) -> Array:
     """Lets the groups respond in turn, from each start, until none moves. A group's members act alike."""
     profiles, last_steps, moving = starts.copy(), np.zeros_like(starts), np.arange(len(starts))
     for _ in range(sweeps if sum(map(len, groups)) > 1 else 1):
         swept = profiles[moving]
         for group in groups:
-            swept[:, group] = _common_response(game, swept, group, effort)[:, None]
+            swept[:, group] = _common_response(game, swept, group, resolution)[:, None]
         steps = swept - profiles[moving]
         leaps = _leaps(swept, steps, last_steps[moving])[:, None, None]
         profiles[moving], last_steps[moving] = (swept + leaps * steps).clip(0, 1), steps * (leaps == 0)
-        moving = moving[~effort.is_negligible(steps, swept).all(axis=(1, 2))]
+        moving = moving[~resolution.is_negligible(steps, swept).all(axis=(1, 2))]
         if not len(moving):
             break
     return profiles
 
 
-def _common_response(game: NormalForm, profiles: Array, group: Group, effort: Effort) -> Array:
+def _common_response(game: NormalForm, profiles: Array, group: Group, resolution: Resolution) -> Array:
     """A member's best response, cut short where it would overshoot if every member made it."""
 
     def move_from(actions: Array, rows: Array) -> Array:
         shared = profiles[rows]
         shared[:, group] = actions[:, None]
-        move: Array = best_responses(game, shared, np.full(len(rows), group[0]), effort)[0] - actions
+        move: Array = best_responses(game, shared, np.full(len(rows), group[0]), resolution)[0] - actions
         return move
 
     def pull(fraction: Array, rows: Array) -> Any:
@@ -85,13 +85,13 @@ def _common_response(game: NormalForm, profiles: Array, group: Group, effort: Ef
             return (move[rows] ** 2).sum(axis=1)
         actions = start[rows] + fraction[:, None] * move[rows]
         further = move_from(actions, rows)
-        return (further * move[rows] * ~effort.is_negligible(further, actions)).sum(axis=1)
+        return (further * move[rows] * ~resolution.is_negligible(further, actions)).sum(axis=1)
 
     start, fractions = profiles[:, group[0]], np.ones(len(profiles))
     move = move_from(start, np.arange(len(profiles)))
-    rows = np.flatnonzero(~effort.is_negligible(move, start).all(axis=1))
+    rows = np.flatnonzero(~resolution.is_negligible(move, start).all(axis=1))
     if len(group) > 1 and len(rows):
-        rest = find_root(pull, (0.0, 1.0), args=(rows,), tolerances={"xatol": 1e-9}, maxiter=3 * effort.zooms)
+        rest = find_root(pull, (0.0, 1.0), args=(rows,), tolerances={"xatol": 1e-9}, maxiter=3 * resolution.zooms)
         fractions[rows] = np.where(np.isnan(rest.x), 1, rest.x)  # There is no root when nobody overshoots.
     response: Array = start + fractions[:, None] * move
     return response

@@ -15,8 +15,8 @@ ROUNDING, SCATTERED_POINTS, MOST_CYCLES = 1e-14, 128, 8
 
 
 @dataclass(frozen=True)
-class Effort:
-    """A line is scanned in `steps` on each side of its cliff. Each zoom puts `probes` on each side of a peak.
+class Resolution:
+    """A line is scanned in `steps` on each side of its baseline. Each zoom puts `probes` on each side of a peak.
 
     A search for an optimum ends when its value rises by less than the share `least_gain`.
     """
@@ -29,20 +29,20 @@ class Effort:
 
     @cached_property
     def scan(self) -> Array:
-        """Points of [0, 1] that crowd towards 0, where tiny optima and the tops of cliffs are."""
+        """Points of [0, 1] that crowd towards 0, where tiny optima and the tops of steep rises are."""
         tiny = np.geomspace(1e-9, 0.3 / self.steps, self.steps // 2)
         return np.union1d(tiny, np.linspace(0, 1, self.steps + 1))
 
     def is_negligible(self, move: Array, point: Array) -> Array:
         """Whether a move from this point is within what the search can tell apart."""
-        resolution = max(1 / (self.probes + 1) ** self.zooms, 3e-7)
-        small: Array = abs(move) <= resolution * (point + 1e-9)
+        finest = max(1 / (self.probes + 1) ** self.zooms, 3e-7)
+        small: Array = abs(move) <= finest * (point + 1e-9)
         return small
 
 
-THOROUGH = Effort(steps=24, peaks=3, zooms=10, probes=4, least_gain=1e-14)
-QUICK = Effort(steps=10, peaks=2, zooms=3, probes=8, least_gain=1e-4)
-ROUGH = Effort(steps=6, peaks=1, zooms=6, probes=2, least_gain=1e-4)
+THOROUGH = Resolution(steps=24, peaks=3, zooms=10, probes=4, least_gain=1e-14)
+QUICK = Resolution(steps=10, peaks=2, zooms=3, probes=8, least_gain=1e-4)
+ROUGH = Resolution(steps=6, peaks=1, zooms=6, probes=2, least_gain=1e-4)
 
 
 def improves(value: Array, other: Array, by: float = ROUNDING) -> Array:
@@ -50,25 +50,25 @@ def improves(value: Array, other: Array, by: float = ROUNDING) -> Array:
     return better
 
 
-def maximise(objective: Objective, start: Array, cliffs: Array, effort: Effort) -> tuple[Array, Array]:
+def maximise(objective: Objective, start: Array, baselines: Array, resolution: Resolution) -> tuple[Array, Array]:
     """The best points as [problems, axes], and their values. A start that nothing beats is kept."""
-    best, value = _climb(objective, start, cliffs, effort)
+    best, value = _climb(objective, start, baselines, resolution)
     problems, axes = start.shape
-    if axes > 1 and effort is THOROUGH:  # Some gains need several axes to move at once.
+    if axes > 1 and resolution is THOROUGH:  # Some gains need several axes to move at once.
         scattered = np.random.default_rng(0).uniform(-0.1, 1.1, (SCATTERED_POINTS, axes)).clip(0, 1)
         elsewhere = scattered[objective(np.tile(scattered, (problems, 1, 1))).argmax(axis=1)]
-        best, value = _keep_better(best, value, *_climb(objective, elsewhere, cliffs, effort))
+        best, value = _keep_better(best, value, *_climb(objective, elsewhere, baselines, resolution))
     return best, value
 
 
-def _climb(objective: Objective, best: Array, cliffs: Array, effort: Effort) -> tuple[Array, Array]:
+def _climb(objective: Objective, best: Array, baselines: Array, resolution: Resolution) -> tuple[Array, Array]:
     """Searches along one axis after another, until all the others leave the last move as it is."""
     value, axes, settled = objective(best[:, None])[:, 0], best.shape[1], 0
     for axis in list(range(axes)) * MOST_CYCLES:
         moved = best.copy()
-        moved[:, axis], found = _search_line(partial(_along, objective, best, axis), cliffs[:, axis], effort)
+        moved[:, axis], found = _search_line(partial(_along, objective, best, axis), baselines[:, axis], resolution)
         moved, value = _keep_better(best, value, moved, found)
-        settled = settled + 1 if effort.is_negligible(moved - best, best).all() else 1
+        settled = settled + 1 if resolution.is_negligible(moved - best, best).all() else 1
         best = moved
         if settled == axes:
             break
@@ -86,26 +86,26 @@ def _along(objective: Objective, through: Array, axis: int, shares: Array) -> Ar
     return objective(points).reshape(shares.shape)
 
 
-def _search_line(objective: Objective, cliff: Array, effort: Effort) -> tuple[Array, Array]:
+def _search_line(objective: Objective, baseline: Array, resolution: Resolution) -> tuple[Array, Array]:
     """Scans [0, 1], then zooms in on the highest peaks. It needs no slopes, so kinks and jumps do no harm."""
-    cliff = np.where((cliff > 0) & (cliff < 1), cliff, 0.5)[:, None]
-    grid = np.hstack([cliff * effort.scan[:-1], cliff + (1 - cliff) * effort.scan])
+    baseline = np.where((baseline > 0) & (baseline < 1), baseline, 0.5)[:, None]
+    grid = np.hstack([baseline * resolution.scan[:-1], baseline + (1 - baseline) * resolution.scan])
     values, rows = objective(grid), np.arange(len(grid))[:, None]
 
     is_peak = np.ones(grid.shape, bool)
     is_peak[:, 1:] &= values[:, 1:] > values[:, :-1]
     is_peak[:, :-1] &= values[:, :-1] >= values[:, 1:]
     ranked = np.argsort(np.where(is_peak, -values, np.inf), axis=1, kind="stable")
-    peaks = ranked[:, : min(effort.peaks, is_peak.sum(axis=1).max())]
+    peaks = ranked[:, : min(resolution.peaks, is_peak.sum(axis=1).max())]
     top, height = grid[rows, peaks], values[rows, peaks]
     below = top - grid[rows, np.maximum(peaks - 1, 0)]
     above = grid[rows, np.minimum(peaks + 1, grid.shape[1] - 1)] - top
 
-    offsets = np.arange(1, effort.probes + 1)
-    for _ in range(effort.zooms):
-        below, above = below / (effort.probes + 1), above / (effort.probes + 1)
+    offsets = np.arange(1, resolution.probes + 1)
+    for _ in range(resolution.zooms):
+        below, above = below / (resolution.probes + 1), above / (resolution.probes + 1)
         values = objective(top[..., None] + np.dstack([-below[..., None] * offsets, above[..., None] * offsets]))
-        side, index = np.divmod(values.argmax(axis=2), effort.probes)
+        side, index = np.divmod(values.argmax(axis=2), resolution.probes)
         highest, gap = values.max(axis=2), np.where(side, above, below)
         higher = highest > height
         top = top + higher * np.where(side, gap, -gap) * (index + 1)
