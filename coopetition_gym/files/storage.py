@@ -8,9 +8,12 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
+
+import pydantic
 
 from coopgym_core import InputError
+from coopgym_core.settings.keywords import first_problem
 
 FORMAT_VERSION = 2
 StrPath = str | os.PathLike[str]
@@ -54,6 +57,44 @@ def read_json(path: Path, *required: str) -> dict[str, Any]:
         raise InputError(f"{path.parent} has no {path.name}. Is it the right folder?") from None
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
+
+
+class StoredFile(pydantic.BaseModel):
+    """The entries of a JSON file that we store, in today's format.
+
+    An entry that has its default is left out of the file, so a default must never change. Entries that a later
+    release has added are kept.
+    """
+
+    model_config = pydantic.ConfigDict(extra="allow", defer_build=True)
+    file_name: ClassVar[str]
+
+    @classmethod
+    def upgrade(cls, content: dict[str, Any], version: int, folder: Path) -> dict[str, Any]:
+        """Bring the entries to today's format. Nothing else knows what earlier formats were like."""
+        return content
+
+    @classmethod
+    def exists_in(cls, folder: Path) -> bool:
+        return (folder / cls.file_name).is_file()
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / cls.file_name
+        content = read_json(path)
+        version = content.pop("format_version")
+        try:
+            return cls.model_validate(cls.upgrade(content, version, folder))
+        except pydantic.ValidationError as error:
+            raise InputError(f"{path} is damaged: {first_problem(error)}") from None
+        except (AttributeError, LookupError, TypeError) as error:
+            raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
+
+    def entries(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / self.file_name, self.entries())
 
 
 def refuse_existing(path: Path) -> None:
