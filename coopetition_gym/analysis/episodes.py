@@ -83,7 +83,7 @@ def episode_seeds(episodes: int = EVALUATION_EPISODES, first_seed: int = 0) -> A
 
 def is_repeatable(environment: Environment, policies: Iterable[Policy]) -> bool:
     """Whether every seed gives the same episode, so that one can stand for all."""
-    return not environment.is_stochastic() and all(vars(type(each)).get("deterministic") for each in policies)
+    return not environment.is_stochastic() and not any(each.is_stochastic() for each in policies)
 
 
 def policies_in(pools: Pools) -> list[Policy]:

@@ -130,4 +130,8 @@ def _to_onnx(policy: FunctionPolicy, environment: Environment) -> OnnxModel:
     model = program.model_proto
     for node in model.graph.node:
         del node.metadata_props[:]  # These hold stack traces, with the paths of the user's files.
-    return OnnxModel(model.SerializeToString(), policy.observation, policy.history, policy.memory, policy.discrete)
+    levels = [count or policy.discrete or 0 for count in environment.describe().action_levels.tolist()]
+    options = {
+        name: getattr(policy, name) for name in ("observation", "history", "memory", "discrete", "logits", "stochastic")
+    }
+    return OnnxModel(model.SerializeToString(), levels=levels, **options)

@@ -8,7 +8,9 @@ from typing import Annotated, Any
 import numpy as np
 import pydantic
 
+from coopetition_gym.batch.actions import ActionCodec
 from coopetition_gym.batch.wrappers import push_observation
+from coopetition_gym.policies.logits import choose_levels, count_outputs
 from coopetition_gym.policies.scaling import Bounds, Scaling
 from coopgym_core import Array, Count, Description, Environment, InputError, Observation, Policy, Seat
 from coopgym_core.players.policy import without_gradient
@@ -24,6 +26,8 @@ class FunctionPolicy(Policy):
     history: Count
     discrete: Annotated[int, pydantic.Field(ge=2)] | None
     agents: Annotated[tuple[pydantic.NonNegativeInt, ...], pydantic.Field(min_length=1)] | None
+    logits: bool
+    stochastic: bool
     label: str
 
     def __str__(self) -> str:
@@ -44,7 +48,9 @@ class FunctionPolicy(Policy):
     def choose(self, seat: Seat) -> Array:
         if "scaling" not in seat.notes:
             seat.notes["scaling"] = Scaling(Bounds.of(seat.description, self.observation), seat.agents)
+            seat.notes["codec"] = ActionCodec.of(seat.description, seat.agents, self.normalize, self.discrete)
         scaling: Scaling = seat.notes["scaling"]
+        codec: ActionCodec = seat.notes["codec"]
         if self.normalize:
             inputs = scaling.normalise(seat.observations)
         else:
@@ -61,13 +67,15 @@ class FunctionPolicy(Policy):
             places = [self.agents.index(agent) if agent in self.agents else 0 for agent in seat.agents]
             actions, memory[...] = call_in_places(self.call, inputs, memory, places, len(self.agents))
 
+        if self.logits:
+            if actions.shape[-1] != count_outputs(codec.levels):
+                raise InputError(f"The policy {self} must give {count_outputs(codec.levels)} outputs.")
+            actions = choose_levels(actions, codec.levels, seat.uniform if self.stochastic else None)
         if actions.shape[-1] != len(seat.description.axes):
             raise InputError(f"The policy {self} must give an action for each of {', '.join(seat.description.axes)}.")
-        if self.discrete is not None:
-            if not np.array_equal(actions, actions.round().clip(0, self.discrete - 1)):
-                raise InputError(f"The policy {self} must give whole levels from 0 to {self.discrete - 1}.")
-            return scaling.denormalise(2 * actions / (self.discrete - 1) - 1)
-        return scaling.denormalise(actions) if self.normalize else actions
+        if ((codec.levels > 0) & (actions != actions.round().clip(0, codec.given_high))).any():
+            raise InputError(f"The policy {self} must give whole levels on its discrete axes.")
+        return codec.decode(actions)
 
     def call(self, inputs: Array, memory: Array) -> tuple[Array, Array]:
         """Run the function, and check what it gives. The actions come back as [games, agents, axes]."""
@@ -96,6 +104,8 @@ def as_policy(
     memory: int = 0,
     history: int = 1,
     discrete: int | None = None,
+    logits: bool = False,
+    stochastic: bool = False,
     agents: Sequence[int] | None = None,
     name: str | None = None,
 ) -> FunctionPolicy:
@@ -111,6 +121,9 @@ def as_policy(
             [games, agents, memory], and is 0 when an episode starts.
         history: How many of its last observations it gets side by side, the newest first.
         discrete: If given, actions are levels from 0 to `discrete - 1`.
+        logits: Whether it gives a logit for each level of a discrete axis, in place of the level.
+        stochastic: Whether to draw from the softmax of those logits, following the episode's seed. Otherwise the
+            likeliest level is played.
         agents: The seats that it was trained in, if it has weights for each. It then always gets exactly these
             agents, in this order. By default it gets whichever agents it is seated as.
         name: Its name in results. By default, the function's.
@@ -126,6 +139,7 @@ def as_policy(
     """
     label = name or getattr(function, "__name__", type(function).__name__)
     options = {"observation": observation, "memory": memory, "history": history, "discrete": discrete, "agents": agents}
+    options |= {"logits": logits, "stochastic": stochastic}
     return FunctionPolicy.parse({"function": function, "normalize": normalize, "label": label, **options}, "as_policy")
 
 

@@ -1,7 +1,7 @@
 """A torch network stored as ONNX. Playing it needs no torch, and runs no stored code."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -25,12 +25,15 @@ class OnnxModel:
     history: int
     memory: int
     discrete: int | None
+    levels: Sequence[int] | None = None
+    logits: bool = False
+    stochastic: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}
 
     def call(self, inputs: Array, memory: Array) -> tuple[Array, Array]:
-        """Actions in [-1, 1] as [games, agents, axes], and the next memory."""
+        """The outputs as [games, agents, outputs], and the next memory."""
         feeds = {"observations": inputs, "memory": memory} if self.memory else {"observations": inputs}
         try:
             outputs = self._session.run(None, {name: np.asarray(values, np.float32) for name, values in feeds.items()})
@@ -39,8 +42,6 @@ class OnnxModel:
         except Exception as error:  # The runtime's errors have no common base.
             raise InputError(f"ONNX Runtime cannot play the model: {error}") from None
         actions = outputs[0].reshape(*inputs.shape[:2], -1)
-        if self.discrete is not None:
-            actions = 2 * actions / (self.discrete - 1) - 1
         return actions, outputs[1] if self.memory else memory
 
     @cached_property

@@ -14,8 +14,8 @@ from coopetition_gym.policies.scaling import Bounds
 from coopetition_gym.policies.trained import TrainedPolicy, check_policy
 from coopgym_core import InputError
 
-NETWORK_OPTIONS = ("activation", "output", "observation", "history")
-ONNX_OPTIONS = ("observation", "history", "memory", "discrete")
+NETWORK_OPTIONS = ("activation", "output", "observation", "history", "levels", "stochastic")
+ONNX_OPTIONS = ("observation", "history", "memory", "discrete", "levels", "logits", "stochastic")
 
 
 def save_policy(policy: TrainedPolicy, folder: Path) -> None:
@@ -65,7 +65,8 @@ def load_policy(run: StrPath) -> TrainedPolicy:
 
 def _read_actor(folder: Path, about: dict[str, Any], arrays: Any) -> Networks | OnnxModel:
     if about.get("kind") == "onnx":
-        return OnnxModel((folder / "policy.onnx").read_bytes(), **{name: about[name] for name in ONNX_OPTIONS})
+        options = {name: about[name] for name in ONNX_OPTIONS if name in about}
+        return OnnxModel((folder / "policy.onnx").read_bytes(), **options)
     depths = range(len(about["layer_sizes"]) - 1)
     weights, biases = ([arrays[f"{kind}_{depth}"] for depth in depths] for kind in ("weight", "bias"))
-    return Networks(weights, biases, **{name: about[name] for name in NETWORK_OPTIONS})
+    return Networks(weights, biases, **{name: about[name] for name in NETWORK_OPTIONS if name in about})

@@ -8,6 +8,7 @@ import numpy as np
 from coopetition_gym.batch.seating import check_seats
 from coopetition_gym.batch.wrappers import push_observation
 from coopetition_gym.policies.functions import call_in_places, seats_like
+from coopetition_gym.policies.logits import choose_levels, count_outputs
 from coopetition_gym.policies.networks import ACTIVATIONS, Networks
 from coopetition_gym.policies.onnx_model import OnnxModel
 from coopetition_gym.policies.scaling import Bounds, Scaling
@@ -15,7 +16,7 @@ from coopgym_core import Array, Description, Environment, InputError, Observatio
 
 
 class TrainedPolicy(Policy):
-    """The policy of a run, as `load_policy` returns it. It is deterministic, and works in the model's units.
+    """The policy of a run, as `load_policy` returns it. It works in the model's units.
 
     Attributes:
         actor: Its network.
@@ -26,7 +27,6 @@ class TrainedPolicy(Policy):
     """
 
     name = "trained"
-    deterministic = True
 
     def __init__(
         self,
@@ -91,11 +91,16 @@ class TrainedPolicy(Policy):
             self._memory = np.zeros((*batch.shape[:2], self._memory_size))
         self._history[clock == 0] = self._memory[clock == 0] = 0
         scaling = self._scaling(None if env is None else env.unwrapped.batch.description, np.array(agents))
-        actions = self._decide(batch, agents, scaling, self._history, self._memory).reshape(*seen.shape[:-1], -1)
+        uniform = lambda: np.random.default_rng().random(batch.shape[:2])  # noqa: E731
+        actions = self._decide(batch, agents, scaling, self._history, self._memory, uniform)
+        actions = actions.reshape(*seen.shape[:-1], -1)
         return actions[..., 0] if actions.shape[-1] == 1 else actions
 
     def observes(self) -> str:
         return self.actor.observation
+
+    def is_stochastic(self) -> bool:
+        return self.actor.stochastic
 
     def suits(self, environment: Environment) -> bool:
         description = environment.describe()
@@ -115,11 +120,13 @@ class TrainedPolicy(Policy):
             seat.notes["scaling"] = self._scaling(seat.description, seat.agents)
         history = seat.memory("history", self.actor.history * seat.observations.shape[-1] * (self.actor.history > 1))
         memory = seat.memory("memory", self._memory_size)
-        return self._decide(seat.observations, seat.agents.tolist(), seat.notes["scaling"], history, memory)
+        return self._decide(
+            seat.observations, seat.agents.tolist(), seat.notes["scaling"], history, memory, seat.uniform
+        )
 
     @property
     def is_discrete(self) -> bool:
-        return self.actor.output == "argmax" if isinstance(self.actor, Networks) else self.actor.discrete is not None
+        return any(self.actor.levels or ()) or getattr(self.actor, "output", "") == "argmax"
 
     @property
     def _memory_size(self) -> int:
@@ -131,7 +138,9 @@ class TrainedPolicy(Policy):
             return Scaling(self.bounds, agents)
         return Scaling(Bounds.of(description, self.observes()), agents)
 
-    def _decide(self, observations: Array, agents: list[int], scaling: Scaling, history: Array, memory: Array) -> Array:
+    def _decide(
+        self, observations: Array, agents: list[int], scaling: Scaling, history: Array, memory: Array, uniform: Any
+    ) -> Array:
         inputs = scaling.normalise(observations)
         if self.actor.history > 1:
             push_observation(history, inputs)
@@ -139,9 +148,13 @@ class TrainedPolicy(Policy):
         place_of = {agent: place for place, agent in enumerate(self.agents)}
         places = [place_of.get(agent, 0) for agent in agents]
         if isinstance(self.actor, Networks):
-            actions = self.actor.actions(inputs, places, self.bounds.action_low.shape[1])
+            actions = self.actor.actions(inputs, places, self.bounds.action_low.shape[1], uniform)
         else:
             actions, memory[...] = call_in_places(self.actor.call, inputs, memory, places, len(self.agents))
+            levels = np.array(self.actor.levels or [self.actor.discrete or 0] * actions.shape[-1])
+            if self.actor.logits:
+                actions = choose_levels(actions, levels, uniform if self.actor.stochastic else None)
+            actions = np.where(levels > 0, 2 * actions / (levels - 1) - 1, actions)
         return scaling.denormalise(actions)
 
     def _clock_entry(self) -> int:
@@ -186,9 +199,19 @@ def check_policy(policy: TrainedPolicy) -> None:
     if isinstance(actor, Networks):
         if len(actor.weights[0]) not in (1, len(policy.agents)):
             raise InputError(f"there are {len(actor.weights[0])} networks for the agents {list(policy.agents)}")
-        fits = actor.weights[0].shape[1] == inputs.shape[2] and actor.actions(inputs[:, :1], [0], axes).size == axes
+        fits = actor.weights[0].shape[1] == inputs.shape[2]
+        if actor.levels:
+            fits &= len(actor.levels) == axes and actor.weights[-1].shape[2] == count_outputs(actor.levels)
+        else:
+            fits &= (
+                actor.weights[-1].shape[2] % axes == 0
+                if actor.output == "argmax"
+                else actor.weights[-1].shape[2] == axes
+            )
     else:
         actor.load()
-        fits = actor.call(inputs, np.zeros((*inputs.shape[:2], actor.memory)))[0].shape[2] == axes
+        fits = actor.call(inputs, np.zeros((*inputs.shape[:2], actor.memory)))[0].shape[2] == (
+            count_outputs(actor.levels or ()) if actor.logits else axes
+        )
     if not fits:
         raise InputError("the layers do not fit the observations and the actions")

@@ -47,6 +47,10 @@ class Policy(Named):
         """The name of the view that it acts on."""
         return "local"
 
+    def is_stochastic(self) -> bool:
+        """Whether it may draw random numbers. It may, unless its own class says that it is `deterministic`."""
+        return not vars(type(self)).get("deterministic", False)
+
     def suits(self, environment: Environment) -> bool:
         """Whether it can play this environment."""
         return True
