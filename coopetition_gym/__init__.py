@@ -4,6 +4,7 @@ from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
 from coopetition_gym.apis.factories import adapt, make, make_aec, make_parallel, make_vector
+from coopetition_gym.batch.statistics import PlayStatistics
 from coopetition_gym.batch.wrappers import worth_of_rounds
 from coopetition_gym.catalogue.listing import describe, list_environments
 from coopetition_gym.policies.export import DivergedError
@@ -15,6 +16,7 @@ from coopetition_gym.policies.text import text_policy
 from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.training.devices import check_device, one_torch_thread
 from coopetition_gym.training.job import Job
+from coopetition_gym.training.options import LearnerOptions, PPOOptions
 from coopetition_gym.training.runner import resume, train
 from coopgym_core import CoopgymError, InputError, OrderError, PluginError, plugins
 
@@ -51,8 +53,11 @@ __all__ = [
     "DivergedError",
     "InputError",
     "Job",
+    "LearnerOptions",
     "Networks",
     "OrderError",
+    "PPOOptions",
+    "PlayStatistics",
     "PluginError",
     "TrainedPolicy",
     "adapt",

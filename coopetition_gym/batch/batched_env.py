@@ -15,6 +15,7 @@ from coopetition_gym.batch.seating import Pools, Seating, free_agents, placement
 from coopetition_gym.batch.seeding import first_episode_seeds
 from coopetition_gym.batch.shaping import make_shaping, shaped
 from coopetition_gym.batch.spaces import view_space
+from coopetition_gym.batch.statistics import PlayStatistics
 from coopetition_gym.batch.wrappers import CentringOptions, RewardCentring, push_observation, warm_up
 from coopetition_gym.catalogue.sources import Source, resolve
 from coopgym_core import Array, Count, Frame, InputError, Keywords, Observation, OrderError, Shaping, View
@@ -38,6 +39,7 @@ class Options(Keywords):
     history: Annotated[int, pydantic.Field(ge=1, le=1000)] = 1
     stagger: bool = False
     centre_rewards: CentringOptions | None = None
+    statistics: pydantic.InstanceOf[PlayStatistics] | None = None
 
 
 class BatchedEnv:
@@ -96,7 +98,10 @@ class BatchedEnv:
         if options.history > 1:
             *observers, features = self.view.shape
             self.history = np.zeros((self.num_games, *observers, options.history * features), np.float32)
-        self.reports_true_rewards = self.normalize or self.shaping is not None or self.centring is not None
+        self.statistics = options.statistics
+        self.reports_true_rewards = self.normalize or any(
+            part is not None for part in (self.shaping, self.centring, self.statistics)
+        )
 
     def _refuse_too_large(self, copies: int, per_game: bool) -> None:
         state = self.description.dtype.itemsize * (2 if per_game else 1)
@@ -134,7 +139,9 @@ class BatchedEnv:
         fresh = first_episode_seeds(seed, self.num_games)
         self.restart(frame, mask, np.where(mask, fresh, self.seeds) if self.seeds.size else fresh)
         if self.options.stagger and mask.all():
+            self.statistics = None  # A learning curve leaves out the warm-up.
             warm_up(self, frame)
+            self.statistics = self.options.statistics
 
     def restart(self, frame: Frame, mask: Array, seeds: Array) -> None:
         """Start the episodes with these seeds in the masked games. The other seeds must be as they were."""
@@ -151,8 +158,11 @@ class BatchedEnv:
             self.true_rewards, self.true_returns = self.true_rewards.copy(), self.true_returns.copy()
             self.true_rewards[mask] = self.true_returns[mask] = 0
 
-    def step(self, frame: Frame, checked_actions: Array) -> Array:
-        """Play a round with checked actions, and return what the caller's agents are paid."""
+    def step(self, frame: Frame, checked_actions: Array, playing: Array | slice = slice(None)) -> Array:
+        """Play a round with checked actions, and return what the caller's agents are paid.
+
+        Only the games that are `playing` count in the statistics.
+        """
         actions, rewards = self.codec.decode(checked_actions.reshape(self._action_shape)), frame.rewards
         if self.seating is None:
             self.games.step(actions, frame)
@@ -167,6 +177,10 @@ class BatchedEnv:
             return rewards
 
         self.true_rewards, self.true_returns = rewards.copy(), self.true_returns + rewards
+        if self.statistics is not None:
+            infos = {name: frame[name][playing] for name in ("mean_trust", "cooperation_rate")}
+            ended = frame["terminated"] + frame["truncated"] > 0
+            self.statistics.add(infos | {"true_returns": self.true_returns[playing]}, ended[playing])
         if self.shaping is not None:
             rewards = shaped(self.shaping, frame.rewards, self._shaping_memory).take(self.agents, axis=1)
         rewards = rewards * self.reward_scale

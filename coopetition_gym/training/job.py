@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from coopetition_gym.apis.factories import adapt
 from coopetition_gym.batch.seating import Pools
+from coopetition_gym.batch.statistics import PlayStatistics
 from coopetition_gym.policies.export import DivergedError, as_trained
 from coopetition_gym.policies.functions import as_policy, is_module
 from coopetition_gym.policies.stored import save_policy
@@ -80,6 +81,7 @@ class Job:
     _shaping_was_read: bool = False
     has_reported: bool = False
     _views: list[dict[str, Any]] = field(default_factory=list)
+    _statistics: PlayStatistics = field(default_factory=PlayStatistics)
     _earlier_seconds: float = 0.0
     _next_checkpoint: float = -math.inf
 
@@ -119,7 +121,7 @@ class Job:
             An instance of it.
         """
         options = model.parse(self.options, self.algo)
-        self.options, self._configured = options.model_dump(mode="json"), True
+        self.options, self._configured = options.model_dump(mode="json", exclude=set(model.without)), True
         return options
 
     def adapt(self, adapter: str, **options: Any) -> Any:
@@ -127,7 +129,7 @@ class Job:
 
         Args:
             adapter: The name of an API or a framework, as for `coopetition_gym.adapt`.
-            **options: That adapter's options.
+            **options: That adapter's options. With `statistics=None`, these games are left out of the learning curve.
 
         Returns:
             The environment, normalised and with the local view unless the options say otherwise.
@@ -136,6 +138,7 @@ class Job:
         if view not in self._views:
             self._views.append(view)
         shaping = {} if self.shaping is None else {"shaping": self.shaping}
+        options.setdefault("statistics", self._statistics)
         return adapt(adapter, self.environment, partners=self.partners or None, **shaping, **options)
 
     def start(self, default_steps: int) -> int:
@@ -160,10 +163,12 @@ class Job:
 
         Args:
             steps: The rounds played so far, over all games.
-            **metrics: Any numbers, or None for those that are not known this time. Reports draw `mean_return`,
-                `mean_trust` and `cooperation_rate`. The first is the learners' mean return before any shaping, over
-                the episodes that have ended since the last report.
+            **metrics: Any numbers, or None for those that are not known this time. Unless they are given here, the
+                row gets `mean_return`, `mean_trust` and `cooperation_rate` from all that the games of `adapt` have
+                played in this process since the last report. The first is the learners' mean return before any
+                shaping, over the episodes that have ended.
         """
+        metrics = self._statistics.pop() | metrics
         row = {name: float(value) for name, value in metrics.items() if value is not None}
         for name, value in row.items():
             if not math.isfinite(value):
@@ -186,6 +191,7 @@ class Job:
             return None
         content = read_checkpoint(self.run.checkpoint)
         self.curve[:], self._earlier_seconds = content["curve"], content["seconds"]
+        self._statistics.pop()  # What a learner played while it was being set up is no part of the run.
         state: dict[str, Any] = content["state"]
         return state
 

@@ -16,9 +16,8 @@ import torch
 from torch import Tensor, nn
 
 import coopetition_gym as cg
-from coopgym_cleanrl.curve import PlayStatistics
 from coopgym_cleanrl.networks import Adam, StackedGRUCell, StackedMLP, Standardiser
-from coopgym_core import Array, Count, Keywords, Observation, Positive, Share, keyword
+from coopgym_core import Array, Positive, Share, keyword
 
 ALGORITHMS = ("ippo", "mappo")
 # By default, training lasts for 6,000 episodes of at least 100 rounds, but for no more than this many decisions.
@@ -33,28 +32,14 @@ CROWD_SIZE = 8
 CROWD_OPTIONS = {"share_parameters": True, "gae_lambda": 0.0, "final_noise": 0.1, "learning_rate": 6e-4}
 
 
-class Options(Keywords):
-    device: str = keyword("The torch device.", "cpu")
-    observation: Observation = keyword("The view that agents act on.", "local")
-    history: Count = keyword("How many of its last observations an agent sees.", 1)
+class Options(cg.PPOOptions):
+    defaults = dict(discount=0.98, epochs=1, learning_rate=2e-3, hidden=32, initial_noise=0.25, final_noise=0.007)
+    agents_at_once = 512
+
     recurrent: bool = keyword("Whether the actors have a memory, which is a GRU as wide as the hidden layers.", False)
-    share_parameters: bool = keyword("Whether all agents use one network.", False)
     past_partners: Share = keyword("The share of games played beside earlier actors (fictitious co-play).", 0.0)
-    bootstrap: bool = keyword("Whether to value the game as going on after its last round.", False)
-    discount: Share = keyword("The discount of later rewards.", 0.98)
-    gae_lambda: Share = keyword("λ of generalised advantage estimation.", 0.8)
-    num_games: Count | None = keyword("The games played at once. By default, 512 agents' worth.", None)
-    rollout_steps: Count = keyword("The rounds that each game plays between updates.", 16)
-    epochs: Count = keyword("The passes over each rollout.", 1)
-    minibatches: Count = keyword("The updates in each pass.", 4)
-    learning_rate: Positive = keyword("The actors' first step size in Adam. It falls evenly to 0.", 2e-3)
-    critic_learning_rate: Positive = keyword("The critics'. They must keep up with the actors, so it is larger.", 1e-2)
-    clip: Positive = keyword("How far an update may move an action's probability ratio from 1.", 0.2)
-    max_grad_norm: Positive = keyword("The largest norm of each network's gradient.", 0.5)
-    hidden: Count = keyword("The width of both hidden layers.", 32)
+    critic_learning_rate: Positive = keyword("The critics' first step size. They must keep up with the actors.", 1e-2)
     initial_action: Share = keyword("The untrained actors' action, as a share of its range.", 0.5)
-    initial_noise: Positive = keyword("The first standard deviation of exploration, on actions in [-1, 1].", 0.25)
-    final_noise: Positive = keyword("The last. It falls geometrically.", 0.007)
 
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -127,24 +112,14 @@ class PPO:
         torch.manual_seed(job.seed)
         self.rng = torch.Generator(self.device).manual_seed(job.seed)
         n_agents = len(job.agents)
-        self.num_games = options.num_games or max(32, 512 // n_agents)
+        self.num_games = options.games_for(n_agents)
         if options.minibatches > self.num_games * (1 if options.recurrent else options.rollout_steps):
             raise cg.InputError("minibatches cannot exceed num_games times rollout_steps, or num_games if recurrent.")
         if options.past_partners and n_agents == 1:
             raise cg.InputError("past_partners needs two or more learners, and partners leave only one.")
 
-        # An action changes the return by about 1%, so the games subtract a running mean from the rewards, and charge
-        # a collapse for the rounds that it cuts off. Staggering gives each rollout all parts of an episode.
-        self.games = job.adapt(
-            "vector",
-            num_games=self.num_games,
-            observation=options.observation,
-            history=options.history,
-            centre_rewards={"discount": options.discount, "bootstrap": options.bootstrap, "rate": BASELINE_RATE},
-            stagger=True,
-            autoreset="off",
-        )
-        self.statistics = PlayStatistics()
+        games_options = options.adapter_options(len(job.agents), rate=BASELINE_RATE)
+        self.games = job.adapt("vector", autoreset="off", **games_options)
         self.observations = self.tensor(self.games.reset(seed=job.seed)[0])
         memory_size = options.hidden if options.recurrent else 0
         self.memory = torch.zeros(self.num_games, n_agents, memory_size, device=self.device)
@@ -177,9 +152,8 @@ class PPO:
             self.load_state_dict(saved["learner"])
 
         for iteration in range(done, iterations):
-            # Trust collapses just below the best investment, so the exploration noise is annealed.
             progress = iteration / iterations
-            std = options.initial_noise * (options.final_noise / options.initial_noise) ** progress
+            std = options.noise_at(progress)
             if len(self.co_play_games) and len(self.past_actors) <= progress * PAST_ACTORS:
                 self.past_actors.append(copy.deepcopy(self.actor))
 
@@ -190,7 +164,7 @@ class PPO:
             self.actor.standardiser.update(rollout.observations, rate=STANDARDISER_RATE * (1 - progress))
             self.critic.standardiser.update(rollout.critic_inputs, rate=STANDARDISER_RATE * (1 - progress))
 
-            job.report((iteration + 1) * steps_per_iteration, **self.statistics.pop(), **diagnostics, noise=std)
+            job.report((iteration + 1) * steps_per_iteration, **diagnostics, noise=std)
             if job.checkpoint_due():
                 job.checkpoint(self.policy(), {"iterations": iteration + 1, "learner": self.state_dict()})
         return self.policy()
@@ -207,10 +181,9 @@ class PPO:
             seen.append((self.observations, self.memory, self.critic_inputs(), actions))
 
             chosen = actions.numpy(force=True).reshape(self.games.action_space.shape)
-            observations, rewards[t], terminated, truncated, infos = self.games.step(chosen)
+            observations, rewards[t], terminated, truncated, _ = self.games.step(chosen)
             ended = terminated | truncated
             continues[t] = ~ended[:, None]
-            self.statistics.add(infos, ended)
             if self.options.bootstrap and truncated.any():
                 self.observations, self.memory = self.tensor(observations), next_memory
                 values = self.critic(self.critic_inputs()).numpy(force=True)

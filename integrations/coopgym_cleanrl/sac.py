@@ -16,9 +16,8 @@ from torch import Tensor
 from torch.nn import functional
 
 import coopetition_gym as cg
-from coopgym_cleanrl.curve import PlayStatistics
 from coopgym_cleanrl.networks import Adam, StackedMLP
-from coopgym_core import Array, Count, Keywords, Observation, Positive, Share, keyword
+from coopgym_core import Array, Count, Positive, Share, keyword
 
 ALGORITHMS = ("isac", "masac")
 DEFAULT_AGENT_STEPS = 320_000  # The default length of training, in decisions over all games and agents.
@@ -31,22 +30,15 @@ MEAN_ACTION_SCALE, EXPLORATION_SCALE = 3.0, 5.0
 SAVED_PARTS = ("actor", "critics", "target_critics", "actor_optimizer", "critic_optimizer", "buffer")
 
 
-class Options(Keywords):
-    device: str = keyword("The torch device.", "cpu")
-    observation: Observation = keyword("The view that agents act on.", "local")
-    history: Count = keyword("How many of its last observations an agent sees.", 1)
-    bootstrap: bool = keyword("Whether to value the game as going on after its last round.", False)
-    discount: Share = keyword("The discount of later rewards.", 0.9)
-    num_games: Count = keyword("The games played at once. There is an update after each of their rounds.", 64)
-    buffer_size: Count = keyword("The most game steps to remember, within 1 GiB.", 5_000)
-    batch_size: Count = keyword("The game steps in each update.", 128)
+class Options(cg.LearnerOptions):
     # Actors that outrun their critics climb the critics' errors, and selfish agents then give too little.
-    learning_rate: Positive = keyword("The actors' first step size in Adam. It falls to 0.", 3e-4)
-    critic_learning_rate: Positive = keyword("The critics'. They must keep up with the actors, so it is larger.", 3e-3)
+    defaults = dict(discount=0.9, num_games=64, learning_rate=3e-4, hidden=32, final_noise=0.015)
+    without = ("share_parameters",)
+
+    buffer_size: Count = keyword("The most game steps to remember, within 1 GiB.", 5_000)
+    batch_size: Count = keyword("The game steps in each update. There is an update after every round.", 128)
+    critic_learning_rate: Positive = keyword("The critics' first step size. They must keep up with the actors.", 3e-3)
     tau: Share = keyword("How fast the target critics follow.", 0.05)
-    hidden: Count = keyword("The width of both hidden layers.", 32)
-    initial_noise: Positive = keyword("The first standard deviation of exploration, on actions in [-1, 1].", 0.3)
-    final_noise: Positive = keyword("The last. It falls geometrically.", 0.015)
 
 
 class Transitions(NamedTuple):
@@ -102,18 +94,8 @@ class SAC:
         torch.manual_seed(job.seed)
         self.rng = torch.Generator(self.device).manual_seed(job.seed)
 
-        # An action changes the return by about 1%, so the games subtract a running mean from the rewards, and charge
-        # a collapse for the rounds that it cuts off. Staggering fills the buffer with all parts of an episode.
-        self.games = job.adapt(
-            "vector",
-            num_games=options.num_games,
-            observation=options.observation,
-            history=options.history,
-            centre_rewards={"discount": options.discount, "bootstrap": options.bootstrap, "rate": BASELINE_RATE},
-            stagger=True,
-            autoreset="off",
-        )
-        self.statistics = PlayStatistics()
+        games_options = options.adapter_options(len(job.agents), rate=BASELINE_RATE)
+        self.games = job.adapt("vector", autoreset="off", **games_options)
         self.std = options.initial_noise
         self.observations = self.tensor(self.games.reset(seed=job.seed)[0])
 
@@ -136,17 +118,16 @@ class SAC:
     def learn(self) -> cg.Networks:
         """Train to the end of the job, from its last checkpoint if it is resumed, and return the policy."""
         job, options = self.job, self.options
-        iterations = math.ceil(job.start(DEFAULT_AGENT_STEPS // len(job.agents)) / options.num_games)
+        iterations = math.ceil(job.start(DEFAULT_AGENT_STEPS // len(job.agents)) / self.games.num_games)
         done = 0
         if saved := job.restore():
             done = saved["iterations"]
             self.load_state_dict(saved["learner"])
 
         for iteration in range(done, iterations):
-            # Trust collapses just below the best investment, so the exploration noise is annealed. The actors slow
-            # down with it, as the critics know only the actions that it reaches.
+            # The actors slow down as the noise falls, as the critics know only the actions that it reaches.
             progress = iteration / iterations
-            self.std = options.initial_noise * (options.final_noise / options.initial_noise) ** progress
+            self.std = options.noise_at(progress)
             slowdown = math.sqrt(self.std / options.initial_noise)
 
             with torch.no_grad():
@@ -157,7 +138,7 @@ class SAC:
 
             if (iteration + 1) % REPORT_EVERY == 0 or iteration + 1 == iterations:
                 losses = {"actor_loss": actor_loss.item(), "critic_loss": critic_loss.item()}
-                job.report((iteration + 1) * options.num_games, **self.statistics.pop(), **losses)
+                job.report((iteration + 1) * self.games.num_games, **losses)
                 if job.checkpoint_due():
                     job.checkpoint(self.policy(), {"iterations": iteration + 1, "learner": self.state_dict()})
         return self.policy()
@@ -167,9 +148,8 @@ class SAC:
         observations, states = self.observations, self.states()
         mean_actions, actions, _ = self.sample(observations)
         chosen = actions.numpy(force=True).reshape(self.games.action_space.shape)
-        seen, rewards, terminated, truncated, infos = self.games.step(chosen)
+        seen, rewards, terminated, truncated, _ = self.games.step(chosen)
         ended = terminated | truncated
-        self.statistics.add(infos, ended)
 
         continues = self.tensor(~(terminated if self.options.bootstrap else ended))[:, None]
         self.observations = self.tensor(seen)
@@ -265,7 +245,6 @@ class SAC:
         self.observations = self.tensor(self.games.load_state_dict(state["games"]))
         self.log_temperature.copy_(state["log_temperature"])
         self.rng.set_state(state["rng"])
-        self.statistics = PlayStatistics()  # Forget the round with which the buffer was made.
 
 
 @cg.one_torch_thread()

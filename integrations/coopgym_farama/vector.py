@@ -96,7 +96,7 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
             rewards = batch.step(frame, checked)
         else:
             batch.games.reset(self._ended, batch.seeds, frame)  # A finished game may have no next round to play.
-            rewards = batch.step(frame, checked)
+            rewards = batch.step(frame, checked, playing=~self._ended)
             batch.reset(frame, self._ended)
             rewards[self._ended] = 0
         terminated, truncated = frame.numbers[:2] != 0

@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 from stable_baselines3 import PPO
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 import coopetition_gym as cg
 from coopetition_gym.policies.export import as_trained, require_same_actions
-from coopetition_gym.training.ppo_options import PPOOptions
 from coopgym_sb3.policy import as_policy
 from coopgym_sb3.vec_env import GamesVecEnv
 
@@ -20,30 +18,15 @@ AGENT_STEPS = 4_000_000  # The default length of training, over all games and ag
 MODEL_FILE = "sb3_model.zip"
 
 
-class CurveMetrics(BaseCallback):
-    """Gathers the figures of the learning curve over one rollout."""
-
-    def __init__(self, env: GamesVecEnv) -> None:
-        super().__init__()
-        self.env = env
-        self.values: dict[str, list[float]] = {"mean_return": [], "mean_trust": [], "cooperation_rate": []}
-
-    def _on_step(self) -> bool:
-        infos, ended = self.env.infos, self.locals["dones"]
-        self.values["mean_return"] += infos["true_returns"].ravel()[ended].tolist()
-        for name in ("mean_trust", "cooperation_rate"):
-            self.values[name].append(infos[name].mean())
-        return True
-
-    def means(self) -> dict[str, float | None]:
-        return {name: float(np.mean(values)) if values else None for name, values in self.values.items()}
+class Options(cg.PPOOptions):
+    without = ("share_parameters",)
 
 
 @cg.one_torch_thread()
 def train(job: cg.Job) -> cg.TrainedPolicy:
-    options = job.configure(PPOOptions)
+    options = job.configure(Options)
     cg.check_device(options.device)
-    env: GamesVecEnv = job.adapt("sb3", **options.adapter_options(len(job.agents)))
+    env: GamesVecEnv = job.adapt("sb3", bootstrap=options.bootstrap, **options.adapter_options(len(job.agents)))
     model = make_model(env, options, job.seed)
     first_iteration = 0
     if state := job.restore():
@@ -54,14 +37,13 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
     iterations = math.ceil(job.start(default_steps=AGENT_STEPS // len(job.agents)) / steps_per_iteration)
     for iteration in range(first_iteration, iterations):
         progress = iteration / iterations
-        noise, metrics = options.noise_at(progress), CurveMetrics(env)
+        noise = options.noise_at(progress)
         model.policy.log_std.fill_(math.log(noise))
         model.lr_schedule = ConstantSchedule(options.learning_rate * (1 - progress))
-        model.learn(env.num_envs * options.rollout_steps, callback=metrics, reset_num_timesteps=False)
+        model.learn(env.num_envs * options.rollout_steps, reset_num_timesteps=False)
         logged = model.logger.name_to_value
         job.report(
             (iteration + 1) * steps_per_iteration,
-            **metrics.means(),
             policy_loss=logged["train/policy_gradient_loss"],
             value_loss=logged["train/value_loss"],
             noise=noise,
@@ -73,7 +55,7 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
     return export(model, options, job)
 
 
-def make_model(env: GamesVecEnv, options: PPOOptions, seed: int) -> PPO:
+def make_model(env: GamesVecEnv, options: Options, seed: int) -> PPO:
     """PPO with a standard deviation that the trainer sets, and a logger that prints nothing."""
     samples = env.num_envs * options.rollout_steps
     if samples < 2 * options.minibatches:
@@ -98,7 +80,7 @@ def make_model(env: GamesVecEnv, options: PPOOptions, seed: int) -> PPO:
     return model
 
 
-def export(model: PPO, options: PPOOptions, job: cg.Job) -> cg.TrainedPolicy:
+def export(model: PPO, options: Options, job: cg.Job) -> cg.TrainedPolicy:
     """The actor as plain arrays, once they are seen to act as SB3's `predict` does."""
     actor = (*model.policy.mlp_extractor.policy_net, model.policy.action_net)
     layers = [layer for layer in actor if isinstance(layer, torch.nn.Linear)]

@@ -9,8 +9,6 @@ from torchrl.collectors import Collector
 from torchrl.objectives import ClipPPOLoss, ValueEstimators
 
 import coopetition_gym as cg
-from coopetition_gym.training.ppo_options import PPOOptions
-from coopgym_core import keyword
 from coopgym_torchrl.env import GamesEnv
 from coopgym_torchrl.modules import VALUE, NoisyMeans, make_actor, make_critic
 from coopgym_torchrl.specs import ACTION, GROUP
@@ -21,13 +19,9 @@ ACTOR_FILE = "torchrl_actor.pt"
 ADVANTAGE, VALUE_TARGET = (GROUP, "advantage"), (GROUP, "value_target")
 
 
-class Options(PPOOptions):
-    share_parameters: bool = keyword("Whether all agents use one network.", False)
-
-
 @cg.one_torch_thread()
 def train(job: cg.Job) -> cg.TrainedPolicy:
-    options, centralised = job.configure(Options), job.algo == "mappo"
+    options, centralised = job.configure(cg.PPOOptions), job.algo == "mappo"
     steps_per_iteration = options.games_for(len(job.agents)) * options.rollout_steps
     if options.minibatches > steps_per_iteration:
         raise cg.InputError("minibatches cannot exceed num_games times rollout_steps.")
@@ -36,6 +30,7 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
         device=options.device,
         state=centralised,
         info_keys=CURVE_INFOS,
+        bootstrap=options.bootstrap,
         **options.adapter_options(len(job.agents)),
     )
     env.set_seed(job.seed)
@@ -90,7 +85,7 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
     return export()
 
 
-def make_loss(actor: torch.nn.Module, critic: torch.nn.Module, options: Options) -> ClipPPOLoss:
+def make_loss(actor: torch.nn.Module, critic: torch.nn.Module, options: cg.PPOOptions) -> ClipPPOLoss:
     loss = ClipPPOLoss(actor, critic, clip_epsilon=options.clip, entropy_bonus=False, functional=False)
     in_group = {name: (GROUP, name) for name in ("reward", "done", "terminated")}
     loss.set_keys(action=ACTION, value=VALUE, advantage=ADVANTAGE, value_target=VALUE_TARGET, **in_group)
@@ -100,7 +95,9 @@ def make_loss(actor: torch.nn.Module, critic: torch.nn.Module, options: Options)
     return loss
 
 
-def update(loss: ClipPPOLoss, optimizer: torch.optim.Optimizer, rollout: TensorDict, options: Options) -> TensorDict:
+def update(
+    loss: ClipPPOLoss, optimizer: torch.optim.Optimizer, rollout: TensorDict, options: cg.PPOOptions
+) -> TensorDict:
     """Learn from a rollout, and return the last losses."""
     with torch.no_grad():
         advantages = loss.value_estimator(rollout)[ADVANTAGE]

@@ -81,3 +81,44 @@ def test_a_checkpoint_gives_back_the_state_with_its_types(tmp_path):
     assert repr(state["mask"]) == "array([[ True]])"
     with pytest.raises(cg.PluginError, match="cannot hold a Linear"):
         write_checkpoint(tmp_path / "state.npz", {"module": module})
+
+
+@pytest.mark.parametrize("autoreset", ["same_step", "next_step"])
+def test_the_curve_has_the_statistics_of_the_jobs_games(tmp_path, autoreset):
+    def play(games, share):
+        games.reset(seed=0)
+        rounds = [games.step(np.full((games.num_games, 2), share * 100.0)) for _ in range(5)]
+        return rounds[-1][-1]["true_returns"].mean(), np.mean([infos["mean_trust"] for *_, infos in rounds])
+
+    expected = []
+
+    def learn(job):
+        small, large = (job.adapt("vector", num_games=n, normalize=False, autoreset=autoreset) for n in (1, 3))
+        expected.extend(0.25 * np.array(play(small, 0.4)) + 0.75 * np.array(play(large, 0.8)))
+        play(job.adapt("vector", statistics=None), 0.0)
+        job.adapt("vector", stagger=True, centre_rewards={"discount": 0.9}).reset(seed=0)
+        job.report(20)
+        large.step(np.full((3, 2), 60.0))  # With next_step, this only restarts the games.
+        job.report(23, mean_trust=0.125)
+        return cg.Networks([np.zeros((1, 16, 1))], [np.zeros((1, 1))])
+
+    cg.train("TrustDilemma-v0", learn, params=SHORT, shaping="inequity-aversion", out=tmp_path / "run")
+    first, second = read(tmp_path / "run", "learning_curve.json")["rows"]
+    assert [first["mean_return"], first["mean_trust"], first["cooperation_rate"]] == pytest.approx([*expected, 0.7])
+    assert second["mean_trust"] == 0.125
+    assert "mean_return" not in second
+    assert second.get("cooperation_rate") == (pytest.approx(0.6) if autoreset == "same_step" else None)
+
+
+def test_a_trainer_changes_the_defaults_of_shared_options_for_itself_alone():
+    class Options(cg.PPOOptions):
+        defaults = dict(discount=0.5)
+
+    class Wider(Options):
+        defaults = dict(hidden=7)
+
+    assert [(model().discount, model().hidden) for model in (cg.PPOOptions, Options, Wider)] == [
+        (0.97, 64),
+        (0.5, 64),
+        (0.5, 7),
+    ]
