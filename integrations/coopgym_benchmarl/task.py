@@ -9,7 +9,7 @@ from tensordict import TensorDict
 from torchrl.data import Composite
 
 import coopetition_gym as cg
-from coopetition_gym.catalogue.sources import Source, flat_id
+from coopetition_gym.adapters import Source, flat_id
 from coopgym_core import Array, InputError
 from coopgym_torchrl.env import GamesEnv
 from coopgym_torchrl.specs import GROUP

@@ -58,7 +58,6 @@ def make_task(job: cg.Job, options: configs.Options) -> GamesTask:
             f"{job.algo} makes one choice for each agent, but {job.env_id} has the actions {', '.join(axes)}. "
             "Use maddpg, iddpg or masac."
         )
-    centring = {"discount": options.discount, "bootstrap": options.bootstrap}
     task: GamesTask = job.adapt(
         "benchmarl",
         observation=options.observation,
@@ -66,7 +65,7 @@ def make_task(job: cg.Job, options: configs.Options) -> GamesTask:
         discrete=levels,
         bootstrap=options.bootstrap,
         stagger=True,
-        centre_rewards=centring | {"same_scale": job.algo in configs.TEAM_LEARNERS},
+        centre_rewards={"discount": options.discount, "same_scale": job.algo in configs.TEAM_LEARNERS},
         state=job.algo in configs.WITH_STATE,
         info_keys=CURVE_INFOS,
     )

@@ -8,16 +8,13 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 import coopetition_gym as cg
-from coopetition_gym.batch.attributes import FixedSettings
-from coopetition_gym.catalogue.sources import Source
+from coopetition_gym.adapters import FixedSettings, Source, take_bootstrap, without_gradient
 from coopgym_core import Array, InputError, Keywords, keyword
-from coopgym_core.players.policy import without_gradient
 
 
 class Options(Keywords):
     joint: bool = keyword("Whether a row is a whole game, paid the sum of its rewards, and not one agent.", False)
     step_infos: bool = keyword("Whether rows get their info at every step, and not only at the last.", False)
-    bootstrap: bool = keyword("Whether learners are told to value the game as going on after its last round.", True)
 
 
 class GamesVecEnv(FixedSettings, VecEnv):
@@ -31,7 +28,7 @@ class GamesVecEnv(FixedSettings, VecEnv):
     def __init__(self, env_id: Source, num_games: int = 1, **keywords: Any) -> None:
         if "autoreset" in keywords:
             raise InputError("sb3 takes no autoreset: a VecEnv always restarts a game in the step that ends it.")
-        self.options = Options.take(keywords, "sb3")
+        self.options, self.bootstrap = Options.take(keywords, "sb3"), take_bootstrap(keywords)
         self.games = cg.make_vector(env_id, num_games, **keywords)
         self.joint = self.options.joint
         self.rows_per_game = 1 if self.joint else self.games.n_agents
@@ -40,7 +37,7 @@ class GamesVecEnv(FixedSettings, VecEnv):
         self._resumed = False
         row_spaces = self._joint_spaces() if self.joint else self._agent_spaces()
         super().__init__(self.games.num_games * self.rows_per_game, *row_spaces)
-        self.fixed_names = self.games.fixed_names | set(Options.keywords())
+        self.fixed_names = self.games.fixed_names | {"bootstrap", *Options.keywords()}
 
     @property
     def render_mode(self) -> str | None:
@@ -103,7 +100,7 @@ class GamesVecEnv(FixedSettings, VecEnv):
         infos, dones = self._row_infos(ended | self.options.step_infos), ended.repeat(self.rows_per_game)
         if ended.any():
             finished = [infos[row] for row in dones.nonzero()[0].tolist()]
-            goes_on = ~terminated[ended] & self.options.bootstrap
+            goes_on = ~terminated[ended] & self.bootstrap
             self._describe_endings(finished, ended, final_observations[ended], goes_on)
         return self._as_rows(observations), self._by_row(rewards).astype(np.float32), dones, infos
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import pydantic
 
 import coopetition_gym as cg
-from coopetition_gym.catalogue.sources import Source
+from coopetition_gym.adapters import Source, take_bootstrap
 from coopgym_core import Count, InputError, Keywords, keyword
 from coopgym_supersuit.for_gymnasium import GymnasiumRows
 from coopgym_supersuit.for_sb3 import SB3Rows
@@ -22,7 +22,7 @@ class Options(Keywords):
 
 
 def vectorize(env_id: Source, **keywords: Any) -> SB3Rows | GymnasiumRows:
-    options = Options.take(keywords, "supersuit")
+    options, bootstrap = Options.take(keywords, "supersuit"), take_bootstrap(keywords)
     for_sb3 = options.base_class == "stable_baselines3"
     if for_sb3 and options.autoreset == "next_step":
         raise InputError("A VecEnv restarts a game in the step that ends it. next_step needs base_class='gymnasium'.")
@@ -37,7 +37,7 @@ def vectorize(env_id: Source, **keywords: Any) -> SB3Rows | GymnasiumRows:
             "Use normalize=True, or the wrappers pad_observations_v0 and pad_action_space_v0."
         )
     delay_restart = not for_sb3 and options.autoreset != "same_step"
-    rows = Rows(env, options.num_games, options.num_cpus, delay_restart)
+    rows = Rows(env, options.num_games, options.num_cpus, delay_restart, bootstrap)
     vector = SB3Rows(rows, options.wrappers) if for_sb3 else GymnasiumRows(rows)
-    vector.fixed_names = game.fixed_names | {"render_mode", "max_cycles", *Options.keywords()}  # Games are copies.
+    vector.fixed_names = game.fixed_names | {"render_mode", "bootstrap", *Options.keywords()}  # Games are copies.
     return vector

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from coopetition_gym.batch.attributes import FixedSettings
+from coopetition_gym.adapters import FixedSettings
 from coopgym_core import Array
 from coopgym_supersuit.rows import Infos, Rows
 

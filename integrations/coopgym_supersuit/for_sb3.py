@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from coopetition_gym.batch.attributes import FixedSettings
+from coopetition_gym.adapters import FixedSettings
 from coopgym_core import Array, InputError
 from coopgym_supersuit.rows import Rows
 

@@ -13,7 +13,7 @@ from pettingzoo import ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper
 from supersuit.vector import MakeCPUAsyncConstructor
 
-from coopetition_gym.batch.seeding import first_episode_seeds
+from coopetition_gym.adapters import first_episode_seeds
 from coopgym_core import Array, InputError, OrderError
 
 Infos = list[dict[str, Any]]
@@ -26,7 +26,7 @@ class Rows:
     A game restarts in the step that ends it, or with `delay_restart` in place of its next round.
     """
 
-    def __init__(self, env: ParallelEnv, num_games: int, num_cpus: int, delay_restart: bool = False) -> None:
+    def __init__(self, env: ParallelEnv, num_games: int, num_cpus: int, delay_restart: bool, bootstrap: bool) -> None:
         self.env, self.num_games, self.rows_per_game = env, num_games, len(env.possible_agents)
         self.game = env.unwrapped
         self.num_envs, self.delay_restart = num_games * self.rows_per_game, delay_restart
@@ -34,7 +34,7 @@ class Rows:
         self.action_space = env.action_space(env.possible_agents[0])
         self.actions_space = batch_space(self.action_space, self.num_envs)
         pickled_env = cloudpickle.dumps(env)
-        makers = [partial(_numbered_copy, pickled_env, number, delay_restart) for number in range(num_games)]
+        makers = [partial(_numbered_copy, pickled_env, number, delay_restart, bootstrap) for number in range(num_games)]
         concatenate = MakeCPUAsyncConstructor(min(num_cpus, num_games))
         self.vector = concatenate(makers, self.observation_space, self.action_space)
         self.close = Finalize(self, self.vector.close, exitpriority=0)  # Workers left open would block Python's exit.
@@ -86,9 +86,9 @@ class Rows:
 class NumberedGame(BaseParallelWrapper):  # type: ignore[misc]
     """One game of the batch, as SuperSuit's vector classes need it."""
 
-    def __init__(self, env: ParallelEnv, number: int, delay_restart: bool) -> None:
+    def __init__(self, env: ParallelEnv, number: int, delay_restart: bool, bootstrap: bool) -> None:
         super().__init__(env)
-        self.number, self.delay_restart = number, delay_restart
+        self.number, self.delay_restart, self.bootstrap = number, delay_restart, bootstrap
         self.shown: ByAgent = {}
         self.restart_due = False
         self.agents = list(env.possible_agents)  # SuperSuit needs them all, also while a restart is delayed.
@@ -116,12 +116,13 @@ class NumberedGame(BaseParallelWrapper):  # type: ignore[misc]
         self.shown, rewards, terminated, truncated, infos = self.env.step(actions)
         for seat, (agent, info) in enumerate(infos.items()):
             if terminated[agent] or truncated[agent]:
+                terminated[agent] = terminated[agent] or not self.bootstrap
                 info["TimeLimit.truncated"] = not terminated[agent]
                 if "true_returns" in info:  # SB3 logs these as ep_rew_mean.
                     info["episode"] = {"r": float(info["true_returns"][seat]), "l": info["step"]}
         return self.shown, rewards, terminated, truncated, infos
 
 
-def _numbered_copy(pickled_env: bytes, number: int, delay_restart: bool) -> Any:
-    game = NumberedGame(cloudpickle.loads(pickled_env), number, delay_restart)
+def _numbered_copy(pickled_env: bytes, number: int, delay_restart: bool, bootstrap: bool) -> Any:
+    game = NumberedGame(cloudpickle.loads(pickled_env), number, delay_restart, bootstrap)
     return supersuit.pettingzoo_env_to_vec_env_v1(game)

@@ -9,8 +9,7 @@ from tensordict import TensorDict
 from torchrl.envs import EnvBase
 
 import coopetition_gym as cg
-from coopetition_gym.batch.attributes import FixedSettings
-from coopetition_gym.catalogue.sources import Source
+from coopetition_gym.adapters import FixedSettings, Source, take_bootstrap
 from coopgym_core import Array, InputError, Keywords, keyword, unknown
 from coopgym_torchrl import specs
 from coopgym_torchrl.specs import ACTION, FLAGS, GROUP
@@ -19,7 +18,6 @@ from coopgym_torchrl.specs import ACTION, FLAGS, GROUP
 class Options(Keywords):
     state: bool = keyword("Whether to give the global state, for centralised critics.", True)
     info_keys: tuple[str, ...] | None = keyword("The infos to give. By default, all.", None)
-    bootstrap: bool = keyword("Whether learners are told to value the game as going on after its last round.", True)
 
 
 class GamesEnv(FixedSettings, EnvBase):  # type: ignore[misc]
@@ -32,10 +30,10 @@ class GamesEnv(FixedSettings, EnvBase):  # type: ignore[misc]
     def __init__(self, env_id: Source, num_games: int = 1, device: str | torch.device = "cpu", **keywords: Any) -> None:
         if "autoreset" in keywords:
             raise InputError("torchrl takes no autoreset: TorchRL restarts finished games itself.")
-        options = Options.take(keywords, "torchrl")
+        options, bootstrap = Options.take(keywords, "torchrl"), take_bootstrap(keywords)
         games = cg.make_vector(env_id, num_games, autoreset="off", **keywords)
         super().__init__(device=cg.check_device(device), batch_size=[games.num_games])
-        self.games, self.options = games, options
+        self.games, self.options, self.bootstrap = games, options, bootstrap
         self.group_map, self.n_agents = {GROUP: list(games.possible_agents)}, games.n_agents
         self._seed, self._awaiting_seed, self._resumed = None, np.zeros(games.num_games, bool), False
 
@@ -47,7 +45,7 @@ class GamesEnv(FixedSettings, EnvBase):  # type: ignore[misc]
         self.action_spec = specs.action_spec(games).to(self.device)
         self.reward_spec = specs.reward_spec(games).to(self.device)
         self.done_spec = specs.done_spec(games).to(self.device)
-        self.fixed_names = games.fixed_names | set(Options.keywords())
+        self.fixed_names = games.fixed_names | {"bootstrap", *Options.keywords()}
 
     @property
     def render_mode(self) -> str | None:
@@ -100,7 +98,7 @@ class GamesEnv(FixedSettings, EnvBase):  # type: ignore[misc]
             actions = actions.squeeze(-1)
         observations, rewards, terminated, truncated, infos = self.games.step(actions.numpy(force=True))
         done = terminated | truncated
-        flags = np.array([done, terminated if self.options.bootstrap else done, truncated])
+        flags = np.array([done, terminated if self.bootstrap else done, truncated])
         return self._output(observations, infos, flags, reward=rewards[..., None].astype(np.float32))
 
     def _output(self, observations: Array, infos: dict[str, Array], flags: Array, **group: Array) -> TensorDict:

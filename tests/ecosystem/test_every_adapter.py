@@ -117,3 +117,39 @@ def test_shaping_history_and_the_reward_in_the_view_work_together(adapter):
     np.testing.assert_allclose(older[:, 0], ACTIONS[-2], atol=1e-6)
     np.testing.assert_allclose(paid, play(cg.adapt("vector", ID, shaping=options["shaping"]))[1], rtol=1e-6)
     assert not np.allclose(paid, plain_paid)
+
+
+def cost_of_a_collapse(env):
+    """The first agent's centred reward in the third round, in which investing nothing has ended the game."""
+    if hasattr(env, "group_map"):
+        return env.rollout(3, lambda *_: -torch.ones(1, 2, 1))["next", "agents", "reward"][0, -1, 0].item()
+    env.reset()
+    nothing = -np.ones((1, 2) if hasattr(env, "batch") else (2, 1))
+    return [env.step(nothing)[1] for _ in range(3)][-1].flat[0]
+
+
+@pytest.mark.parametrize("adapter", ["sb3", "torchrl", "supersuit", "supersuit-gymnasium"])
+@pytest.mark.parametrize(
+    ("option", "key", "bootstrap"),
+    [({}, {}, True), ({"bootstrap": False}, {}, False), ({}, {"bootstrap": False}, False)],
+    ids=["by default", "as an option", "in centre_rewards"],
+)
+def test_the_endings_and_the_price_of_a_collapse_follow_one_bootstrap(adapter, option, key, bootstrap):
+    make = partial(ADAPTERS[adapter], ID, centre_rewards={"discount": 0.99, **key}, **option)
+    plain = cg.adapt("vector", ID, max_steps=10, centre_rewards={"discount": 0.99, "bootstrap": bootstrap})
+    assert cost_of_a_collapse(make(max_steps=10)) == pytest.approx(cost_of_a_collapse(plain), rel=1e-5)
+
+    env = make(max_steps=1)
+    if adapter == "torchrl":
+        goes_on = not env.rollout(1)["next", "agents", "terminated"].any()
+    else:
+        env.reset()
+        outcome = env.step(np.zeros((2, 1)))
+        goes_on = not outcome[2].any() if "gymnasium" in adapter else outcome[3][0]["TimeLimit.truncated"]
+    assert goes_on == bootstrap
+
+
+@pytest.mark.parametrize("adapter", ["sb3", "torchrl", "supersuit"])
+def test_two_answers_to_bootstrap_are_refused(adapter):
+    with pytest.raises(cg.InputError, match="mispriced"):
+        cg.adapt(adapter, ID, bootstrap=True, centre_rewards={"discount": 0.9, "bootstrap": False})

@@ -83,3 +83,17 @@ def test_the_option_discrete_is_never_ignored(tmp_path):
 def test_bad_options_are_named_at_once(options, message):
     with pytest.raises(cg.InputError, match=message):
         cg.adapt("benchmarl", "TrustDilemma-v0", **options)
+
+
+@pytest.mark.parametrize(("options", "bootstrap"), [({}, True), ({"bootstrap": False}, False)])
+def test_a_collapse_is_charged_as_the_experiment_bootstraps(options, bootstrap):
+    task = cg.adapt("benchmarl", "TrustDilemma-v0", max_steps=10, centre_rewards={"discount": 0.99}, **options)
+    env = task.get_env_fun(1, True, 0, "cpu")()
+    rollout = env.rollout(3, lambda *_: -torch.ones(1, 2, 1))
+    plain = cg.adapt(
+        "vector", "TrustDilemma-v0", max_steps=10, centre_rewards={"discount": 0.99, "bootstrap": bootstrap}
+    )
+    plain.reset()
+    _, rewards, collapsed, _, _ = [plain.step([[-1, -1]]) for _ in range(3)][-1]
+    assert collapsed.all()
+    assert rollout["next", "agents", "reward"][0, -1, 0].item() == pytest.approx(rewards[0, 0], rel=1e-5)
