@@ -15,8 +15,8 @@ from ray.rllib.core.rl_module.rl_module import RLModule
 
 import coopetition_gym as cg
 from coopetition_gym.policies.functions import FunctionPolicy
-from coopetition_gym.ray_cluster import internals
 from coopgym_core import InputError, Observation, unknown
+from coopgym_rllib import internals
 from coopgym_rllib.actor import Actor, Player
 from coopgym_rllib.env import CoopetitionEnv
 

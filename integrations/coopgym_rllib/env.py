@@ -10,8 +10,8 @@ from ray.rllib.env.multi_agent_env import MultiAgentEnv
 import coopetition_gym as cg
 from coopetition_gym.batch.attributes import FixedSettings
 from coopetition_gym.batch.rendering import RENDER_METADATA
-from coopetition_gym.ray_cluster.internals import runner_context
 from coopgym_core import Array, Environment, InputError
+from coopgym_rllib.internals import runner_context
 from coopgym_rllib.streams import Stream
 
 ByAgent = dict[str, Any]

@@ -13,8 +13,8 @@ from ray.exceptions import RayError
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 
 from coopetition_gym.policies.export import DivergedError
-from coopetition_gym.ray_cluster import internals
 from coopgym_core import CoopgymError, InputError
+from coopgym_rllib import internals
 from coopgym_rllib.configs import RLLIB_REFUSALS, SEED_LIMIT
 
 STEPS = "num_env_steps_sampled_lifetime"

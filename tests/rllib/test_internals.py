@@ -14,10 +14,11 @@ from ray.rllib.utils.metrics.metrics_logger import MetricsLogger
 
 import coopetition_gym
 import coopgym_rllib
-from coopetition_gym.ray_cluster import internals
+from coopetition_gym.ray_cluster import internals as ray_internals
+from coopgym_rllib import internals
 from coopgym_rllib.policies import shared
 
-CHANGED = "Ray has changed a private part. Mend coopetition_gym/ray_cluster/internals.py."
+CHANGED = "Ray has changed a private part. Mend the internals.py that uses it."
 
 
 def small_config():
@@ -31,11 +32,11 @@ def test_no_other_module_imports_a_private_part_or_walks_the_stack():
             text = path.read_text(encoding="utf-8")
             attributes = {node.attr for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Attribute)}
             assert attributes.isdisjoint({"f_back", "currentframe", "_getframe"}), path
-            assert "ray._" not in text or path == Path(internals.__file__), path
+            assert "ray._" not in text or path.name == "internals.py", path
 
 
 def test_ray_still_counts_the_cpus():
-    assert 1 <= internals.detected_cpus() <= os.cpu_count(), CHANGED
+    assert 1 <= ray_internals.detected_cpus() <= os.cpu_count(), CHANGED
 
 
 def test_ray_still_takes_its_address_from_the_cluster_mode(monkeypatch):
@@ -43,7 +44,7 @@ def test_ray_still_takes_its_address_from_the_cluster_mode(monkeypatch):
         pytest.fail(CHANGED)
 
     monkeypatch.setattr("ray._private.services.node_ip_address_from_perspective", refuse)
-    with internals.cluster_mode_off():
+    with ray_internals.cluster_mode_off():
         assert ray.util.get_node_ip_address() == "127.0.0.1", CHANGED
 
 
@@ -81,8 +82,8 @@ class TestWithRay:
         assert first.worker_index == 3, CHANGED
 
     def test_a_worker_still_knows_that_it_is_one(self):
-        assert not internals.is_worker(), CHANGED
-        assert ray.get(ray.remote(internals.is_worker).remote()), CHANGED
+        assert not ray_internals.is_worker(), CHANGED
+        assert ray.get(ray.remote(ray_internals.is_worker).remote()), CHANGED
 
     def test_an_algorithm_still_logs_where_we_say_and_saves_its_config(self, tmp_path):
         with internals.algorithm_logs_in(str(tmp_path / "logs")):
