@@ -11,35 +11,23 @@ from typing import Any
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 
 import coopetition_gym as cg
-from coopetition_gym.batch.batched_env import Options
 from coopetition_gym.batch.seating import Pools
 from coopetition_gym.files.user_files import read_yaml
 from coopetition_gym.policies.lookup import resolve_partners
 from coopetition_gym.training.runner import Budget
 from coopetition_gym.training.stages import Watchers
-from coopgym_core import Environment, InputError, Keywords, Policy, Trainer, environment_class, plugins
+from coopgym_core import Environment, InputError, Trainer, environment_class, plugins
 from coopgym_rllib import gymnasium_id
 from coopgym_rllib.config_keys import refuse_unknown
-from coopgym_rllib.configs import algorithm_config
-from coopgym_rllib.experiment import CURVE, SECONDS, learn
+from coopgym_rllib.configs import algorithm_config, split_env_config
 from coopgym_rllib.lifecycle import STEPS
+from coopgym_rllib.trainer import CURVE, SECONDS
 
 SECTIONS = ("env", "run", "stop", "config")
 LIMITS = (STEPS, "training_iteration", SECONDS)
 GOALS = ("env_runners/episode_return_mean", *CURVE.values())
-ADAPTER_OPTIONS = {"bootstrap", *Options.keywords()}
 MOST_TRIALS = 1000
 Place = tuple[str, ...]
-
-
-class Sections(Keywords):
-    """What a run from a config file records as its options."""
-
-    env: str
-    run: str
-    stop: dict[str, Any]
-    config: dict[str, Any]
-    address: str | None = None
 
 
 @dataclass(frozen=True)
@@ -72,13 +60,6 @@ class Trial:
             out=out,
             progress=progress,
         )
-
-
-def train_from_sections(job: cg.Job) -> Policy:
-    """Train or resume the job of a `Trial`."""
-    sections = job.configure(Sections)
-    _, options = _split(sections.config["env_config"], type(job.environment))
-    return learn(job, sections.run, sections.config | {"env_config": options}, sections.stop, sections.address)
 
 
 def read_trials(path: Path, steps: int | None = None, seed: int | None = None) -> list[Trial]:
@@ -136,20 +117,13 @@ def _trial(content: dict[str, Any], point: dict[Place, Any], steps: int | None, 
     sections["stop"] = _checked_stop(sections.get("stop", {}), budget.steps)
 
     model = _environment_class(sections["env"])
-    params, options = _split(settings["env_config"], model)
+    params, options = split_env_config(settings["env_config"], model)
     environment = model.configure(**params)
     partners = resolve_partners(options.get("partners"), environment)
     if partners:
         options["partners"] = partners
     config = algorithm_config(sections["run"], environment, settings | {"env_config": options})
     return Trial({place[-1]: value for place, value in point.items()}, sections, environment, partners, config)
-
-
-def _split(env_config: Mapping[str, Any], model: type[Environment]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The game's keywords, and the adapter's options."""
-    option_names = ADAPTER_OPTIONS - set(model.keywords())
-    params = {name: value for name, value in env_config.items() if name not in option_names}
-    return params, {name: value for name, value in env_config.items() if name in option_names}
 
 
 def _environment_class(name: str) -> type[Environment]:

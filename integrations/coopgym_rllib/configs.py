@@ -23,6 +23,10 @@ DEFAULTS: dict[str, Any] = {
     "sample_timeout_s": None,  # RLlib would throw away every sample that takes over a minute, and try again.
     "restart_failed_env_runners": False,  # RLlib would hide a runner's error, and meet it again a thousand times.
 }
+ADAPTER_OPTIONS = {
+    "normalize", "observation", "history", "discrete", "partners", "shaping", "centre_rewards", "stagger", "bootstrap",
+    "render_mode",
+}  # fmt: skip
 RLLIB_REFUSALS = (AssertionError, AttributeError, ImportError, TypeError, ValueError)
 """What RLlib raises about a bad setting."""
 
@@ -66,6 +70,13 @@ def algorithm_config(run: str, environment: Environment, settings: Mapping[str, 
         raise InputError(f"RLlib refuses this config: {error}") from None
     _check_fit(run, config, env)
     return config
+
+
+def split_env_config(env_config: Mapping[str, Any], model: type[Environment]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The game's keywords, and the adapter's options."""
+    option_names = ADAPTER_OPTIONS - set(model.keywords())
+    params = {name: value for name, value in env_config.items() if name not in option_names}
+    return params, {name: value for name, value in env_config.items() if name in option_names}
 
 
 def _adapter_options(given: Mapping[str, Any], discount: float) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import ray
 import coopetition_gym as cg
 from coopetition_gym.training.checkpoints import read_checkpoint
 from coopgym_core import environment_class
-from coopgym_rllib import experiment
+from coopgym_rllib import trainer
 from coopgym_rllib.config_runs import run_config
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("private_ray")]
@@ -98,7 +98,7 @@ def test_a_resumed_run_goes_on_from_its_checkpoint(tmp_path, interrupt_at, monke
     assert not list(tmp_path.rglob("*.pkl"))
     saved = read_checkpoint(tmp_path / "run" / "checkpoint.npz")["state"]["algorithm"]["learner_group"]["learner"]
 
-    before_iterations, train_once = [], experiment.train_once
+    before_iterations, train_once = [], trainer.train_once
 
     def watched(algorithm):
         state = algorithm.learner_group.get_state()["learner"]
@@ -107,7 +107,7 @@ def test_a_resumed_run_goes_on_from_its_checkpoint(tmp_path, interrupt_at, monke
         before_iterations.append((acting, int(adam["state"][0]["step"]), adam["param_groups"][0]["lr"]))
         return train_once(algorithm)
 
-    monkeypatch.setattr(experiment, "train_once", watched)
+    monkeypatch.setattr(trainer, "train_once", watched)
     assert cg.resume(tmp_path / "run")["steps"] == 160
     assert [row["steps"] for row in curve(tmp_path / "run")] == [40, 80, 120, 160]
     (weights, updates, first_rate), (*_, second_rate) = before_iterations
@@ -133,7 +133,7 @@ def test_a_run_from_a_file_resumes(config_file, coopgym, tmp_path, interrupt_at,
 
 
 def test_divergence_keeps_the_last_good_policy(config_file, tmp_path, monkeypatch):
-    train_once = experiment.train_once
+    train_once = trainer.train_once
 
     def diverging(algorithm):
         if algorithm.iteration == 1:
@@ -142,7 +142,7 @@ def test_divergence_keeps_the_last_good_policy(config_file, tmp_path, monkeypatc
             algorithm.set_state({"learner_group": {"learner": {"rl_module": weights}}})
         return train_once(algorithm)
 
-    monkeypatch.setattr(experiment, "train_once", diverging)
+    monkeypatch.setattr(trainer, "train_once", diverging)
     with pytest.raises(cg.DivergedError):
         run_config(config_file(stop={"training_iteration": 3}), tmp_path / "run")
     assert np.isfinite(cg.load_policy(tmp_path / "run").actor.biases[-1]).all()
