@@ -18,7 +18,7 @@ from coopetition_gym.training.devices import check_device, one_torch_thread
 from coopetition_gym.training.job import Job
 from coopetition_gym.training.options import LearnerOptions, PPOOptions
 from coopetition_gym.training.runner import resume, train
-from coopgym_core import CoopgymError, InputError, OrderError, PluginError, plugins
+from coopgym_core import CoopgymError, InputError, OrderError, PluginError, Policy, plugins
 
 if TYPE_CHECKING:
     from coopetition_gym.analysis.behavioural_audit import audit
@@ -59,6 +59,7 @@ __all__ = [
     "PPOOptions",
     "PlayStatistics",
     "PluginError",
+    "Policy",
     "TrainedPolicy",
     "adapt",
     "as_policy",
@@ -96,6 +97,10 @@ def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 plugins.installed()  # Registers the ids with Gymnasium and PettingZoo.

@@ -112,3 +112,10 @@ def test_rendering(capsys):
     before, after = shown["rgb_array"]
     assert (after.dtype, after.shape[2]) == (np.uint8, 3)
     assert (before != after).any()
+
+
+def test_completion_shows_the_public_api_and_nothing_else():
+    shown = [name for name in dir(cg) if not name.startswith("__")]
+    assert {"evaluate", "run", "solve", "benchmark", "Policy"} <= set(shown)
+    assert shown == sorted(cg.__all__)
+    assert isinstance(cg.make_policy("random"), cg.Policy)
