@@ -7,7 +7,7 @@ import numpy as np
 
 from coopetition_gym.analysis.episodes import Simulation, chunks_of, seeds_to_play
 from coopetition_gym.batch.seating import Pools, placements_of
-from coopetition_gym.catalogue.listing import values_in_force
+from coopetition_gym.catalogue.in_force import values_in_force
 from coopetition_gym.catalogue.sources import as_record
 from coopetition_gym.policies.trained import TrainedPolicy
 from coopgym_core import Array, Description, Environment, Policy, View
@@ -66,12 +66,10 @@ def setting_of(environment: Environment, policies: Iterable[Policy] = ()) -> dic
     differences = []
     for policy in stored:
         then = {"env_id": policy.training.get("env_id"), **policy.training.get("settings", {})}
-        # A run from before a keyword existed was trained without what that keyword turns on.
-        then = {"action_noise": 0.0, "observation_noise": 0.0} | then
         differences += [
             {"policy": str(policy), "keyword": name, "in_training": then[name], "here": value}
             for name, value in now.items()
-            if name in then and not _same(then[name], value)
+            if name in then and then[name] != value
         ]
     return {
         **as_record(environment),
@@ -79,8 +77,3 @@ def setting_of(environment: Environment, policies: Iterable[Policy] = ()) -> dic
         "differs_from_training": differences,
         "unfinished": [str(policy) for policy in stored if policy.training.get("status") == "unfinished"],
     }
-
-
-def _same(stored: Any, value: Any) -> bool:
-    """JSON has lists where the settings have tuples."""
-    return bool(np.array_equal(np.array(stored, dtype=object), np.array(value, dtype=object)))

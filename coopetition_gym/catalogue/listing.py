@@ -3,12 +3,10 @@
 import inspect
 from typing import Any
 
-import numpy as np
-
+from coopetition_gym.catalogue.in_force import values_in_force as values_in_force
 from coopetition_gym.catalogue.sources import Source, configure
 from coopgym_core import Environment, View, plugins, unknown
 from coopgym_core.games.derived_info import derived_infos_of
-from coopgym_core.settings.keywords import plain
 from coopgym_core.state.views import OBSERVATIONS
 
 
@@ -95,11 +93,6 @@ def describe(env_id: Source, **keywords: Any) -> dict[str, Any]:
     }
 
 
-def values_in_force(environment: Environment) -> dict[str, Any]:
-    """Every keyword's value, given or not, as JSON values."""
-    return {name: _shortest(getattr(environment, name)) for name in environment.keywords()}
-
-
 def about(model: type[Any]) -> str:
     return inspect.cleandoc(model.__doc__ or "")
 
@@ -107,11 +100,3 @@ def about(model: type[Any]) -> str:
 def abridged(value: Any, width: int = 60) -> str:
     text = f"{value:g}" if isinstance(value, float) else str(value)
     return text if len(text) <= width else text[: width - 1] + "…"
-
-
-def _shortest(value: Any) -> Any:
-    """One number in place of a vector or a matrix, where that means the same."""
-    if isinstance(value, np.ndarray):
-        entries = value[~np.eye(len(value), dtype=bool)] if value.ndim == 2 else value
-        value = (entries[0] if (entries == entries[0]).all() else value).round(12)
-    return plain(value)

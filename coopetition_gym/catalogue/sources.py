@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from coopetition_gym.files.storage import read_json
+from coopetition_gym.catalogue.in_force import as_configured
+from coopetition_gym.files.run_config import RunConfig
 from coopgym_core import Environment, InputError, environment_class, plugins
 from coopgym_core.host.registry import find_id
 
@@ -38,7 +39,7 @@ def _open(source: Source) -> tuple[type[Environment], dict[str, Any]]:
     if isinstance(source, str) and find_id(name):
         return environment_class(name), {}
     if name and path.is_dir():
-        return _open_run(path / "config.json")
+        return _open(environment_of_run(path))
     if path.is_file() or path.suffix.lower() in (".yaml", ".yml"):
         from coopetition_gym.scenarios import read_scenario
 
@@ -46,32 +47,22 @@ def _open(source: Source) -> tuple[type[Environment], dict[str, Any]]:
     return environment_class(name), {}
 
 
-def _open_run(file: Path) -> tuple[type[Environment], dict[str, Any]]:
-    config = read_json(file, "env_id", "params")
-    if not isinstance(config["params"], dict) or not isinstance(config["env_id"], str):
-        raise InputError(f"{file} is damaged: it needs an env_id and its params.")
-    environment = from_record(config, f"The run {file.parent}")
-    return type(environment), environment.given()
-
-
 def as_record(environment: Environment) -> dict[str, Any]:
-    """JSON values from which `from_record` finds the environment again."""
+    """The JSON values by which a result or a run names its game."""
     record = {"env_id": environment.id, "params": environment.given()}
     return record if is_installed(type(environment)) else record | {"env_class": _full_name(type(environment))}
 
 
-def from_record(record: Mapping[str, Any], owner: str) -> Environment:
-    """The environment that `as_record` described. Errors name `owner`."""
-    env_id, defined_as = record["env_id"], record.get("env_class")
-    known = env_id in plugins.names("environment")
-    if defined_as and not (known and _full_name(environment_class(env_id)) == defined_as):
+def environment_of_run(run: Path) -> Environment:
+    """The game as it was configured for a run."""
+    config = RunConfig.read(run)
+    known = config.env_id in plugins.names("environment")
+    if config.env_class and not (known and _full_name(environment_class(config.env_id)) == config.env_class):
         raise InputError(
-            f"{owner} is of {env_id}, whose class {defined_as} is not part of an installed plugin, so it cannot be "
-            "found again. Pass that class as the environment, or install it as a plugin."
+            f"The run {run} is of {config.env_id}, whose class {config.env_class} is not part of an installed plugin, "
+            "so it cannot be found again. Pass that class as the environment, or install it as a plugin."
         )
-    model: type[Environment] = environment_class(env_id)
-    without_effect = model.shadowed(record["params"])  # Format 1 could store such keywords.
-    return model.configure(**{name: value for name, value in record["params"].items() if name not in without_effect})
+    return as_configured(environment_class(config.env_id).configure(**config.params), config.settings)
 
 
 def is_installed(model: type[Environment]) -> bool:

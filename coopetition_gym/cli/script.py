@@ -30,7 +30,7 @@ def run_script(
     """
     about = (sys.modules[learn.__module__].__doc__ or "").partition("\n")[0]
     given = _parser(about, options, algorithms).parse_args()
-    flags = [f"{name}={getattr(given, name)}" for name in options.model_fields if getattr(given, name) is not None]
+    flags = [f"{name}={getattr(given, name)}" for name in options.keywords() if getattr(given, name) is not None]
     with plain_errors(), interruptible(NOTHING_SAVED):
         script = Path(sys.argv[0])
         trainer = read_trainer(script, learn) if script.is_file() else Trainer(script.stem, learn)
@@ -67,7 +67,8 @@ def _parser(about: str, options: type[Keywords], algorithms: tuple[str, ...]) ->
     parser.add_argument("--seed", type=int, help="(default: 0)")
     parser.add_argument("--out", help="A new folder for the run.")
     parser.add_argument("--resume", metavar="DIR", help="An unfinished run to continue.")
-    for name, field in options.model_fields.items():
+    for name in options.keywords():
+        field = options.model_fields[name]
         text = f"{field.description} (default: {field.default})".replace("%", "%%")
         bare: dict[str, Any] = {"nargs": "?", "const": "true"} if field.annotation is bool else {}
         parser.add_argument(f"--{name.replace('_', '-')}", metavar="VALUE", help=text, **bare)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from coopetition_gym.files.run_config import RunConfig
 from coopetition_gym.files.storage import StrPath, read_json, write_file, write_json
 from coopetition_gym.policies.networks import Networks
 from coopetition_gym.policies.onnx_model import OnnxModel
@@ -50,7 +51,7 @@ def load_policy(run: StrPath) -> TrainedPolicy:
     """
     folder = Path(run)
     about = read_json(folder / "policy.json", "agents")
-    training = read_json(folder / "config.json") if (folder / "config.json").exists() else None
+    training = RunConfig.read(folder).entries() if RunConfig.exists_in(folder) else None
     try:
         with (folder / "policy.npz").open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             bounds = Bounds(*(arrays[name] for name in Bounds.__dataclass_fields__))

@@ -64,14 +64,10 @@ def _configure(scenario: Scenario, folder: Path) -> Environment:
     keywords |= {name: _in_order(name, keywords[name], roster) for name in by_name}
     if scenario.dependencies is not None:
         keywords["interdependence"] = read_dependencies(folder / scenario.dependencies, roster.names)
-    for name, shadow in model.shadowed(keywords).items():  # Format 1 accepts both, and such files must still open.
+    for name, shadow in model.shadowed(keywords).items():
         warnings.warn(f"The scenario's {name} has no effect, as it also sets {shadow}.", stacklevel=2)
-    return model.configure(**_effective(model, keywords))
-
-
-def _effective(model: type[Environment], keywords: Mapping[str, Any]) -> dict[str, Any]:
-    without_effect = model.shadowed(keywords)
-    return {name: value for name, value in keywords.items() if name not in without_effect}
+        del keywords[name]
+    return model.configure(**keywords)
 
 
 def _agent_names(model: type[Environment], keywords: Mapping[str, Any]) -> tuple[str, ...]:

@@ -1,32 +1,35 @@
 """A run's folder. It is written in place, by one process at a time, and `config.json` says whether it has finished."""
 
+import errno
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import filelock
 
+from coopetition_gym.files.run_config import RunConfig
 from coopetition_gym.files.storage import read_json, write_json
 from coopgym_core import InputError
 
 LOCK, CHECKPOINT = ".lock", "checkpoint.npz"
 LONGEST_WAIT = 120
 """The seconds to wait for a process that is ending to leave a folder."""
-FINISHED, UNFINISHED = "finished", "unfinished"
+FINISHED: Final = "finished"
+UNFINISHED: Final = "unfinished"
 
 
 class RunFolder:
     """The folder, with what its `config.json` holds or is to hold."""
 
-    def __init__(self, path: Path, config: dict[str, Any]) -> None:
-        self.path, self.config = path, config
-        self.checkpoint = path / CHECKPOINT
+    config: RunConfig
 
-    def write_config(self, **changes: Any) -> None:
-        self.config |= changes
-        write_json(self.path / "config.json", self.config)
+    def __init__(self, path: Path, _unused: Any = None) -> None:
+        self.path, self.checkpoint = path, path / CHECKPOINT
+
+    def write_config(self) -> None:
+        self.config.write(self.path)
 
     def write_curve(self, rows: list[dict[str, float]]) -> None:
         write_json(self.path / "learning_curve.json", {"rows": rows})
@@ -40,8 +43,8 @@ class RunFolder:
 
 
 def status_of(run: Path) -> str | None:
-    """None if this is no run. Format 1 records no status, as it stored only finished runs."""
-    return read_json(run / "config.json").get("status", FINISHED) if (run / "config.json").is_file() else None
+    """None if this is no run."""
+    return RunConfig.read(run).status if RunConfig.exists_in(run) else None
 
 
 def is_unfinished(run: Path) -> bool:
@@ -62,6 +65,13 @@ def locked(folder: Path, patience: float = 0) -> Iterator[None]:
         lock.acquire()
     except filelock.Timeout:
         raise InputError(f"Another process is writing to {folder}. Wait for it to end, or stop it.") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.ENOTSUP):
+            raise
+        raise InputError(
+            f"The file system of {folder} cannot lock files, so two processes could overwrite each other's work there. "
+            "Use a folder on another disk, such as a local one, and move it when it is done."
+        ) from None
     try:
         yield
     finally:
@@ -77,7 +87,7 @@ def new_run(path: Path) -> Iterator[RunFolder]:
     path.mkdir(parents=True, exist_ok=True)
     with locked(path):
         _refuse_taken(path)  # Another process may have come and gone since the first look.
-        run = RunFolder(path, {})
+        run = RunFolder(path)
         try:
             yield run
         except BaseException:
@@ -97,8 +107,9 @@ def unfinished_run(path: Path) -> Iterator[RunFolder]:
         _refuse_finished(path)
         for leftover in path.glob(".*.partial"):  # A process was killed while it wrote this.
             leftover.unlink()
-        required = ("env_id", "params", "trainer", "algo", "options", "given_options", "shaping", "steps", "seed")
-        yield RunFolder(path, read_json(path / "config.json", *required))
+        run = RunFolder(path)
+        run.config = RunConfig.read(path)
+        yield run
 
 
 def _refuse_taken(path: Path) -> None:
@@ -111,7 +122,7 @@ def _refuse_taken(path: Path) -> None:
 
 
 def _refuse_finished(path: Path) -> None:
-    if read_json(path / "config.json").get("status") != UNFINISHED:
+    if RunConfig.read(path).status == FINISHED:
         raise InputError(f"The run {path} has finished, so there is nothing to resume.")
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from coopetition_gym.apis.factories import adapt
 from coopetition_gym.batch.seating import Pools
 from coopetition_gym.batch.statistics import PlayStatistics
+from coopetition_gym.catalogue.in_force import changed_since
 from coopetition_gym.policies.export import DivergedError, as_trained
 from coopetition_gym.policies.functions import as_policy, is_module
 from coopetition_gym.policies.stored import save_policy
@@ -70,6 +71,8 @@ class Job:
     steps: int | None
     seed: int
     run: RunFolder
+    kept_options: dict[str, Any] = field(default_factory=dict)
+    changed_options: list[str] = field(default_factory=list)
     checkpoint_every: float | None = None
     listeners: list[Callable[[Row], None]] = field(default_factory=list)
     checkpoint_listeners: list[Callable[[], None]] = field(default_factory=list)
@@ -112,7 +115,7 @@ class Job:
         return self.wanted_shaping
 
     def configure(self, model: type[OptionsT]) -> OptionsT:
-        """Check the user's options. The run records them with their defaults.
+        """Check the user's options. The run records them with their defaults, and keeps those if it is resumed.
 
         Args:
             model: The trainer's options, as a subclass of `coopgym_core.Keywords`.
@@ -120,8 +123,10 @@ class Job:
         Returns:
             An instance of it.
         """
-        options = model.parse(self.options, self.algo)
-        self.options, self._configured = options.model_dump(mode="json", exclude=set(model.without)), True
+        in_force = model.parse(self.options, self.algo).model_dump(mode="json", exclude=set(model.without))
+        kept = changed_since(self.kept_options, in_force)
+        options = model.parse(self.options | kept, self.algo)
+        self.options, self._configured = in_force | kept, True
         return options
 
     def adapt(self, adapter: str, **options: Any) -> Any:
@@ -175,6 +180,7 @@ class Job:
                 raise DivergedError(f"Training diverged: {name} is {value} after {steps:,} steps.")
         if not self.has_reported:
             self._refuse_unused_shaping()
+            self._refuse_other_iterations(steps)
             self.has_reported = True
             self.record()
         self.curve.append({"steps": int(steps), "seconds": self._seconds(), **row})
@@ -245,7 +251,15 @@ class Job:
         """Write `config.json`, now that the trainer has settled its options."""
         if not self._configured:
             self.configure(Keywords)
-        self.run.write_config(options=self.options, steps=self.steps)
+        self.run.config.options, self.run.config.steps = self.options, self.steps
+        self.run.write_config()
+
+    def _refuse_other_iterations(self, steps: int) -> None:
+        """A trainer that counts iterations loses its place in the run if a new option changes their length."""
+        lengths = {row["steps"] / count for count, row in enumerate(self.curve, start=1)}
+        length_now = steps / (len(self.curve) + 1)
+        if self.changed_options and len(lengths) == 1 and length_now.is_integer() and length_now not in lengths:
+            raise InputError(f"Its iterations have {lengths.pop():,.0f} rounds, and not {length_now:,.0f}.")
 
     def _refuse_unused_shaping(self) -> None:
         if self.wanted_shaping is not None and not self._shaping_was_read:

@@ -1,5 +1,6 @@
 """Follows a job as it reports: a progress bar, and TensorBoard logs. Neither can end a run by failing."""
 
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from tensorboardX import SummaryWriter
 from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.proto.summary_pb2 import Summary
@@ -44,6 +46,8 @@ class TensorBoardLog:
         try:
             if self._writer is None:
                 self.folder.mkdir(exist_ok=True)
+                if "wandb" in sys.modules:  # It follows only a folder in which it has seen this writer opened.
+                    SummaryWriter(self.folder).close()
                 earlier_files = len(list(self.folder.iterdir()))
                 self._writer = EventsWriter(str(self.folder / "events"), f".{earlier_files}")
                 # This tells TensorBoard to forget what an interrupted run logged after its last checkpoint.
@@ -64,7 +68,7 @@ class TensorBoardLog:
 def monitored(job: Job, progress: bool) -> Iterator[Callable[[str], None]]:
     """Yields a function that shows what is being done after training."""
     log, bar = TensorBoardLog(job.folder / "tensorboard"), progress_bar(progress)
-    task = bar.add_task(f"{job.env_id} {label_of(job.run.config['trainer'], job.algo)}", total=None, status="")
+    task = bar.add_task(f"{job.env_id} {label_of(job.run.config.trainer, job.algo)}", total=None, status="")
 
     def follow(row: Row) -> None:
         log.write(row)

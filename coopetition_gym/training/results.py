@@ -28,7 +28,7 @@ def score(job: Job, brief: bool, progress: Callable[[str], object]) -> dict[str,
     steps, seconds = (job.curve[-1]["steps"], job.curve[-1]["seconds"]) if job.curve else (0, 0.0)
     return {
         **card,
-        **{key: job.run.config[key] for key in ("trainer", "algo", "shaping", "seed")},
+        **job.run.config.model_dump(include={"trainer", "algo", "shaping", "seed"}),
         "steps": steps,
         "seconds": seconds,
         "steps_per_second": steps / seconds if steps else 0.0,

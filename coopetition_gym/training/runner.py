@@ -1,7 +1,6 @@
 """Starts and resumes runs of training."""
 
 import platform
-import tempfile
 import time
 from collections.abc import Callable, Mapping
 from importlib import metadata
@@ -10,13 +9,15 @@ from typing import Annotated, Any
 
 import pydantic
 
-from coopetition_gym.batch.seating import free_agents
+from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.batch.shaping import ShapingSource, make_shaping
-from coopetition_gym.catalogue.listing import values_in_force
-from coopetition_gym.catalogue.sources import Source, as_record, configure, flat_id, from_record
+from coopetition_gym.catalogue.in_force import as_configured, values_in_force
+from coopetition_gym.catalogue.sources import Source, as_record, configure, environment_of_run, flat_id
+from coopetition_gym.catalogue.specs import from_stored_spec, matches_stored_spec, stored_spec
+from coopetition_gym.files.run_config import NOT_STORED, RunConfig
 from coopetition_gym.files.storage import StrPath, unused_path
 from coopetition_gym.policies.lookup import resolve_partners
-from coopetition_gym.policies.partners import NOT_STORED, load_partners, save_partners
+from coopetition_gym.policies.partners import are_partners_of, load_partners, save_partners
 from coopetition_gym.training.folder import UNFINISHED, RunFolder, new_run, unfinished_run
 from coopetition_gym.training.job import Job
 from coopetition_gym.training.stages import Watchers, carry_out
@@ -28,7 +29,8 @@ from coopetition_gym.training.trainers import (
     recorded_trainer,
     trainer_record,
 )
-from coopgym_core import CoopgymError, Environment, InputError, Keywords, Shaping, plugins
+from coopgym_core import Environment, InputError, Keywords, Shaping
+from coopgym_core.settings.keywords import options_of
 
 RECORDED_PACKAGES = (
     "coopetition-gym", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "ray", "torchrl", "stable-baselines3",
@@ -91,19 +93,22 @@ def train(
     name = "-".join([flat_id(environment.id), *label_of(trainer.name, algo).split(), f"seed{seed}"])
 
     with new_run(unused_path(Path("runs"), name) if out is None else Path(out)) as run:
-        run.config = {
-            "status": UNFINISHED,
+        run.config = RunConfig(
+            status=UNFINISHED,
             **as_record(environment),
-            "settings": values_in_force(environment),
-            "partners": save_partners(pools, run.path),
-            "shaping": _shaping_record(chosen_shaping),
+            settings=values_in_force(environment),
+            **save_partners(pools, run.path),
+            shaping=stored_spec("shaping", chosen_shaping) if chosen_shaping else None,
+            shaping_options=options_of(chosen_shaping) if chosen_shaping else {},
             **trainer_record(trainer, run.path),
-            "algo": algo,
-            "given_options": list(options or {}),
-            "seed": budget.seed,
-            "created": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-            "versions": _versions(),
-        }
+            algo=algo,
+            given_options=list(options or {}),
+            options={},
+            steps=budget.steps,
+            seed=budget.seed,
+            created=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            versions=_versions(),
+        )
         job = Job(
             environment=environment,
             partners=pools,
@@ -150,81 +155,94 @@ def resume(
         >>> result = resume("my-run")  # doctest: +SKIP
     """
     with unfinished_run(Path(run)) as folder:
-        config = folder.config
-        chosen = recorded_trainer(config, folder.path) if trainer is None else find_trainer(trainer)
-        _require_same(folder, "trainer", chosen.name)
+        config, changes = folder.config, dict(options or {})
+        chosen = recorded_trainer(config.entries(), folder.path) if trainer is None else find_trainer(trainer)
+        _require_same(folder, "trainer", config.trainer, chosen.name)
         game = _environment_again(folder, environment)
-        pools = resolve_partners(load_partners(folder.path) if partners is None else partners, game)
-        if partners is not None:
-            with tempfile.TemporaryDirectory() as scratch:
-                _require_same(folder, "partners", save_partners(pools, Path(scratch)))
-        budget = {"steps": config["steps"], "seed": config["seed"], "checkpoint_every": checkpoint_every}
-        first_options = {name: value for name, value in config["options"].items() if name in config["given_options"]}
+        pools = _partners_again(folder, partners, game)
+        budget = {"steps": config.steps, "seed": config.seed, "checkpoint_every": checkpoint_every}
         job = Job(
             environment=game,
             partners=pools,
             agents=free_agents(game, pools),
             wanted_shaping=_shaping_again(folder, shaping),
-            algo=config["algo"],
-            options=first_options | dict(options or {}),
+            algo=config.algo,
+            options={name: value for name, value in config.options.items() if name in config.given_options} | changes,
+            kept_options={name: value for name, value in config.options.items() if name not in changes},
+            changed_options=list(changes),
             run=folder,
             **Budget.parse(budget, "resume").model_dump(),
         )
-        config |= trainer_record(chosen, folder.path) | {"given_options": list(job.options)}
-        if options:
-            return _with_other_options(job, chosen.load(), options, progress)
-        return carry_out(job, chosen.load(), progress)
+        config.given_options = list(job.options)
+        folder.config = config.model_copy(update=trainer_record(chosen, folder.path))
+        return carry_out(job, _with_other_options(job, chosen.load()) if changes else chosen.load(), progress)
 
 
-def _with_other_options(
-    job: Job, learn: Callable[[Job], Any], options: Mapping[str, Any], progress: bool | Watchers
-) -> dict[str, Any]:
-    config, names = job.run.config, ", ".join(options)
-    if config.get("trained"):
+def _with_other_options(job: Job, learn: Callable[[Job], Any]) -> Callable[[Job], Any]:
+    """The trainer, with an error that names the changed options if it cannot go on from its checkpoint."""
+    config, names = job.run.config, ", ".join(job.changed_options)
+    if config.trained:
         raise InputError(f"The run {job.folder} has only to be scored, so it is too late to change {names}.")
-    earlier = {name: config["options"].get(name) for name in options}
-    config["earlier_options"] = [*config.get("earlier_options", ()), earlier]
-    try:
-        return carry_out(job, learn, progress)
-    except (RuntimeError, ValueError, LookupError) as error:
-        if job.has_reported or isinstance(error, CoopgymError):
-            raise
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"The checkpoint in {job.folder} does not fit the new value of {names}: {cause}") from error
+    config.earlier_options.append({name: config.options.get(name) for name in job.changed_options})
+    misfit = f"The checkpoint in {job.folder} does not fit the new value of {names}."
+
+    def learn_on(job: Job) -> Any:
+        try:
+            learned = learn(job)
+        except (RuntimeError, ValueError, LookupError) as error:
+            if job.has_reported or not job.curve:
+                raise
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"{misfit} {cause}") from error
+        if job.curve and not job.has_reported and job.curve[-1]["steps"] < (job.steps or 0):
+            raise InputError(f"{misfit} Training would end at once, after {job.curve[-1]['steps']:,} steps.")
+        return learned
+
+    return learn_on
 
 
-def _require_same(folder: RunFolder, key: str, value: Any) -> None:
-    if value != folder.config[key]:
-        raise InputError(f"The run {folder.path} began with the {key} {folder.config[key]}, and not {value}.")
+def _require_same(folder: RunFolder, what: str, then: Any, now: Any) -> None:
+    if now != then:
+        raise InputError(f"The run {folder.path} began with the {what} {then}, and not {now}.")
 
 
 def _environment_again(folder: RunFolder, source: Source | None) -> Environment:
     if source is None:
-        return from_record(folder.config, f"The run {folder.path}")
-    environment = configure(source, folder.config["params"])
-    _require_same(folder, "env_id", environment.id)
-    _require_same(folder, "params", environment.given())
-    return environment
+        return environment_of_run(folder.path)
+    environment = configure(source, folder.config.params)
+    _require_same(folder, "env_id", folder.config.env_id, environment.id)
+    _require_same(folder, "params", folder.config.params, environment.given())
+    return as_configured(environment, folder.config.settings)
 
 
-def _shaping_record(shaping: Shaping | None) -> str | None:
-    if shaping is None:
-        return None
-    return str(shaping) if plugins.offers("shaping", shaping.name, type(shaping)) else f"{NOT_STORED}{shaping}"
+def _partners_again(folder: RunFolder, source: Any, environment: Environment) -> Pools:
+    if source is None:
+        return resolve_partners(load_partners(folder.path), environment)
+    config, pools = folder.config, resolve_partners(source, environment)
+    if not are_partners_of(folder.path, pools):
+        raise InputError(
+            f"The run {folder.path} began with the partners {config.partners} and their options "
+            f"{config.partner_options}. These are others."
+        )
+    return pools
 
 
 def _shaping_again(folder: RunFolder, source: ShapingSource | None) -> Shaping | None:
-    recorded = folder.config["shaping"]
+    spec, options = folder.config.shaping, folder.config.shaping_options
     if source is not None:
         shaping = make_shaping(source)
-        _require_same(folder, "shaping", _shaping_record(shaping))
+        if spec is None or not matches_stored_spec(shaping, spec, options):
+            raise InputError(
+                f"The run {folder.path} began with the shaping {spec} and its options {options}, and not with "
+                f"{shaping} and {options_of(shaping)}."
+            )
         return shaping
-    if recorded and recorded.startswith(NOT_STORED):
+    if spec and spec.startswith(NOT_STORED):
         raise InputError(
-            f"The run {folder.path} was shaped by {recorded.removeprefix(NOT_STORED)}, which a folder cannot hold. "
+            f"The run {folder.path} was shaped by {spec.removeprefix(NOT_STORED)}, which a folder cannot hold. "
             "Pass it again, as in cg.resume(folder, shaping=...)."
         )
-    return make_shaping(recorded) if recorded else None
+    return from_stored_spec("shaping", spec, options) if spec else None
 
 
 def _versions() -> dict[str, str]:

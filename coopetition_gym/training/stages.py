@@ -37,11 +37,11 @@ class Watchers:
 def carry_out(job: Job, learn: Callable[[Job], Any], progress: bool | Watchers) -> dict[str, Any]:
     """Train and score. Returns the run's `result.json`, with its path under "folder"."""
     run, watchers = job.run, progress if isinstance(progress, Watchers) else Watchers()
-    run.config.pop("cause", None)
+    run.config.cause = None
     job.checkpoint_listeners.append(watchers.on_checkpoint)
     with forgiving_output(), handling_stop_signals(job.stop.handle):
         with _keeping_work(job), MONITORS.load()(job, progress is True) as show_status:
-            if run.config.get("trained"):
+            if run.config.trained:
                 job.curve = run.read_curve()
             else:
                 _train(job, learn)
@@ -49,8 +49,8 @@ def carry_out(job: Job, learn: Callable[[Job], Any], progress: bool | Watchers) 
             job.stop.raise_if_pending()
             result = score(job, watchers.brief, show_status)
             write_json(job.folder / "result.json", result)
-            del run.config["trained"]
-            run.write_config(status=FINISHED)
+            run.config.status, run.config.trained = FINISHED, False
+            run.write_config()
         for name in (CHECKPOINT, LOCK):
             with suppress(OSError):
                 (job.folder / name).unlink()
@@ -74,7 +74,8 @@ def _train(job: Job, learn: Callable[[Job], Any]) -> None:
         raise
     job.stop.can_wait = True
     job.save(learned)
-    job.run.write_config(trained=True)
+    job.run.config.trained = True
+    job.run.write_config()
 
 
 @contextmanager
@@ -87,7 +88,8 @@ def _keeping_work(job: Job) -> Iterator[None]:
         with suppress(OSError):  # The disk may be the cause.
             if job.curve and job.has_reported:
                 job.run.write_curve(job.curve)
-                job.run.write_config(cause=_cause(error))
+                job.run.config.cause = _cause(error)
+                job.run.write_config()
         if isinstance(error, OSError) and error.errno in DISK_ERRORS and error.filename is None:
             error.filename = str(job.folder)  # A framework failed to write its own checkpoint.
         if job.run.holds_work():

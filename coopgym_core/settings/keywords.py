@@ -1,12 +1,16 @@
 """Validated keywords: their types, and the base of every model that takes some."""
 
+import json
+import re
 import reprlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pydantic
 from pydantic import Discriminator, Tag
+from pydantic_core import to_jsonable_python
 
 from coopgym_core.errors import InputError, KeywordError, suggestion
 
@@ -103,7 +107,7 @@ class Keywords(pydantic.BaseModel):
 
 
 class Named(Keywords):
-    """Something that users can write as `name:option=value,option=value`."""
+    """Something that users can write as `name:option=value,option=value`, with a list or a mapping as JSON."""
 
     name: ClassVar[str]
     """A class that sets none is named after itself."""
@@ -116,9 +120,26 @@ class Named(Keywords):
             cls.name = cls.__name__
 
     def __str__(self) -> str:
-        values = {name: getattr(self, name) for name in self.keywords() if name in self.model_fields_set}
-        options = [f"{name}={value}" for name, value in values.items() if isinstance(value, str | int | float)]
-        return f"{self.name}:{','.join(options)}" if options else self.name
+        given = {name: value for name, value in options_of(self).items() if name in self.model_fields_set}
+        options = ",".join(f"{name}={_as_text(value)}" for name, value in given.items())
+        return f"{self.name}:{options}" if options else self.name
+
+
+def options_of(named: Named) -> dict[str, Any]:
+    """Its options in force, as JSON values. Those that JSON cannot hold, such as a function, are left out."""
+    options = {}
+    for name in named.keywords():
+        with suppress(AttributeError, TypeError, ValueError):
+            options[name] = json.loads(json.dumps(getattr(named, name), allow_nan=False, default=to_jsonable_python))
+    return options
+
+
+def _as_text(value: Any) -> str:
+    """Numbers and words are written as they are. Everything else is JSON, so that it can be read back."""
+    is_word = isinstance(value, str) and value == value.strip() != "null" and not re.search(r'[,="\[{]', value)
+    if is_word or isinstance(value, int | float):
+        return str(value)
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
 def refuse_booleans_as_numbers(given: Any, validated: Any) -> Any:

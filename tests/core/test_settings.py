@@ -116,9 +116,9 @@ def test_keywords_that_both_matter_can_be_given_together():
 
 def test_stored_files_with_an_overridden_keyword_still_open(tmp_path):
     params = {"endowment": 10, "endowments": 20}
-    (tmp_path / "config.json").write_text(
-        json.dumps({"format_version": 1, "env_id": "PublicGoods-v0", "params": params})
-    )
+    config = json.loads((Path(__file__).parents[1] / "stored/run-1/config.json").read_text())
+    changes = {"env_id": "PublicGoods-v0", "params": params, "settings": params}
+    (tmp_path / "config.json").write_text(json.dumps(config | changes))
     assert set(cg.make(tmp_path).endowments) == {20}
     (tmp_path / "team.yaml").write_text(f"base: PublicGoods-v0\nparameters: {json.dumps(params)}")
     with pytest.warns(UserWarning, match="endowment has no effect"):

@@ -1,5 +1,7 @@
 """Whatever ends a run early, its folder keeps the last good policy and the curve, and the run can go on."""
 
+import errno
+import fcntl
 import os
 import pty
 import resource
@@ -15,7 +17,8 @@ import pytest
 import coopetition_gym as cg
 import toy_trainer
 from adapter_checks import read
-from coopgym_core import Trainer, environment_class
+from coopgym_core import Policy, Shaping, Trainer, environment_class, plugins
+from coopgym_core.host.registry import Plugin
 
 GAME, SHORT = "SLCD-v0", {"max_steps": 5}
 TOY = Path(toy_trainer.__file__)
@@ -48,6 +51,23 @@ def usual_signals():
 def trap(tmp_path):
     (tmp_path / "trap").touch()
     return tmp_path / "trap"
+
+
+@pytest.fixture
+def install():
+    """Offers a class as a plugin would. One that takes the name of an earlier one stands for a new release."""
+    plugin = Plugin("under-test", "tests 0")
+    plugins.installed().append(plugin)
+    yield lambda kind, model: plugin.offers.update({kind: {model.name: model}})
+    plugins.installed().remove(plugin)
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """The jobs that have been started, in order."""
+    started, start = [], cg.Job.start
+    monkeypatch.setattr(cg.Job, "start", lambda job, **steps: started.append(job) or start(job, **steps))
+    return started
 
 
 def train(out, trainer=TOY, game=GAME, **keywords):
@@ -143,6 +163,124 @@ def test_an_option_that_does_not_fit_the_checkpoint_gets_a_message(tmp_path, mon
             train(tmp_path, "cleanrl", options={"num_games": 4, "hidden": 4})
     with pytest.raises(cg.InputError, match="does not fit the new value of hidden"):
         cg.resume(tmp_path, options={"hidden": 8})
+
+
+@pytest.mark.parametrize(
+    ("option", "value"), [("rollout_steps", 64), ("rollout_steps", 32), ("rollout_steps", 4), ("num_games", 8)]
+)
+def test_an_option_that_changes_the_length_of_an_iteration_is_refused_by_name(option, value, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(cg.Job, "checkpoint_due", lambda job: len(job.curve) == 2)
+        patch.setattr("coopetition_gym.training.signals.StopRequest.raise_if_pending", press_ctrl_c)
+        with pytest.raises(KeyboardInterrupt):
+            train(tmp_path, "cleanrl", options={"num_games": 4, "hidden": 4}, steps=512)
+    before = read(tmp_path, "config.json"), curve(tmp_path)
+    with pytest.raises(cg.InputError, match=f"does not fit the new value of {option}"):
+        cg.resume(tmp_path, options={option: value})
+    assert (read(tmp_path, "config.json"), curve(tmp_path)) == before
+    cg.resume(tmp_path, options={"learning_rate": 1e-4})
+    assert [steps for steps, _ in curve(tmp_path)] == list(range(64, 513, 64))
+
+
+def test_a_run_keeps_its_options_when_a_default_of_its_trainer_changes(tmp_path, trap, monkeypatch, jobs):
+    run = interrupted(tmp_path / "run", trap, trainer=toy_trainer.train)
+
+    class LaterOptions(toy_trainer.Options):
+        action: float = 0.5
+        added: int = 3
+
+    monkeypatch.setattr(toy_trainer, "Options", LaterOptions)
+    cg.resume(run, toy_trainer.train)
+    for options in (jobs[-1].options, read(run, "config.json")["options"]):
+        assert (options["action"], options["added"]) == (0.0, 3)
+
+
+def test_a_run_keeps_its_game_when_a_default_of_the_game_changes(tmp_path, trap, register):
+    def release(**changed_defaults):
+        class Mine(environment_class(GAME)):
+            defaults = changed_defaults
+
+        return register(Mine)
+
+    run = interrupted(tmp_path / "run", trap, game=release())
+    release(gamma=0.1, endowments=[50, 70])
+    game = cg.make(run).environment
+    assert (game.gamma, game.endowments.tolist(), game.baselines.tolist()) == (0.65, [100, 100], [30, 30])
+    assert cg.make(run, gamma=0.2).environment.gamma == 0.2
+    cg.resume(run)
+    assert_as_if_uninterrupted(run)
+
+
+def test_a_run_keeps_its_partners_and_shaping_when_their_defaults_change(tmp_path, trap, install, jobs):
+    def release(default):
+        class Steady(Policy):
+            investment: float = default
+
+            def choose(self, seat):
+                return self.investment
+
+        class Scaled(Shaping):
+            factor: float = default
+
+        install("policy", Steady), install("shaping", Scaled)
+
+    release(40)
+    run = interrupted(tmp_path / "run", trap, partners="Steady", shaping="Scaled")
+    release(90)
+    assert cg.evaluate(run, run, brief=True)["mean_action"][1] == 40
+    for passed_again in ({"partners": "Steady"}, {"shaping": "Scaled"}):
+        with pytest.raises(cg.InputError, match=r"began with .*40"):
+            cg.resume(run, **passed_again)
+    assert cg.resume(run)["mean_action"][1] == 40
+    assert jobs[-1].shaping.factor == 40
+
+
+class Weighted(Shaping):
+    weights: tuple[float, ...] = (1, 1)
+    note: str | None = "none"
+    by_name: dict[str, int] = {}
+
+
+@pytest.mark.parametrize(
+    "options", [{"weights": (2, 0.5)}, {"note": None}, {"note": "a, b=[c]"}, {"note": "null"}, {"by_name": {"a": 1}}]
+)
+def test_a_shaping_is_resumed_whatever_its_options_hold(options, tmp_path, trap, install, jobs):
+    install("shaping", Weighted)
+    cg.resume(interrupted(tmp_path / "run", trap, shaping=Weighted(**options)))
+    assert jobs[-1].shaping == Weighted(**options)
+
+
+def test_a_policy_with_a_list_is_named_by_it_and_found_by_that_name(install):
+    class Script(Policy):
+        shares: list[float] = [0.5]
+        rounds: int = 1
+
+    install("policy", Script)
+    policy = Script(shares=[0.25, 1], rounds=2)
+    assert str(policy) == "Script:shares=[0.25,1.0],rounds=2"
+    assert cg.make_policy(str(policy)) == cg.make_policy("Script: [0.25, 1], rounds = 2") == policy
+    with pytest.raises(cg.InputError, match="not JSON"):
+        cg.make_policy("Script:shares=[0.25,1")
+
+
+def test_what_is_passed_again_must_be_what_the_run_began_with(tmp_path, trap):
+    for seed in (0, 1):
+        train(tmp_path / f"partner{seed}", seed=seed)
+    objects = {"partners": tmp_path / "partner0", "shaping": Weighted(weights=(2, 1))}
+    run = interrupted(tmp_path / "run", trap, **objects)
+    for name, other in {"partners": tmp_path / "partner1", "shaping": Weighted(weights=(1, 2))}.items():
+        with pytest.raises(cg.InputError, match=f"began with the {name}"):
+            cg.resume(run, **objects | {name: other})
+    assert cg.resume(run, **objects)["steps"] == 6
+
+
+def test_a_file_system_without_locks_gets_advice(tmp_path, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+    with pytest.raises(cg.InputError, match=r"cannot lock files.*another disk"):
+        train(tmp_path / "run")
 
 
 def test_a_trainer_that_asks_but_never_saves_is_stopped_all_the_same(tmp_path, trap, monkeypatch):
