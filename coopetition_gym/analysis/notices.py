@@ -11,7 +11,7 @@ def announce_calls(decisions: int, remedy: str) -> None:
     """Say what a person or a language model is about to be asked, before any of it is paid for."""
     if decisions:
         print(
-            f"The text policy will be asked for at most {decisions:,} decisions. An unclear reply is asked for once "
-            f"more, so that is at most {2 * decisions:,} calls. For fewer, use {remedy}.",
+            f"The text policy will be asked for at most {decisions:,} decisions. A model's unclear reply is asked "
+            f"for once more, so that is at most {2 * decisions:,} calls. For fewer, use {remedy}.",
             file=sys.stderr,
         )

@@ -1,18 +1,17 @@
 """A seat for a language model or a person, who reads a prompt and answers with a number."""
 
-import re
 import sys
 from collections.abc import Callable
+from numbers import Real
 
 import numpy as np
 
 from coopetition_gym.batch.wrappers import push_observation
 from coopetition_gym.policies.prompts import question_text, round_text, rules_text
+from coopetition_gym.policies.replies import read_action
 from coopgym_core import Array, Count, InputError, Policy, Seat
 
 HUMAN = "human"
-NUMBER = re.compile(r"(?<![\w.])([-+−]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(%?)", re.IGNORECASE)
-ACTION_LINE = re.compile(r"\baction\W*?[:=](.*)", re.IGNORECASE)
 
 
 class TextPolicy(Policy):
@@ -23,7 +22,8 @@ class TextPolicy(Policy):
     ask: Callable[[str], str]
     label: str
     rounds_shown: Count
-    repeat_rules: bool = True
+    is_person: bool = False
+    """A person remembers what was said before, and is asked until the reply is clear."""
 
     def __str__(self) -> str:
         return self.label
@@ -38,7 +38,7 @@ class TextPolicy(Policy):
         actions = np.tile(seat.description.per_axis("start")[seat.agents], (len(played), 1, 1))
         for game, place in np.argwhere(seat.playing).tolist():
             recent = past[game, place].reshape(-1, width)
-            parts = [rules_text(seat, place)] if self.repeat_rules or seat.starting[game] else []
+            parts = [rules_text(seat, place)] if seat.starting[game] or not self.is_person else []
             parts += [round_text(seat, game, place, int(played[game]), recent, total[game, place])]
             actions[game, place] = self._answer("\n\n".join([*parts, question_text(seat, place)]), seat, place)
         played += 1
@@ -46,40 +46,37 @@ class TextPolicy(Policy):
 
     def _answer(self, prompt: str, seat: Seat, place: int) -> Array:
         low, high = (seat.description.per_axis(bound)[seat.agents[place]] for bound in ("low", "high"))
-        reply = self.ask(prompt)
-        if (action := read_action(reply, low, high)) is not None:
-            return action
-        reminder = f"Your reply had no clear action within the range. {question_text(seat, place)}"
-        reply = self.ask(f"{prompt}\n\nYou replied: {reply}\n\n{reminder}" if self.repeat_rules else reminder)
-        if (action := read_action(reply, low, high)) is not None:
-            return action
-        raise InputError(
-            f"The policy {self} twice gave no clear action within the range. Its last reply was {reply!r}."
-        )
+        reminder = f"Your reply did not declare one action within the range. {question_text(seat, place)}"
+        reply, asked_again = self._reply_to(prompt), False
+        while (action := read_action(reply, low, high)) is None:
+            if asked_again and not self.is_person:
+                raise InputError(
+                    f"The policy {self} twice declared no action within the range. A reply must have a line that "
+                    f"starts with ACTION:, or be nothing but the number. The last one was {reply!r}."
+                )
+            reply = self._reply_to(reminder if self.is_person else f"{prompt}\n\nYou replied: {reply}\n\n{reminder}")
+            asked_again = True
+        return action
 
-
-def read_action(reply: object, low: Array, high: Array) -> Array | None:
-    """The numbers on the last ACTION line, or else in the whole reply, if there is just one for each axis.
-
-    A percentage is a share of the axis's range.
-    """
-    labelled = ACTION_LINE.findall(str(reply))
-    found = NUMBER.findall(labelled[-1] if labelled else str(reply))
-    if len(found) != len(low):
-        return None
-    numbers = np.array([float(number.replace("−", "-")) for number, _ in found])
-    action: Array = np.where([bool(percent) for _, percent in found], low + (high - low) * numbers / 100, numbers)
-    return action if ((low <= action) & (action <= high)).all() else None
+    def _reply_to(self, prompt: str) -> str:
+        reply: object = self.ask(prompt)
+        if not isinstance(reply, str | Real | None):  # Clients give None where a model declines to answer.
+            raise InputError(
+                f"The policy {self} needs its reply as a string, but `ask` returned a {type(reply).__name__} object. "
+                "Join a stream's pieces, await a coroutine, or take the text out of a client's response."
+            )
+        return str(reply).removeprefix(prompt)  # Some clients return the prompt too.
 
 
 def text_policy(ask: Callable[[str], str], *, name: str = "text", rounds_shown: int = 5) -> TextPolicy:
     """Make a policy that plays by text, such as a language model.
 
     Each prompt stands alone. It has the game's rules and one agent's own view and rewards, and nothing that is hidden
-    from that agent. A reply without a clear number in range is asked for once more, and then raises `InputError`.
+    from that agent. A reply declares its action with a line such as `ACTION: 55`, or by being nothing but the number.
+    One that declares none within the range is asked for once more, and then raises `InputError`.
 
     Args:
-        ask: It takes a prompt and returns the reply. It is called once for each decision of each agent.
+        ask: It takes a prompt and returns the reply as a string. It is called once for each decision of each agent.
         name: The policy's name in results.
         rounds_shown: How many of the latest rounds a prompt lists.
 
@@ -97,7 +94,7 @@ def text_policy(ask: Callable[[str], str], *, name: str = "text", rounds_shown: 
 
 def human_policy() -> TextPolicy:
     """A person at the terminal, who is told the rules once in each episode."""
-    return TextPolicy(ask=_ask_in_terminal, label=HUMAN, rounds_shown=5, repeat_rules=False)
+    return TextPolicy(ask=_ask_in_terminal, label=HUMAN, rounds_shown=5, is_person=True)
 
 
 def _ask_in_terminal(prompt: str) -> str:
