@@ -32,6 +32,11 @@ class Trajectory:
     setting: dict[str, Any]
     """The game's id, reward type and keywords, and where they differ from a policy's training."""
 
+    @property
+    def finished(self) -> bool:
+        """Whether the episode was played to its end, and not cut short by an error or an interrupt."""
+        return bool(self.series["terminated"][-1] or self.series["truncated"][-1])
+
     def as_json(self) -> dict[str, Any]:
         """What `coopgym run --json` prints."""
         return {
@@ -42,6 +47,7 @@ class Trajectory:
             "seed": self.seed,
             "rounds": len(self.series["step"]) - 1,
             "terminated": bool(self.series["terminated"][-1]),
+            "finished": self.finished,
             "returns": self.series["rewards"].sum(axis=0).tolist(),
             "series": {name: values.tolist() for name, values in self.series.items()},
         }
@@ -69,6 +75,8 @@ class Trajectory:
 def run(env_id: Source, policy: PolicySource | Sequence[PolicySource], *, seed: int = 0, **params: Any) -> Trajectory:
     """Play one episode, and keep every round of it.
 
+    If an error or an interrupt ends it early, that is raised with the rounds played as its attribute `trajectory`.
+
     Args:
         env_id: An id, a scenario file, a run folder, or an `Environment` class or instance.
         policy: A name, a run folder or a `Policy`, or one for each agent in turn. The last takes the seats that remain.
@@ -85,11 +93,19 @@ def run(env_id: Source, policy: PolicySource | Sequence[PolicySource], *, seed: 
                [50., 50.]])
     """
     environment = configure(env_id, params)
-    return record(environment, seat_in_order(policy, environment.n_agents), seed)
+    try:
+        return record(environment, seat_in_order(policy, environment.n_agents), seed)
+    except BaseException as error:
+        if hasattr(error, "trajectory"):
+            error.add_note("The rounds played are kept in this error's attribute `trajectory`.")
+        raise
 
 
 def record(environment: Environment, lineup: Pools, seed: int, plan: Plan | None = None) -> Trajectory:
-    """One episode of a line-up. A plan overrides the policies wherever it is not NaN."""
+    """One episode of a line-up. A plan overrides the policies wherever it is not NaN.
+
+    Whatever ends it early is raised with the rounds played as its attribute `trajectory`.
+    """
     description = environment.describe()
     n, fields = description.n_agents, description.fields
     common = {field.name for field in COMMON_FIELDS}
@@ -97,12 +113,22 @@ def record(environment: Environment, lineup: Pools, seed: int, plan: Plan | None
     shown = [name for name in shown if fields[name].shape == (() if fields[name].per == "game" else (n,))]
     names = list(dict.fromkeys(["actions", "rewards", "payoffs", *shown, "terminated", "truncated"]))
     view = View(description, None, report=[*names, "trust", "damage"])
-    rows = []
-    for frame, _ in rounds(environment, view, episode_seeds(1, seed), lineup, plan):
-        trusted, ceiling = ((pairs[0].sum(axis=0) - 1) / (n - 1) for pairs in (frame["trust"], 1 - frame["damage"]))
-        rows.append({name: frame[name][0].copy() for name in names} | {"trusted": trusted, "trusted_ceiling": ceiling})
-    series = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    series["payoffs"][0] = 0
     own_state = [name for name in shown if name not in common]
-    setting = setting_of(environment, policies_in(lineup))
-    return Trajectory(description, lineup_names(lineup), seed, series, own_state, setting)
+    rows: list[dict[str, Array]] = []
+
+    def played_so_far() -> Trajectory:
+        series = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        series["payoffs"][0] = 0
+        setting = setting_of(environment, policies_in(lineup))
+        return Trajectory(description, lineup_names(lineup), seed, series, own_state, setting)
+
+    try:
+        for frame, _ in rounds(environment, view, episode_seeds(1, seed), lineup, plan):
+            trust, ceiling = ((pairs[0].sum(axis=0) - 1) / (n - 1) for pairs in (frame["trust"], 1 - frame["damage"]))
+            row = {name: frame[name][0].copy() for name in names}
+            rows.append(row | {"trusted": trust, "trusted_ceiling": ceiling})
+    except BaseException as error:
+        if rows:
+            vars(error)["trajectory"] = played_so_far()
+        raise
+    return played_so_far()

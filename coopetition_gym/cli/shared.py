@@ -90,6 +90,8 @@ def output_file(given: Path | None, default: str | None = None) -> Path | None:
     """The file that was asked for, which must be new, or else a free name like the default."""
     if given is not None:
         refuse_existing(given)
+        if not given.parent.is_dir():
+            raise InputError(f"{given} cannot be written, as there is no folder {given.parent}.")
         return given
     return None if default is None else unused_path(Path(), Path(default).stem, Path(default).suffix)
 

@@ -5,6 +5,8 @@ import numpy as np
 import typer
 
 import coopetition_gym as cg
+from coopetition_gym.analysis.episodes import policies_in
+from coopetition_gym.analysis.trajectory import Trajectory, record
 from coopetition_gym.catalogue.listing import about
 from coopetition_gym.catalogue.sources import configure, flat_id
 from coopetition_gym.cli.scorecard import print_scorecard, print_setting, showing_progress
@@ -15,6 +17,7 @@ from coopetition_gym.cli.shared import (
     Sets,
     app,
     cell,
+    interruptible,
     output_file,
     pairs,
     print_json,
@@ -22,8 +25,11 @@ from coopetition_gym.cli.shared import (
     seating,
 )
 from coopetition_gym.plots import plot
+from coopetition_gym.policies.lookup import seat_in_order
 from coopetition_gym.policies.text import HUMAN
-from coopgym_core import plugins
+from coopetition_gym.training.signals import StopRequest, forgiving_output, handling_stop_signals
+from coopgym_core import plugins, unknown
+from coopgym_core.errors import needs_extra
 
 Episodes = Annotated[int | None, typer.Option(help="The number of episodes. [default: 100; fewer with over 10 agents]")]
 FirstSeed = Annotated[int, typer.Option(help="The first episode's seed.")]
@@ -60,24 +66,49 @@ def run(
 ) -> None:
     """Play one episode and plot it."""
     environment = configure(env_id, pairs(sets))
-    picture = output_file(picture, None if as_json else f"{flat_id(environment.id)}-episode.png")
-    csv = output_file(csv)
-    trajectory = cg.run(environment, policy, seed=seed)
+    lineup, stem = seat_in_order(policy, environment.n_agents), f"{flat_id(environment.id)}-episode"
+    picture = output_file(picture, None if as_json else f"{stem}.png")
     if picture:
-        trajectory.save_plot(picture)
-    if csv:
-        trajectory.save_csv(csv)
+        check_picture(picture)
+    is_costly = any(each.costly for each in policies_in(lineup))  # Then no seed can play the episode again.
+    csv = output_file(csv, f"{stem}.csv" if is_costly and not as_json else None)
+    with interruptible("The episode is unfinished."), handling_stop_signals(StopRequest().handle), forgiving_output():
+        try:
+            trajectory = record(environment, lineup, seed)
+        except BaseException as error:
+            played = getattr(error, "trajectory", None)
+            if played and played.series["step"][-1] > 0:
+                show_episode(played, picture, csv, as_json)
+            raise
+    show_episode(trajectory, picture, csv, as_json)
+
+
+def check_picture(path: Path) -> None:
+    """Find out before the episode whether it can be drawn."""
+    with needs_extra("viz", "Plotting"):
+        from coopetition_gym.plots.canvas import FORMATS
+    if path.suffix and (kind := path.suffix[1:].lower()) not in (formats := [*FORMATS, "gif"]):
+        raise unknown("picture format", kind, formats)
+
+
+def show_episode(trajectory: Trajectory, picture: Path | None, csv: Path | None, as_json: bool) -> None:
+    """The picture comes last, so that nothing is lost if it cannot be drawn."""
     result = trajectory.as_json()
     if as_json:
         print_json(result)
-        return
-    print_setting(result)
-    invested = trajectory.series["actions"][1:].mean(axis=0)
-    rows = zip(result["agents"], result["policies"], result["returns"], invested, strict=True)
-    print_table(["Agent", "Policy", "Return", "Mean investment"], rows)
-    ending = "collapsed" if result["terminated"] else "ended"
-    print(f"It {ending} after {result['rounds']} rounds, with mean trust {trajectory.series['mean_trust'][-1]:.2f}.")
-    print("Wrote", " and ".join(str(path) for path in (picture, csv) if path))
+    else:
+        print_setting(result)
+        invested = trajectory.series["actions"][1:].mean(axis=0)
+        rows = zip(result["agents"], result["policies"], result["returns"], invested, strict=True)
+        print_table(["Agent", "Policy", "Return", "Mean investment"], rows)
+        ending = "collapsed" if result["terminated"] else "ended" if result["finished"] else "was cut short"
+        trust = trajectory.series["mean_trust"][-1]
+        print(f"It {ending} after {result['rounds']} rounds, with mean trust {trust:.2f}.")
+    for path, save in ((csv, trajectory.save_csv), (picture, trajectory.save_plot)):
+        if path:
+            save(path)
+            if not as_json:
+                print("Wrote", path)
 
 
 @app.command()
