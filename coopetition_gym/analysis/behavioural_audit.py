@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, Plan, episode_seeds, play
+from coopetition_gym.batch.limits import refuse_too_long
 from coopetition_gym.catalogue.sources import Source, configure
-from coopgym_core import Array, Environment, InputError
+from coopgym_core import Array, Environment
 
 COMMON_LEVELS = np.arange(0, 101, 5) / 100
 HALVED_LEVELS = (0.2, 0.4, 0.6, 0.8)
@@ -14,7 +15,6 @@ USUAL_LEVEL = 0.5
 SWITCH_PERCENTS, SWITCH_ROUNDS_LEFT = (50, 60, 70, 80, 90, 95), (5, 3, 1)
 EARLY_PERCENTS = (10, 20, 30)
 RAMP_PERCENT = 80
-MOST_ROUNDS = 10_000
 ROUNDING = 1e-12
 
 
@@ -42,9 +42,8 @@ def audit(
         ('immune', True, '0.401%')
     """
     environment = configure(env_id, keywords)
+    refuse_too_long(environment)
     rounds = environment.max_steps
-    if rounds > MOST_ROUNDS:
-        raise InputError(f"The audit plays episodes of at most {MOST_ROUNDS:,} rounds, but max_steps is {rounds:,}.")
     seeds = episode_seeds(episodes, first_seed)
     scripts = Scripts(environment, seeds if environment.is_stochastic() else seeds[:1])
 

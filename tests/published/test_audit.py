@@ -106,4 +106,4 @@ def test_the_command(coopgym):
     assert next(line for line in printed.splitlines() if "ramp" in line).split()[-1] == "yes"
     assert "0 of 9 switch points exploit. Class: immune." in printed
     assert json.loads(coopgym(*arguments, "--set", "max_steps=9", "--json")) == cg.audit(arguments[1], max_steps=9)
-    assert "at most 10,000 rounds" in coopgym(*arguments, "--set", "max_steps=1000000000", fails=True)
+    assert "at most 100,000 rounds" in coopgym(*arguments, "--set", "max_steps=1000000000", fails=True)
