@@ -1,8 +1,11 @@
 """What a run folder holds, and what happens when writing or reading one goes wrong."""
 
 import json
+import os
 import pickle
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +13,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import coopetition_gym as cg
+import toy_trainer
 from adapter_checks import RUN_FILES, TINY, read
 from coopgym_core import Trainer
 
@@ -51,6 +55,24 @@ def test_the_command_writes_a_whole_run(coopgym, tmp_path):
     curve = read(run, "learning_curve.json")["rows"]
     assert [event.step for event in logged] == [64, 128, 192, 256]
     assert [event.value for event in logged] == pytest.approx([row["mean_return"] for row in curve])
+
+
+@pytest.mark.slow
+def test_weights_and_biases_gets_the_curve(tmp_path):
+    without_network = ["unshare", "--net", "--map-root-user"]
+    if not shutil.which("unshare") or subprocess.run([*without_network, "true"]).returncode:
+        pytest.skip("wandb is run only where it can be cut off from the network.")
+    program = (
+        "import wandb, coopetition_gym as cg\n"
+        "with wandb.init(sync_tensorboard=True):\n"
+        f"    cg.train('SLCD-v0', {toy_trainer.__file__!r}, params={{'max_steps': 5}}, out='run')\n"
+    )
+    offline = {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
+    folders = {f"WANDB_{kind}DIR": str(tmp_path) for kind in ("", "CACHE_", "CONFIG_", "DATA_")}
+    command = [*without_network, sys.executable, "-c", program]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | offline | folders, check=True, timeout=300)
+    (log,) = tmp_path.glob("wandb/offline-run-*/*.wandb")
+    assert log.read_bytes().count(b"mean_return") >= len(read(tmp_path / "run", "learning_curve.json")["rows"])
 
 
 def test_results_are_in_the_models_units(tmp_path):
