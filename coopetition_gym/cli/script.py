@@ -1,17 +1,23 @@
 """The command line of a training script that is run on its own."""
 
-import argparse
+import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from coopetition_gym.cli.commands.train import NOTHING_SAVED, RESUMED_AS_BEGUN, print_result, refuse_flags
-from coopetition_gym.cli.shared import interruptible, pairs, plain_errors, seating
-from coopetition_gym.training.runner import resume, train
+import typer
+
+from coopetition_gym.cli.commands.train import train
+from coopetition_gym.cli.shared import plain_errors
 from coopetition_gym.training.trainers import UNNAMED, read_trainer
 from coopgym_core import Keywords, Trainer
+
+DEFAULT_GAME = "TrustDilemma-v0"
+SHARED_PARAMETERS = ("env_id", "algo", "sets", "partners", "shaping", "steps", "seed", "out", "resume")
+"""The parameters of `coopgym train` that a script has too."""
 
 
 def run_script(
@@ -29,47 +35,44 @@ def run_script(
         ...     run_script(train, Options, algorithms=("ippo", "mappo"))
     """
     about = (sys.modules[learn.__module__].__doc__ or "").partition("\n")[0]
-    given = _parser(about, options, algorithms).parse_args()
-    flags = [f"{name}={getattr(given, name)}" for name in options.keywords() if getattr(given, name) is not None]
-    with plain_errors(), interruptible(NOTHING_SAVED):
+    given = _parse(f"{about}\n\nID is {DEFAULT_GAME} by default. --algo takes {', '.join(algorithms)}.", options)
+    if given["env_id"] is None and given["resume"] is None:
+        given["env_id"] = DEFAULT_GAME
+    values = {name: given.pop(f"option_{name}") for name in options.keywords()}
+    given["options"] = [f"{name}={value}" for name, value in values.items() if value is not None]
+    with plain_errors():
         script = Path(sys.argv[0])
         trainer = read_trainer(script, learn) if script.is_file() else Trainer(script.stem, learn)
-        trainer, chosen = replace(trainer, algorithms=algorithms), pairs(flags, "An option")
-        if given.resume is None:
-            result = train(
-                given.env_id or "TrustDilemma-v0",
-                trainer,
-                given.algo,
-                params=pairs(given.set),
-                options=chosen,
-                partners=seating(given.partner),
-                shaping=given.shaping,
-                steps=given.steps,
-                seed=given.seed or 0,
-                out=given.out,
-                progress=True,
-            )
-        else:
-            fixed = ("algo", "set", "partner", "shaping", "steps", "seed", "out")
-            refuse_flags({"ID": given.env_id} | {f"--{name}": getattr(given, name) for name in fixed}, RESUMED_AS_BEGUN)
-            result = resume(given.resume, trainer, options=chosen, progress=True)
-        print_result(result)
+        given["trainer"] = replace(trainer, algorithms=algorithms)
+        train(**given)
 
 
-def _parser(about: str, options: type[Keywords], algorithms: tuple[str, ...]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=about)
-    parser.add_argument("env_id", nargs="?", help="An id or a scenario file. (default: TrustDilemma-v0)")
-    parser.add_argument("--algo", choices=algorithms)
-    parser.add_argument("--set", action="append", metavar="KEY=VALUE", help="A keyword of the environment.")
-    parser.add_argument("--partner", action="append", metavar="[AGENT=]POLICY", help="Seat a policy.")
-    parser.add_argument("--shaping", help="Shape the learners' rewards, as in prosocial:weight=0.5.")
-    parser.add_argument("--steps", type=int, help="The rounds to train for, over all games.")
-    parser.add_argument("--seed", type=int, help="(default: 0)")
-    parser.add_argument("--out", help="A new folder for the run.")
-    parser.add_argument("--resume", metavar="DIR", help="An unfinished run to continue.")
+def _parse(about: str, options: type[Keywords]) -> dict[str, Any]:
+    """The values on the command line, by parameter. Typer finds a command's flags in its signature."""
+    parameters = [inspect.signature(train).parameters[name] for name in SHARED_PARAMETERS]
+    switches = []
     for name in options.keywords():
-        field = options.model_fields[name]
-        text = f"{field.description} (default: {field.default})".replace("%", "%%")
-        bare: dict[str, Any] = {"nargs": "?", "const": "true"} if field.annotation is bool else {}
-        parser.add_argument(f"--{name.replace('_', '-')}", metavar="VALUE", help=text, **bare)
-    return parser
+        flag, field = f"--{name.replace('_', '-')}", options.model_fields[name]
+        option = typer.Option(flag, metavar="VALUE", help=f"{field.description or ''} [default: {field.default}]")
+        kind = inspect.Parameter.KEYWORD_ONLY
+        parameters.append(inspect.Parameter(f"option_{name}", kind, default=None, annotation=Annotated[str, option]))
+        if field.annotation is bool:
+            switches.append(flag)
+    # A switch is true unless a value follows it.
+    words = pairwise([*sys.argv[1:], "--"])
+    arguments = [f"{word}=true" if word in switches and after.startswith("-") else word for word, after in words]
+
+    given: dict[str, Any] = {}
+
+    def command(**values: Any) -> None:
+        given.update(values)
+
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.command(help=about, context_settings={"help_option_names": ["-h", "--help"]})(command)
+    try:
+        app(arguments)
+    except SystemExit:  # Typer also exits when all is well, but the script may have more to do.
+        if not given:
+            raise
+    return given

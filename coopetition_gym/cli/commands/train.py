@@ -30,8 +30,6 @@ TrainerName = Annotated[
 Algo = Annotated[str | None, typer.Option(help="The algorithm. [default: the trainer's first]")]
 ShapingSpec = Annotated[str | None, typer.Option(help="Shape the learners' rewards, as in prosocial:weight=0.5.")]
 Steps = Annotated[int | None, typer.Option(help="The rounds to train for, over all games.")]
-NOTHING_SAVED = "Training had not begun, so no run was saved."
-RESUMED_AS_BEGUN = "A resumed run goes on as it began"
 
 
 @app.command()
@@ -56,7 +54,7 @@ def train(
     of_the_game = {"ID": env_id, "--algo": algo, "--set": sets, "--partner": partners, "--shaping": shaping}
     shorthands = [f"{name}={value!r}" for name, value in (("device", device), ("address", address)) if value]
     chosen = pairs([*(options or ()), *shorthands], "--option")
-    with interruptible(NOTHING_SAVED):
+    with interruptible("Training had not begun, so no run was saved."):
         if config is not None:
             flags = of_the_game | {"--option": options, "--device": device}
             refuse_flags(flags, "With --config, the file gives the environment, the algorithm and their options")
@@ -65,7 +63,8 @@ def train(
             place: dict[str, Any] = {"out": out} if resume is None else {"out": resume, "resume": True}
             results = config_runner(trainer)(config, steps=steps, seed=seed, address=address, progress=True, **place)
         elif resume is not None:
-            refuse_flags(of_the_game | {"--steps": steps, "--seed": seed, "--out": out}, RESUMED_AS_BEGUN)
+            settled = of_the_game | {"--steps": steps, "--seed": seed, "--out": out}
+            refuse_flags(settled, "A resumed run goes on as it began")
             results = [cg.resume(resume, trainer, options=chosen, progress=True)]
         elif env_id is not None:
             result = cg.train(
