@@ -24,8 +24,21 @@ def configure(source: Source, keywords: Mapping[str, Any] | None = None) -> Envi
 def resolve(source: Source, keywords: Mapping[str, Any]) -> tuple[type[Environment], dict[str, Any]]:
     """The class, and the keywords laid over the source's own. They are not checked, so they may hold API options."""
     model, own = _open(source)
+    if "params" not in model.keywords():
+        keywords = with_params(keywords)
     replaced = list(keywords.get("per_game") or ()) + (["max_steps"] if "max_cycles" in keywords else [])
     return model, {name: value for name, value in own.items() if name not in replaced} | dict(keywords)
+
+
+def with_params(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """A game's keywords may be given one by one, or as the dict `params`. This puts them together."""
+    singly = dict(keywords)
+    params = singly.pop("params", None) or {}
+    if not isinstance(params, Mapping):
+        raise InputError(f"params is a dict of the game's keywords, not {params!r}.")
+    if twice := [name for name in params if name in singly]:
+        raise InputError(f"{twice[0]} is given twice: by itself, and in params.")
+    return {**params, **singly}
 
 
 def _open(source: Source) -> tuple[type[Environment], dict[str, Any]]:
