@@ -40,7 +40,7 @@ def bounds(subject: Subject) -> None:
 
 def clipping(subject: Subject) -> None:
     """An action outside its range counts as the nearest one inside."""
-    wild = 4 * subject.shares - 1.5
+    wild = np.where(subject.codec.levels, subject.shares, 4 * subject.shares - 1.5)  # The APIs refuse other levels.
     beyond, within = (record(subject.games(), subject.actions(shares), SEEDS) for shares in (wild, wild.clip(0, 1)))
     require_same(beyond, within, "Actions out of range and their clipped values", "Clip actions before using them.")
 
@@ -61,6 +61,14 @@ def seeding(subject: Subject) -> None:
     """The same seed and actions give the same episodes."""
     advice = "It ignores its seed: draw with uniform(game) or normal(game), or from the seeds given to reset."
     require_same(subject.trace(), subject.trace(), "Two new environments with the same seed and actions", advice)
+
+
+def chance(subject: Subject) -> None:
+    """A game that is declared to be deterministic plays alike on every seed."""
+    if not subject.environment.is_stochastic():
+        other = record(subject.games(), subject.actions(), [seed + len(SEEDS) for seed in SEEDS])
+        advice = "Remove `deterministic = True`, or evaluation would let one episode stand for all."
+        require_same(subject.trace(), other, "The same actions on other seeds", advice)
 
 
 def reset(subject: Subject) -> None:
@@ -95,7 +103,7 @@ def snapshots(subject: Subject) -> None:
     """Other games that restore a snapshot go on as the original does. Solvers rely on it."""
     source, target = (subject.environment.make_games(1) for _ in range(2))
     frame, everyone = Frame(View(subject.description, "state"), 1), np.ones(1, bool)
-    actions = subject.actions()[:8, :1].reshape(-1, 1, *subject.low.shape)
+    actions = subject.actions()[:8, :1].reshape(-1, 1, *subject.codec.low.shape)
     for games, seed in ((source, 1), (target, 2)):
         games.reset(everyone, np.array([seed], np.uint64), frame)
     for action in actions[:-1]:

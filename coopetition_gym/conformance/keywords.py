@@ -7,6 +7,7 @@ import numpy as np
 
 from coopetition_gym.conformance.traces import ConformanceError, Subject, difference
 from coopgym_core import Environment, InputError, View
+from coopgym_core.settings.resolver import defaults_of
 
 
 def keywords(subject: Subject) -> None:
@@ -24,6 +25,28 @@ def keywords(subject: Subject) -> None:
             f"No value that was tried for {', '.join(idle)} changed an observation, a reward or an info. "
             "Use the keyword in a rule, or refuse it by listing it in `without`."
         )
+
+
+def shorthands(subject: Subject) -> None:
+    """A keyword that only sets another's default is refused beside that other."""
+    environment = subject.environment
+    derived = [name for name, default in defaults_of(type(environment)).items() if callable(default)]
+    for name in environment.keywords():
+        variant = next(_varied(environment, name), environment)
+        for other in derived:
+            follows = other != name and not np.array_equal(getattr(environment, other), getattr(variant, other))
+            if follows and _is_ignored_beside(environment, name, other):
+                raise ConformanceError(
+                    f"{name} is ignored when {other} is given too. Declare `shorthands = {{{name!r}: {other!r}}}`."
+                )
+
+
+def _is_ignored_beside(environment: Environment, name: str, other: str) -> bool:
+    try:
+        fixed = environment.replace(**{other: getattr(environment, other)})
+    except InputError:
+        return False
+    return bool(list(_varied(fixed, name))) and not _matters(fixed, name)
 
 
 def _matters(environment: Environment, name: str) -> bool:

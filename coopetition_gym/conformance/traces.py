@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from coopetition_gym.apis.factories import make_vector
+from coopetition_gym.batch.actions import ActionCodec
 from coopgym_core import Array, CoopgymError, Environment
 
 MOST_ROUNDS = 500
@@ -23,17 +24,17 @@ class Subject:
     def __init__(self, environment: Environment) -> None:
         self.environment, self.description = environment, environment.describe()
         self.max_steps: int = environment.max_steps
-        self.low, self.high = self.description.per_axis("low"), self.description.per_axis("high")
-        draws = np.random.default_rng(0).random((min(self.max_steps, MOST_ROUNDS), *self.low.shape))
+        self.codec = ActionCodec.of(self.description, range(environment.n_agents), normalize=False, discrete=None)
+        draws = np.random.default_rng(0).random((min(self.max_steps, MOST_ROUNDS), *self.codec.low.shape))
         rounds = np.arange(len(draws))[:, None, None]
-        unequal = np.linspace(0, 1, len(self.low))[:, None]
+        unequal = np.linspace(0, 1, environment.n_agents)[:, None]
         relenting = np.where(rounds % 60 < 20, unequal, 0.9)
         scripts = (0.45 + 0.55 * draws, draws, draws.round(), 0.45 + 0.1 * draws, relenting, rounds % 50 > 25)
         self.shares = np.stack(np.broadcast_arrays(*scripts), axis=1)
 
     def actions(self, shares: Array | None = None) -> Array:
         """As [rounds, games, agents], with a last axis if there are several action axes."""
-        actions: Array = self.low + (self.high - self.low) * (self.shares if shares is None else shares)
+        actions = self.codec.encode(self.shares if shares is None else shares)
         return actions[..., 0] if actions.shape[-1] == 1 else actions
 
     def games(self, count: int = len(SEEDS), **options: Any) -> Any:

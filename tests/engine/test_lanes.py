@@ -49,6 +49,13 @@ def test_a_batch_equals_its_single_games_to_the_last_bit(env_id):
         np.testing.assert_equal(play([game]), [part[[game]] for part in together])
 
 
+@pytest.mark.parametrize("env_id", [*cg.list_environments(), *cg.list_environments(namespace="published")])
+def test_every_small_built_in_game_gets_wide_blocks(env_id):
+    """A rule that does not compile for them falls back to one game at a time, which is several times slower."""
+    games = environment_class(env_id).configure().make_games(1)
+    assert games._batch.blocks.shape[2] == (1 if "Apache" in env_id else 16)
+
+
 @pytest.mark.parametrize("normalize", [False, True])
 @pytest.mark.parametrize("env_id", ["ReputationMarket-v0", "ApacheProject-v0"])
 def test_every_way_of_reading_a_batch_agrees(env_id, normalize):

@@ -5,7 +5,7 @@ import pytest
 
 import coopetition_gym as cg
 from coopetition_gym.conformance import ConformanceError, run_checks
-from coopgym_core import keyword
+from coopgym_core import Positive, keyword
 from plugins.numpy_game import Lottery, LotteryGames
 
 
@@ -79,3 +79,28 @@ def test_a_keyword_that_does_nothing_is_caught(register, coopgym):
         cg.check(register(Idle))
     assert "fails 1 of" in coopgym("check", "Idle-v0", fails=True)
     assert "FAIL" not in coopgym("check", register(Lottery))
+
+
+def test_a_false_promise_to_be_deterministic_is_caught():
+    class Promising(Lottery):
+        deterministic = True
+
+    assert "Remove `deterministic = True`" in run_checks(Promising)["chance"]
+
+
+def test_a_shorthand_must_be_declared():
+    class Undeclared(Lottery):
+        wealth: Positive = keyword("Everyone's endowment.", 80)
+        defaults = {"endowments": lambda p: p.wealth}
+
+    class Declared(Undeclared):
+        shorthands = {"wealth": "endowments"}
+
+    assert "wealth is ignored when endowments is given" in run_checks(Undeclared)["shorthands"]
+    assert run_checks(Declared)["shorthands"] is None
+
+
+def test_no_figure_rests_on_nan():
+    Broken.games = GivesNaN
+    with pytest.raises(cg.PluginError, match="not finite"):
+        cg.evaluate(Broken, "constant:0", brief=True)
