@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from coopetition_gym.analysis.episodes import Plan, default_episodes, episode_seeds
+from coopetition_gym.analysis.episodes import Plan
 from coopetition_gym.analysis.evaluation import Evaluation
-from coopetition_gym.analysis.references import scorecard_references
+from coopetition_gym.analysis.references import selfish_actions
 from coopetition_gym.analysis.trajectory import Trajectory, record
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.files.storage import StrPath
@@ -34,7 +34,7 @@ class CheatedEpisode:
 def cheated_episode(
     env_id: Source, policy: PolicySource, *, partners: Any = None, seed: int = 0, **params: Any
 ) -> CheatedEpisode:
-    """Play one episode in which an agent switches to its Nash investment for a while.
+    """Play one episode in which an agent switches to its Nash action for a while.
 
     Args:
         env_id: An id, a scenario file, a run folder, or an `Environment` class or instance.
@@ -54,10 +54,10 @@ def cheated_episode(
     environment = configure(env_id, params)
     evaluation = Evaluation.of(environment, policy, partners, episodes=1, first_seed=seed)
     cheater = max(evaluation.partners or evaluation.learners)
-    selfish = scorecard_references(environment, episode_seeds(default_episodes(environment)))["selfish"]["actions"]
+    selfish = selfish_actions(environment)[cheater]
     first = int(CHEATS_FROM * environment.max_steps)
     stop = max(int(CHEATS_UNTIL * environment.max_steps), first + 1)
-    investments = np.full((1, stop + 1, 1), np.nan)
-    investments[0, first:stop] = selfish[cheater]
-    trajectory = record(environment, evaluation.lineups[0], seed, Plan([cheater], investments))
+    actions = np.full((1, stop + 1, 1, len(selfish)), np.nan)
+    actions[0, first:stop] = selfish
+    trajectory = record(environment, evaluation.lineups[0], seed, Plan([cheater], actions))
     return CheatedEpisode(trajectory, cheater, range(first + 1, stop + 1))

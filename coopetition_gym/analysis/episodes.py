@@ -9,7 +9,7 @@ import numpy as np
 from coopetition_gym.batch.batched_env import MEMORY_LIMIT
 from coopetition_gym.batch.seating import Placement, Pools, Seating, placements_of
 from coopetition_gym.batch.seeding import first_episode_seeds
-from coopgym_core import Array, Description, Environment, Frame, InputError, Policy, View
+from coopgym_core import Array, Description, Environment, Frame, InputError, PluginError, Policy, View
 
 EVALUATION_EPISODES, RETURNS_WANTED = 100, 1000
 CHUNK_BYTES = 16 * 2**20
@@ -19,17 +19,18 @@ Override = Callable[[int, Frame, Array], None]
 
 @dataclass(frozen=True)
 class Plan:
-    """Investments fixed in advance for some agents, as [games, rounds, agents].
+    """Actions fixed in advance for some agents: as [games, rounds, agents, axes], or without the axes for investments.
 
-    A single round stands for all. NaN leaves that round to the agent's policy.
+    A single round stands for all. NaN leaves that choice to the agent's policy.
     """
 
     agents: Sequence[int]
-    investments: Array
+    actions: Array
 
     def override(self, played: int, frame: Frame, actions: Array) -> None:
-        planned = self.investments[:, min(played, self.investments.shape[1] - 1)]
-        actions[:, self.agents, 0] = np.where(np.isnan(planned), actions[:, self.agents, 0], planned)
+        planned = self.actions[:, min(played, self.actions.shape[1] - 1)]
+        axes = slice(None) if planned.ndim == 3 else 0
+        actions[:, self.agents, axes] = np.where(np.isnan(planned), actions[:, self.agents, axes], planned)
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,7 @@ class Simulation:
         returns = np.zeros_like(next(frames)[0].rewards)
         for frame, alive in frames:
             returns += frame.rewards if alive.all() else np.where(alive[:, None], frame.rewards, 0)
-        return returns
+        return _finite(returns, frame)
 
 
 def rounds(
@@ -156,7 +157,7 @@ def play(
     view = View(environment.describe(), None, report=("actions", "payoffs"))
     chunks = []
     for chunk in chunks_of(len(seeds), view.description):
-        part = plan and Plan(plan.agents, plan.investments[chunk])
+        part = plan and Plan(plan.agents, plan.actions[chunk])
         present = [each if each.games is None else replace(each, games=each.games[chunk]) for each in placements]
         chunks.append(_summarise(rounds(environment, view, seeds[chunk], pools, part, present)))
     return Episodes(*(np.concatenate(arrays) for arrays in zip(*chunks, strict=True)))
@@ -164,8 +165,8 @@ def play(
 
 def play_each(environment: Environment, seeds: Array, pools: Pools, plan: Plan) -> Episodes:
     """Every row of the plan on every seed, as [rows, episodes]."""
-    repeated = Plan(plan.agents, plan.investments.repeat(len(seeds), axis=0))
-    return play(environment, np.tile(seeds, len(plan.investments)), pools, repeated).grouped(len(plan.investments))
+    repeated = Plan(plan.agents, plan.actions.repeat(len(seeds), axis=0))
+    return play(environment, np.tile(seeds, len(plan.actions)), pools, repeated).grouped(len(plan.actions))
 
 
 def chunks_of(num_games: int, description: Description) -> Iterator[slice]:
@@ -184,4 +185,11 @@ def _summarise(frames: Iterator[tuple[Frame, Array]]) -> tuple[Array, ...]:
         np.add(returns.T, frame.rewards.T, out=returns.T, where=counted)
         lengths += alive
     means = (sums["actions"] / lengths[:, None], sums["mean_trust"] / lengths, sums["cooperation_rate"] / lengths)
-    return returns, sums["payoffs"], *means, lengths, sums["terminated"] > 0
+    return _finite(returns, frame), sums["payoffs"], *means, lengths, sums["terminated"] > 0
+
+
+def _finite(returns: Array, frame: Frame) -> Array:
+    """No figure may rest on NaN. A backend stops sooner, and names the rule, but not every game has rules."""
+    if not np.isfinite(returns).all():
+        raise PluginError(f"{frame.view.description.env_id} gives rewards that are not finite. Run `coopgym check`.")
+    return returns

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from coopetition_gym.analysis.cache import cached, is_built_in
-from coopetition_gym.analysis.episodes import policies_in, seeds_to_play
+from coopetition_gym.analysis.episodes import Plan, play_each, policies_in, seeds_to_play
 from coopetition_gym.analysis.lineups import MOST_SEATS, everyone_plays, mean_returns
 from coopetition_gym.analysis.search.climbing import WORK_PER_STEP, Effort, Search, episode_work
 from coopetition_gym.analysis.search.problem import Problem
@@ -15,6 +15,7 @@ from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.batch.seeding import first_episode_seeds
 from coopetition_gym.policies.lookup import make_policy, scripted_policies
 from coopgym_core import Array, Environment
+from coopgym_core.games.discrete_games import Levels
 
 SHARES = np.linspace(0, 1, 101)
 OPTIMUM_STEPS = 60
@@ -46,22 +47,27 @@ def efficiency(mean_return: float, references: Mapping[str, Reference]) -> float
     return scale and (mean_return - float(np.mean(references["selfish"]["mean_return"]))) / scale
 
 
-def _selfish(environment: Environment, seeds: Array) -> Reference:
-    """An early end would make selfish play look worse the longer the game is, so nothing collapses here."""
+def selfish_actions(environment: Environment) -> Array:
+    """The first round's Nash equilibrium in private payoffs, as [agents, axes]."""
 
     def solve() -> Any:
         from coopetition_gym.analysis.equilibria import selfish_profile  # SciPy's optimisers are slow to import.
 
         return selfish_profile(environment).tolist()
 
+    description = environment.describe()
+    low, high = description.per_axis("low"), description.per_axis("high")
+    return Levels(description).nearest(low + (high - low) * np.array(cached(solve, environment, "nash")))
+
+
+def _selfish(environment: Environment, seeds: Array) -> Reference:
+    """An early end would make selfish play look worse the longer the game is, so nothing collapses here."""
     can_collapse = "collapse_threshold" in environment.keywords()
     lasting = environment.replace(collapse_threshold=0) if can_collapse else environment
-    profile = np.array(cached(solve, environment, "nash"))
-    problem = Problem(lasting, [[agent] for agent in range(environment.n_agents)], {})
-    strategy = problem.constants([0])
-    strategy.plans[:] = profile
-    returns = problem.returns(strategy, seeds_to_play(environment, seeds, {}))[0]
-    return {"mean_return": returns.tolist(), "actions": (profile[:, 0] * environment.endowments).tolist()}
+    actions = selfish_actions(environment)
+    plan = Plan(range(environment.n_agents), actions[None, None])
+    returns = play_each(lasting, seeds_to_play(environment, seeds, {}), {}, plan).returns[0].mean(axis=0)
+    return {"mean_return": returns.tolist(), "actions": actions[:, 0].tolist()}
 
 
 def _optimum(environment: Environment, seeds: Array) -> Reference:

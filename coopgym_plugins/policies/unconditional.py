@@ -17,7 +17,11 @@ class Random(Blind):
 
     def choose(self, seat: Seat) -> Array:
         low, high = (seat.description.per_axis(bound)[seat.agents] for bound in ("low", "high"))
-        actions: Array = low + (high - low) * np.stack([seat.uniform() for _ in range(low.shape[1])], axis=-1)
+        levels = seat.description.action_levels
+        shares = np.stack([seat.uniform() for _ in levels], axis=-1)
+        if levels.any():  # Rounding to the nearest level would give the first and the last half the chance.
+            shares = np.where(levels, np.floor(shares * levels) / np.maximum(levels - 1, 1), shares)
+        actions: Array = low + (high - low) * shares
         return actions
 
 

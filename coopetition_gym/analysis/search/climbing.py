@@ -15,8 +15,10 @@ WORK_PER_STEP = 300_000_000
 """The most bytes of game state that one step of a search plays through. It keeps large games affordable."""
 CANDIDATES, NOISY_CANDIDATES, NOISY_SEEDS, FEWEST_CANDIDATES = 192, 80, 6, 6
 MOST_COMBINED, FINALISTS, PATIENCE = 24, 12, 4
+SCAN_POINTS, MOST_SCANNED_AXES = 21, 12
+"""With more axes, a scan moves all those of a part together, and only the later steps tell them apart."""
 SPREAD = 0.02
-"""How far the cross-entropy method first moves an investment with each parameter, as a share of its range."""
+"""How far the cross-entropy method first moves an action with each parameter, as a share of its range."""
 
 
 @dataclass(frozen=True)
@@ -73,16 +75,32 @@ class Search:
         problem, count = self.problem, self.effort.candidates
         constants = problem.constants(np.linspace(0, 1, min(count, 101)))
         best_constant = constants[[int(problem.values(constants, self.fresh_seeds(self.effort.seeds)).argmax())]]
+        best_constant = self._scan_other_parts(best_constant)
         plain = [best_constant, *([known] if known else [])]
         varied = [patterns(problem, float(best_constant.plans[0, 0, 0, 0]), count - 1, self._rng, follows=False)]
+        varied[0].plans[..., 1:] = best_constant.plans[..., 1:]
         if problem.can_follow:
             plain.insert(0, problem.constants([0], follows=True))
             varied.append(patterns(problem, 0.0, count, self._rng, follows=True))
+            if problem.plan_shape[2] > 1:
+                plain.append(self._scan_other_parts(plain[0]))
         self._plain = plain[0]
         others = Strategies.joined([plain[0], *varied])
         promising = np.argsort(-self._gains(others, self.effort.seeds))[: max(1, self._finalists - len(plain))]
         self._keep_best(Strategies.joined([*plain, others[promising]]))
         return self
+
+    def _scan_other_parts(self, strategy: Strategies) -> Strategies:
+        """Give each part after the investment, in turn, the constant that is best for it."""
+        _, *parts = self.problem.environment.describe().action_parts.values()
+        singles = [slice(axis, axis + 1) for part in parts for axis in range(part.start, part.stop)]
+        scanned = parts + [axis for axis in singles if axis not in parts and len(singles) <= MOST_SCANNED_AXES]
+        shares = np.linspace(-1 if strategy.follows[0] else 0, 1, SCAN_POINTS)
+        for axes in scanned:
+            candidates = strategy[[0] * (1 + len(shares))]  # The first stays as it is, and wins a tie.
+            candidates.plans[1:, ..., axes] = shares[:, None, None, None]
+            strategy = candidates[[int(self._gains(candidates, self.effort.seeds).argmax())]]
+        return strategy
 
     def climb(self) -> Self:
         """Improve on the start, for the effort's steps."""
@@ -113,11 +131,10 @@ class Search:
         pairs, features = self.effort.candidates // 2, self.problem.n_features
         for generation in range(self.effort.steps):
             spread = SPREAD * (1 - 0.7 * generation / self.effort.steps)
-            draws = self._rng.normal(scale=spread, size=(pairs, 2 * groups + features))
-            levels, reaction_moves = np.split(np.concatenate([draws, -draws]), [2 * groups], axis=1)
+            draws = self._rng.normal(scale=spread, size=(pairs, 2 * groups * axes + features))
+            levels, reaction_moves = np.split(np.concatenate([draws, -draws]), [2 * groups * axes], axis=1)
             reaction_moves /= np.sqrt(max(features, 1))
-            plan_moves = np.zeros((2 * pairs, rounds, groups, axes))
-            plan_moves[..., 0] = np.einsum("csg,sr->crg", levels.reshape(-1, 2, groups), shapes)
+            plan_moves = np.einsum("csgx,sr->crgx", levels.reshape(-1, 2, groups, axes), shapes)
             moved = self.best.moved(plan_moves, reaction_moves)
             elite = np.argsort(-self.problem.values(moved, self.fresh_seeds(self.effort.seeds)))[: max(1, pairs // 2)]
             self.best = self.best.moved(*(moves[elite].mean(axis=0)[None] for moves in (plan_moves, reaction_moves)))
@@ -134,7 +151,7 @@ class Search:
 
     def _step(self) -> None:
         """Try random moves, and then the good ones again, alone and in random sums."""
-        plan_moves, reaction_moves = random_moves(self.best, self.effort.candidates, self._rng)
+        plan_moves, reaction_moves = random_moves(self.problem, self.best, self.effort.candidates, self._rng)
         plan_moves[0], reaction_moves[0] = 0, 0
         moved = self.best.moved(plan_moves, reaction_moves)
         gains, self.gain = self._gains(moved, self.effort.seeds), 0.0

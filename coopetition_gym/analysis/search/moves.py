@@ -32,7 +32,7 @@ def patterns(problem: Problem, level: float, count: int, rng: np.random.Generato
     return problem.strategies((usual + weight * (other - usual)).clip(-float(follows), 1), follows=follows)
 
 
-def random_moves(best: Strategies, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+def random_moves(problem: Problem, best: Strategies, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Changes to one strategy's plan and to its reactions."""
     plan, features = best.plans[0], best.reactions.shape[1]
     rounds, groups, axes = plan.shape
@@ -52,6 +52,7 @@ def random_moves(best: Strategies, count: int, rng: np.random.Generator) -> tupl
 
     # It shifts the plan there, tilts it, sets it to one level, or repeats what the plan does somewhere else.
     shift = _sizes(rng, size)
+    shift = np.copysign(np.maximum(abs(shift), problem.least_moves), shift)
     level = rng.uniform(-1.2 if best.follows[0] else -0.2, 1.2, size)
     repeated = plan[((rng.integers(rounds, size=size) + offset % lag) % rounds)[..., 0, 0]]
     delayed = plan[(played + rng.choice([-2, -1, 1, 2], size)).clip(0, rounds - 1)[..., 0, 0]]

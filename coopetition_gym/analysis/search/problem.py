@@ -72,6 +72,8 @@ class Problem:
         self._low, self._width = low[self.agents], (high - low)[self.agents]
         shares = (start - low) / np.where(high > low, high - low, 1)
         self.default_shares = shares[[group[0] for group in groups]]
+        levels = description.action_levels
+        self.least_moves = np.where(levels, 1 / np.maximum(levels - 1, 1), 0)  # A discrete axis moves by whole levels.
 
         view = View(description, "local", self.agents, normalize=True) if reactive else View(description, None)
         self._summary = summary_matrix(view) if reactive else np.empty((0, 0), np.float32)

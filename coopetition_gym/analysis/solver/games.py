@@ -8,6 +8,7 @@ import numpy as np
 
 from coopetition_gym.analysis.episodes import Plan, play
 from coopgym_core import Array, Environment, Frame, InputError, View
+from coopgym_core.games.discrete_games import Levels
 
 Group = list[int]
 BATCH_BYTES, LARGEST_BATCH = 2**19, 256
@@ -23,6 +24,7 @@ class NormalForm:
     defaults: Array
     cost: int
     """The bytes of state that are stepped to value one profile."""
+    levels: Levels | None = None
 
     @cached_property
     def baselines(self) -> Array:
@@ -36,7 +38,7 @@ class NormalForm:
 
     def actions(self, profiles: Array) -> Array:
         actions: Array = self.low + profiles * (self.high - self.low)
-        return actions
+        return actions if self.levels is None else self.levels.nearest(actions)
 
     def values(self, profiles: Array) -> Array:
         """What each agent gets from shares with any leading axes."""
@@ -90,7 +92,8 @@ def first_round(environment: Environment, seed: Array, field: str) -> NormalForm
         return values
 
     low, high = description.per_axis("low"), description.per_axis("high")
-    return NormalForm(outcomes, low, high, defaults, description.dtype.itemsize)
+    levels = Levels(description) if description.action_levels.any() else None
+    return NormalForm(outcomes, low, high, defaults, description.dtype.itemsize, levels)
 
 
 def constant_episode(environment: Environment, seed: Array) -> NormalForm:
@@ -103,4 +106,5 @@ def constant_episode(environment: Environment, seed: Array) -> NormalForm:
 
     low, high, defaults = description.per_axis("low"), description.per_axis("high"), description.per_axis("start")
     cost = description.dtype.itemsize * environment.max_steps
-    return NormalForm(outcomes, low[:, :1], high[:, :1], defaults[:, :1], cost)
+    levels = Levels(description, axes=1) if description.action_levels[0] else None
+    return NormalForm(outcomes, low[:, :1], high[:, :1], defaults[:, :1], cost, levels)
