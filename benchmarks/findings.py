@@ -24,7 +24,7 @@ ON_POLICY: dict[str, dict[str, Any]] = {
     "IPPO": {"algo": "ippo"},
     "MAPPO": {"algo": "mappo"},
     "self-play": {"options": {"share_parameters": True}},
-    "co-play": {"options": {"past_partners": 0.5}},
+    "past-partners": {"options": {"past_partners": 0.5}},
     "IPPO-cooperative": {"params": {"reward_type": "cooperative"}},
 }
 OFF_POLICY: dict[str, dict[str, Any]] = {

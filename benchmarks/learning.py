@@ -3,7 +3,7 @@
 python benchmarks/learning.py command [COOPGYM ...]  the whole default command, for each `coopgym` that is named
 python benchmarks/learning.py games [ID ...]         PPO in every game
 python benchmarks/learning.py sac                    ISAC and MASAC
-python benchmarks/learning.py equilibrium            selfish learners in a game whose equilibrium is known
+python benchmarks/learning.py selfish [ALGO ...]     what a deviator gains against selfish learners
 python benchmarks/learning.py alignment              Advantage Alignment under the default rewards
 python benchmarks/learning.py hard                   Advantage Alignment in four hard games
 python benchmarks/learning.py frameworks [NAME ...]  the PPO of each framework
@@ -103,12 +103,29 @@ def sac(seeds: Seeds, *algorithms: str) -> None:
     print_table(f"TrustDilemma-v0, seeds {seeds}", ["Algorithm", "Gap closed", "CPU seconds"], rows)
 
 
-def equilibrium(seeds: Seeds, *algorithms: str) -> None:
+def selfish(seeds: Seeds, *algorithms: str) -> None:
+    """The game has endless equilibria, so efforts are judged by what a deviator gains."""
     rows = []
     for algo in algorithms or ("ippo", "isac"):
         results = train("TeamProduction-v0", seeds, algo=algo, params={"reward_type": "private"})
-        rows.append([algo, cell((np.mean(result["mean_action"]) for result in results), ".1f")])
-    print_table(f"TeamProduction-v0 with private rewards, seeds {seeds}", ["Algorithm", "Mean effort"], rows)
+        in_a_round = cell((gain_in_a_round(result["mean_action"]) for result in results), ".1%")
+        rows.append([algo, in_a_round, cell((result["exploitability"]["relative"] for result in results), ".1%")])
+    columns = ["Algorithm", "Against their mean efforts", "Against their policies"]
+    print_table(f"A deviator's gain in TeamProduction-v0 with private rewards, seeds {seeds}", columns, rows)
+
+
+def gain_in_a_round(efforts: list[float]) -> float:
+    """The most that one worker adds to its payoff while the others keep to these efforts, as a share of that payoff."""
+    deviations = np.linspace(0, 50, 501)
+    games = cg.make_vector("TeamProduction-v0", 1 + len(deviations), reward_type="private")
+    gains = []
+    for worker in range(len(efforts)):
+        actions = np.tile(efforts, (games.num_games, 1))
+        actions[1:, worker] = deviations
+        games.reset(seed=0)
+        payoffs = games.step(actions)[1][:, worker]
+        gains.append(payoffs.max() / payoffs[0] - 1)
+    return float(max(gains))
 
 
 def alignment(seeds: Seeds) -> None:
@@ -139,7 +156,7 @@ def frameworks(seeds: Seeds, *trainers: str) -> None:
 
 
 if __name__ == "__main__":
-    tables = {each.__name__: each for each in (command, games, sac, equilibrium, alignment, hard, frameworks)}
+    tables = {each.__name__: each for each in (command, games, sac, selfish, alignment, hard, frameworks)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", choices=tables)
     parser.add_argument("names", nargs="*", help="Limit the table to these.")

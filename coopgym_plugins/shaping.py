@@ -20,8 +20,13 @@ class Prosocial(Shaping):
 class InequityAversion(Shaping):
     """Charges each agent for being behind the others, and for being ahead (Fehr and Schmidt 1999).
 
-    Rewards are smoothed over time before they are compared, as in Hughes et al. (2018). The smoothing is a moving
-    average and not a discounted sum, so that envy and guilt are on the scale of one round's reward.
+    Rewards are smoothed over time before they are compared, as in Hughes et al. (2018), with three departures:
+
+    - Their agents observe everyone's smoothed rewards. Ours do not, as a shaping never changes a view, so a charge
+      depends on rounds that the agent may no longer see.
+    - The smoothing is a moving average and not a discounted sum, so envy and guilt are on the scale of one round's
+      reward. The same α and β therefore charge `1 - smoothing` times as much as theirs.
+    - The default charges are not taken from their experiments, and every learner has the same ones.
     """
 
     name = "inequity-aversion"

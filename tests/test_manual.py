@@ -90,6 +90,25 @@ def test_the_readme_lists_every_page():
     assert set(PAGES) - listed - set(GAME_PAGES) == {ROOT / "README.md"}
 
 
+def test_past_partners_are_not_called_fictitious_co_play():
+    """That method answers an independent population. The one page that names it says that it was not tested."""
+    files = [*ROOT.glob("docs/*.md"), *ROOT.glob("examples/studies/*.yaml"), *ROOT.glob("benchmarks/*.py")]
+    files.append(ROOT / "integrations/coopgym_cleanrl/ppo.py")
+    assert [file.name for file in files if "co-play" in file.read_text("utf-8").lower()] == ["published.md"]
+    assert "| Co-play |" not in (ROOT / "docs/published.md").read_text("utf-8")
+
+
+def test_inequity_aversion_names_its_departure_from_the_paper():
+    for file in ("docs/api.md", "coopgym_plugins/shaping.py"):
+        assert "observe everyone's smoothed rewards" in " ".join((ROOT / file).read_text("utf-8").split())
+
+
+def test_selfish_learners_are_judged_by_what_a_deviator_gains():
+    section = (ROOT / "docs/learning.md").read_text("utf-8").split("## Selfish learners")[1].split("###")[0]
+    assert not re.search(r"\bthe (\S+ )?equilibrium", section)
+    assert "deviator" in section
+
+
 def test_the_bibtex_and_the_citation_file_name_the_same_reports():
     citation = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
     bibtex = " ".join((ROOT / "docs/citing.md").read_text("utf-8").split())

@@ -35,6 +35,9 @@ def solve(
 ) -> Report:
     """Find the equilibria and the optimum of the first round, and the best constant investments.
 
+    A round may have many equilibria. The result then has a symmetric one where it can, sets `multiple`, and lists some
+    `others`. So judge a policy by what a deviator gains, as `evaluate` does, and not by its distance from that one.
+
     Args:
         env_id: An id, a scenario file, a run folder, or an `Environment` class or instance.
         leader: The Stackelberg leader, by index or by name.
@@ -46,8 +49,9 @@ def solve(
         JSON values, whose keys docs/equilibria.md lists.
 
     Example:
-        >>> round(solve("TeamProduction-v0", max_steps=1)["nash"]["actions"][0], 2)
-        34.24
+        >>> nash = solve("TeamProduction-v0", max_steps=1)["nash"]
+        >>> round(nash["actions"][0], 2), nash["multiple"]
+        (34.24, True)
     """
     options = Options.parse({"leader": leader, "stackelberg_on": stackelberg_on, "seed": seed}, "solve")
     environment = configure(env_id, params)
@@ -114,7 +118,7 @@ class Opening:
 
 
 def selfish_profile(environment: Environment) -> Array:
-    """The first round's Nash equilibrium in private payoffs, as shares of each action's range: [agents, axes]."""
+    """The Nash equilibrium that `solve` reports, as shares of each action's range: [agents, axes]."""
     game = first_round(environment, episode_seeds(1), "payoffs")
     if environment.n_agents <= THOROUGH_AGENTS:
         return concepts.equilibria(game)[0].profile

@@ -21,6 +21,6 @@ trainers:
     <<: &subset
       environments: [TrustDilemma-v0, ReciprocalDilemma-v0, TeamProduction-v0]
       reward_types: [integrated]
-  - {name: co-play, agent_steps: 1500000, options: {past_partners: 0.5}, <<: *subset}
+  - {name: past-partners, agent_steps: 1500000, options: {past_partners: 0.5}, <<: *subset}
   - {name: ISAC, algo: isac, agent_steps: 200000, <<: *subset}
   - {name: MASAC, algo: masac, agent_steps: 200000, <<: *subset}

@@ -37,7 +37,7 @@ class Options(cg.PPOOptions):
     agents_at_once = 512
 
     recurrent: bool = keyword("Whether the actors have a memory, which is a GRU as wide as the hidden layers.", False)
-    past_partners: Share = keyword("The share of games played beside earlier actors (fictitious co-play).", 0.0)
+    past_partners: Share = keyword("The share of games played beside earlier actors of this run.", 0.0)
     critic_learning_rate: Positive = keyword("The critics' first step size. They must keep up with the actors.", 1e-2)
     initial_action: Share = keyword("The untrained actors' action, as a share of its range.", 0.5)
 
@@ -134,7 +134,7 @@ class PPO:
         self.actor_optimizer = Adam(self.actor.parameters(), options.max_grad_norm)
         self.critic_optimizer = Adam(self.critic.parameters(), options.max_grad_norm)
 
-        # In a co-play game one seat learns, and an earlier copy of the actor plays the others.
+        # In these games one seat learns, and an earlier copy of the actor plays the others.
         self.co_play_games = torch.arange(round(options.past_partners * self.num_games), device=self.device)
         self.learning = torch.ones(self.num_games, n_agents, dtype=torch.bool, device=self.device)
         self.learning[self.co_play_games] = nn.functional.one_hot(self.co_play_games % n_agents, n_agents).bool()

@@ -25,7 +25,7 @@ VARIANTS = {
     "early-end": ("CoalitionFormation-v0", "mappo", {"bootstrap": True, "initial_noise": 2}, None),
     "two-axes": ("BiaxialSLCD-v0", "ippo", {"observation": "full"}, None),
     "history": ("SynergySearch-v0", "ippo", {"history": 3, "observation": "minimal"}, None),
-    "co-play": ("PlatformEcosystem-v0", "mappo", {"past_partners": 0.5, "discount": 1}, None),
+    "past-partners": ("PlatformEcosystem-v0", "mappo", {"past_partners": 0.5, "discount": 1}, None),
     "pool": ("TrustDilemma-v0", "ippo", {}, ["tit-for-tat", "constant:0.6"]),
     "aa-two-axes": ("BiaxialSLCD-v0", "aa", {"lapsing_partners": 0.5, "past_partners": 0.5}, None),
     "sac-two-axes": ("BiaxialSLCD-v0", "masac", {"bootstrap": True}, None),
@@ -58,10 +58,25 @@ def test_each_agent_learns_from_its_own_reward(tmp_path, algo):
 
 
 @pytest.mark.slow
-def test_isac_with_its_defaults_finds_the_equilibrium_effort(tmp_path):
-    """It is 34.2. Crediting an agent with its teammates' work gives 49, and actors that outrun their critics 15."""
+def test_isac_with_its_defaults_finds_efforts_from_which_a_deviator_gains_little(tmp_path):
+    """Crediting an agent with its teammates' work gives efforts of 49, and actors that outrun their critics 15."""
     run = cg.train("TeamProduction-v0", algo="isac", params={"reward_type": "private"}, seed=103, out=tmp_path / "run")
-    assert np.mean(run["mean_action"]) == pytest.approx(34.2, rel=0.2)
+    assert largest_gain(run["mean_action"]) < 0.005 < min(largest_gain([49] * 4), largest_gain([15] * 4))
+
+
+def test_unequal_efforts_can_be_an_equilibrium_of_the_team():
+    assert largest_gain([50, 50, 36.96, 0]) < 1e-6 < largest_gain([50, 50, 50, 0])
+
+
+def largest_gain(efforts):
+    """What one worker can add to its payoff in a round of TeamProduction, as a share of that payoff."""
+    env = cg.make("TeamProduction-v0", reward_type="private")
+
+    def payoff(worker, effort):
+        env.reset(seed=0)
+        return env.step([*efforts[:worker], effort, *efforts[worker + 1 :]])[1][worker]
+
+    return max(payoff(i, other) / payoff(i, own) - 1 for i, own in enumerate(efforts) for other in range(51))
 
 
 @pytest.mark.slow

@@ -67,7 +67,7 @@ def common_effort(p: Settings, share_of_output: float) -> float:
 
 
 class SolvedTeam(Team):
-    """A team whose equilibrium and optimum have a closed form."""
+    """A team whose symmetric equilibrium and optimum have a closed form."""
 
     fields = [
         Field("nash_equilibrium", "The common effort from which no one gains by deviating.",
