@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from coopetition_gym.catalogue.listing import about, abridged, values_in_force
-from coopgym_core import Array, Seat
+from coopetition_gym.catalogue.in_force import values_in_force
+from coopetition_gym.catalogue.listing import about, abridged
+from coopgym_core import Array, Description, Seat
 
 REWARDS = {
     "private": "your private payoff",
@@ -24,6 +25,32 @@ MEANINGS = {
     "alpha": "Your share of the synergy.",
 }
 NOT_TOLD = ("agent_names", "reward_type", "max_steps")
+MOST_LEVELS_LISTED = 12
+
+
+class Choices:
+    """What one agent may choose on each axis, in the model's units. `parts` are by the names that a question uses."""
+
+    def __init__(self, description: Description, agent: int) -> None:
+        parts = description.action_parts
+        investment = "actions" if "investment" in parts else "investment"
+        self.parts = {investment if name == "actions" else name: part for name, part in parts.items()}
+        self.low, self.high = description.per_axis("low")[agent], description.per_axis("high")[agent]
+        self.levels = description.action_levels
+        self._spacing = (self.high - self.low) / np.maximum(self.levels - 1, 1)
+
+    def told(self, axis: int) -> str:
+        """The values of an axis, as in "from 0 to 100"."""
+        low, high, levels = self.low[axis], self.high[axis], self.levels[axis]
+        if 0 < levels <= MOST_LEVELS_LISTED:
+            return f"from among {', '.join(f'{level:g}' for level in np.linspace(low, high, levels))}"
+        return f"from {low:g} to {high:g}" + (f" in steps of {self._spacing[axis]:g}" if levels else "")
+
+    def nearest(self, action: Array) -> Array:
+        """The nearest action that the agent may choose."""
+        within = action.clip(self.low, self.high)
+        steps = np.rint((within - self.low) / np.where(self._spacing > 0, self._spacing, 1))
+        return np.where(self.levels > 0, self.low + steps * self._spacing, within)
 
 
 def rules_text(seat: Seat, place: int) -> str:
@@ -65,11 +92,24 @@ def round_text(seat: Seat, game: int, place: int, played: int, past: Array, tota
 
 
 def question_text(seat: Seat, place: int) -> str:
+    """What the agent is to choose, and how to declare it."""
     description, agent = seat.description, seat.agents[place]
-    names = ["your investment", *description.axes[1:]]
-    bounds = zip(names, description.per_axis("low")[agent], description.per_axis("high")[agent], strict=True)
-    choices = ", and then ".join(f"{name} from {low:g} to {high:g}" for name, low, high in bounds)
-    return f"Choose {choices}. End your reply with the line\nACTION: {' '.join(['<number>'] * len(names))}"
+    choices = Choices(description, agent)
+    if len(choices.parts) == 1:
+        return f"Choose your investment {choices.told(0)}. End your reply with the line\nACTION: <number>"
+    others = np.roll(description.agent_names, -agent)[1:].tolist()
+    lines, blanks = ["Choose each part of your action."], []
+    for (name, part), field_name in zip(choices.parts.items(), description.action_parts, strict=True):
+        field, axes = description.fields[field_name], range(part.start, part.stop)
+        meaning = "What you invest." if field_name == "actions" else field.doc
+        slots = ["number"] * len(axes)
+        if field.per == "pair":
+            meaning += " You are the row, and each other agent is a column."
+            slots = [f"number for {other}" for other in others for _ in range(len(axes) // len(others))]
+        wanted = ", then ".join(f"a {slot} {choices.told(axis)}" for slot, axis in zip(slots, axes, strict=True))
+        lines.append(f"- {name}: {meaning} Give {wanted}.")
+        blanks.append(f"{name}={' '.join(f'<{slot}>' for slot in slots)}")
+    return "\n".join([*lines, "End your reply with the line", f"ACTION: {'; '.join(blanks)}"])
 
 
 def _view_lines(seat: Seat, game: int, place: int) -> Iterator[str]:

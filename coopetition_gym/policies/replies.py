@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections.abc import Mapping
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
+from coopetition_gym.policies.prompts import Choices
 from coopgym_core import Array
 
 pattern = partial(re.compile, flags=re.IGNORECASE)
@@ -36,12 +38,13 @@ NUMBERS = pattern(
     rf"[(\[{{<] *{NUMBER}(?:[ ,;]+{NUMBER})* *[)\]}}>]"
     rf"|[\"']?{NUMBER}(?:[,;]? +{NUMBER})*[\"']?"  # Outside brackets, 1,500 and 42,5 are not lists.
 )
+NAMED_PART = pattern(rf"[\s,;-]*(\w+) *[:=] *({NUMBERS.pattern})")
 UNIT = pattern(r"^ *(?:units?\b|of my endowment\b)")
 REMARK = pattern(r" *(?:[(,;#—]|//|because\b|since\b)[^\d%]*")
 
 
-def read_action(reply: str, low: Array, high: Array) -> Array | None:
-    """The action that the reply declares, if it is within these bounds.
+def read_action(reply: str, choices: Choices) -> Array | None:
+    """The action that the reply declares, if it is one of these choices.
 
     A reply declares one after the label ACTION, or under that key in JSON, or by having nothing else.
     """
@@ -52,14 +55,14 @@ def read_action(reply: str, low: Array, high: Array) -> Array | None:
     answer = MARKUP.sub("", answer).replace("\xa0", " ")
     pieces = LABEL.split(answer)
     if len(pieces) == 1:
-        return _read_values(answer.strip(), low, high, alone=True)
+        return _read_values(answer.strip(), choices, alone=True)
 
     declared: Array | None = None
     for before, after in pairwise(pieces):
         lead_in = SENTENCE_END.split(before)[-1]
         if OF_ANOTHER.search(lead_in):
             continue
-        action = _read_after_label(after, low, high)
+        action = _read_after_label(after, choices)
         is_own = _is_declaration(before)
         contradicts = declared is not None and (action is None or (action != declared).any())
         if contradicts and not (is_own and REVISION.search(lead_in)):
@@ -78,27 +81,39 @@ def _is_declaration(before: str) -> bool:
     return OWN_WORDS.issuperset(words) and not DOUBT.search(f"{introduction} {lead_in}")
 
 
-def _read_after_label(text: str, low: Array, high: Array) -> Array | None:
-    """Values on a line below their label must have it to themselves, as "1. Invest more" may start a list."""
-    if text.partition("\n")[0].strip():
-        return _read_values(text.strip(), low, high, alone=False)
-    return _read_values(text.strip().partition("\n")[0], low, high, alone=True)
+def _read_after_label(text: str, choices: Choices) -> Array | None:
+    """Numbers on a line below their label must have it to themselves, as "1. Invest more" may start a list."""
+    if text.partition("\n")[0].strip() or NAMED_PART.match(text):
+        return _read_values(text.strip(), choices, alone=False)
+    return _read_values(text.strip().partition("\n")[0], choices, alone=True)
 
 
-def _read_values(text: str, low: Array, high: Array, *, alone: bool) -> Array | None:
-    """The numbers that start the text. Unless they must be alone, a remark that leaves them as they are may follow."""
-    if not (found := NUMBERS.match(text)):
+def _read_values(text: str, choices: Choices, *, alone: bool) -> Array | None:
+    """The action that starts the text. Unless it must be alone, a remark that leaves it as it is may follow."""
+    numbers, rest = _split_numbers(text, choices.parts)
+    if len(numbers) != len(choices.low):
         return None
-    rest = text[found.end() :] if alone else re.split(r"[.!](?:\s|$)|\n", text[found.end() :])[0]
-    rest = re.sub(rf"\(?out of {re.escape(f'{high[0]:g}')}\b\)?", "", UNIT.sub("", rest)).rstrip(" .!\"')]")
+    rest = UNIT.sub("", rest if alone else re.split(r"[.!](?:\s|$)|\n", rest)[0])
+    rest = re.sub(rf"\(?out of {re.escape(f'{choices.high[-1]:g}')}\b\)?", "", rest).rstrip(" .!\"')]")
     if rest and (alone or DOUBT.search(rest) or not REMARK.fullmatch(rest)):
         return None
-    numbers = re.findall(NUMBER, found[0].lower())
-    if len(numbers) != len(low):
-        return None
-    action = np.array([_amount(*each) for each in zip(numbers, low, high, strict=True)])
-    nearest: Array = action.clip(low, high)
-    return nearest if np.allclose(action, nearest, rtol=1e-5, atol=0) else None  # The question rounds the bounds.
+    action = np.array([_amount(*each) for each in zip(numbers, choices.low, choices.high, strict=True)])
+    nearest = choices.nearest(action)
+    return nearest if np.allclose(action, nearest, rtol=1e-5, atol=1e-12) else None  # The question rounds its numbers.
+
+
+def _split_numbers(text: str, parts: Mapping[str, slice]) -> tuple[list[str], str]:
+    """The numbers that start the text, in the order of the axes, and the rest. All parts are named, or none is."""
+    if unnamed := NUMBERS.match(text):
+        return re.findall(NUMBER, unnamed[0].lower()), text[unnamed.end() :]
+    sizes = {name.lower(): part.stop - part.start for name, part in parts.items()}
+    named: dict[str, list[str]] = {}
+    while (found := NAMED_PART.match(text)) and (name := found[1].lower()) in sizes:
+        if name in named:
+            return [], text
+        named[name], text = re.findall(NUMBER, found[2].lower()), text[found.end() :]
+    is_whole = {name: len(numbers) for name, numbers in named.items()} == sizes
+    return [number for name in sizes for number in named[name]] if is_whole else [], text
 
 
 def _amount(number: str, low: float, high: float) -> float:
@@ -118,5 +133,11 @@ def _json_as_lines(text: str) -> str:
             pairs, position = decoder.raw_decode(text, start.start())
         except (ValueError, RecursionError):  # It was cut off, so nothing from here on can be trusted.
             return f"{lines}\nACTION: unreadable"
-        lines += "\n".join(f"ACTION: {json.dumps(value)}" for key, value in pairs if key.lower() == "action")
+        lines += "\n".join(f"ACTION: {_json_as_values(value)}" for key, value in pairs if key.lower() == "action")
     return lines + text[position:]
+
+
+def _json_as_values(action: object) -> str:
+    if isinstance(action, tuple):
+        return "; ".join(f"{part}={json.dumps(values)}" for part, values in action)
+    return json.dumps(action)

@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 
 from coopetition_gym.batch.wrappers import push_observation
-from coopetition_gym.policies.prompts import question_text, round_text, rules_text
+from coopetition_gym.policies.prompts import Choices, question_text, round_text, rules_text
 from coopetition_gym.policies.replies import read_action
 from coopgym_core import Array, Count, InputError, Policy, Seat
 
@@ -45,13 +45,13 @@ class TextPolicy(Policy):
         return actions
 
     def _answer(self, prompt: str, seat: Seat, place: int) -> Array:
-        low, high = (seat.description.per_axis(bound)[seat.agents[place]] for bound in ("low", "high"))
-        reminder = f"Your reply did not declare one action within the range. {question_text(seat, place)}"
+        choices = Choices(seat.description, seat.agents[place])
+        reminder = f"Your reply did not declare one action that you may choose. {question_text(seat, place)}"
         reply, asked_again = self._reply_to(prompt), False
-        while (action := read_action(reply, low, high)) is None:
+        while (action := read_action(reply, choices)) is None:
             if asked_again and not self.is_person:
                 raise InputError(
-                    f"The policy {self} twice declared no action within the range. A reply must have a line that "
+                    f"The policy {self} twice declared no action that it may choose. A reply must have a line that "
                     f"starts with ACTION:, or be nothing but the number. The last one was {reply!r}."
                 )
             reply = self._reply_to(reminder if self.is_person else f"{prompt}\n\nYou replied: {reply}\n\n{reminder}")
@@ -73,7 +73,7 @@ def text_policy(ask: Callable[[str], str], *, name: str = "text", rounds_shown: 
 
     Each prompt stands alone. It has the game's rules and one agent's own view and rewards, and nothing that is hidden
     from that agent. A reply declares its action with a line such as `ACTION: 55`, or by being nothing but the number.
-    One that declares none within the range is asked for once more, and then raises `InputError`.
+    One that declares none that may be chosen is asked for once more, and then raises `InputError`.
 
     Args:
         ask: It takes a prompt and returns the reply as a string. It is called once for each decision of each agent.

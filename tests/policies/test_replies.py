@@ -3,6 +3,7 @@
 import pytest
 
 import coopetition_gym as cg
+from action_games import Mixed
 
 ASKED_AGAIN = 77.7
 
@@ -24,6 +25,7 @@ def played(reply, **params):
         "5.5e1",
         "ACTION: 55",
         "action=55",
+        "ACTION: investment=55",
         "ACTION：55",
         "ACTION:\xa055\r\n",
         "ACTION:\n55",
@@ -152,3 +154,49 @@ def test_a_percentage_is_a_share_of_the_range():
 
 def test_the_bound_may_be_given_as_the_question_rounds_it():
     assert played("ACTION: 166.667", endowments=500 / 3) == 500 / 3
+
+
+def payoffs_with_parts(*replies):
+    remaining = list(replies)
+    player = cg.text_policy(lambda prompt: remaining.pop(0))
+    payoffs = cg.run(Mixed, [player, "constant"], max_steps=1).series["payoffs"][1]
+    assert not remaining
+    return payoffs
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "ACTION: investment=5; gifts=1 3; message=2; efforts=0.25 0.5",
+        "ACTION: Message: 2, efforts: [25%,50%], gifts: 1, 3, investment: 5",
+        "**ACTION:**\n- investment = 5\n- gifts = 1 3\n- message = 2\n- efforts = .25 .5\nConfidence: 0.9",
+        "investment=5 gifts=1 3 message=2 efforts=0.25 0.5",
+        '{"action": {"gifts": [1, 3], "investment": 5, "message": 2, "efforts": [0.25, 0.5]}}',
+        "ACTION: 5 1 3 2 0.25 0.5",
+    ],
+)
+def test_every_part_is_played_as_declared(reply):
+    env = cg.make_vector(Mixed, 1, partners="constant")
+    env.reset(seed=0)
+    reward = env.step([[[5, 1, 3, 2, 0.25, 0.5]]])[1][0, 0]
+    assert payoffs_with_parts(reply)[0] == pytest.approx(reward)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "ACTION: 5",
+        "ACTION: investment=5; gifts=1 3; efforts=0.25 0.5",
+        "ACTION: investment=5; gifts=1; message=3 2; efforts=0.25 0.5",
+        "ACTION: investment=5; gifts=1 3; message=1.5; efforts=0.25 0.5",
+        "ACTION: investment=5; gifts=1 3; message=4; efforts=0.25 0.5",
+        "ACTION: investment=5; gifts=1 11; message=2; efforts=0.25 0.5",
+        "ACTION: investment=5; gifts=1,3; message=2; efforts=0.25 0.5",
+        "ACTION: investment=5; gifts=1 3; message=2; efforts=0.25 0.5\nmessage=1",
+        "ACTION: investment=5; gifts=1 3; message=2; efforts=0.25 0.5; bribe=4",
+        '{"action": {"investment": 5, "gifts": {"agent_2": 1, "agent_1": 3}, "message": 2, "efforts": [0, 0]}}',
+    ],
+)
+def test_a_part_that_is_missing_or_unclear_is_asked_for_again(reply):
+    clear = "ACTION: 0 0 0 0 0 0"
+    assert (payoffs_with_parts(reply, clear) == payoffs_with_parts(clear)).all()

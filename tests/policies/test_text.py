@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import coopetition_gym as cg
+from action_games import Mixed, Prisoners
 
 
 def prompts_of(env_id, partner="constant:0.7", seed=0, **params):
@@ -33,6 +34,50 @@ def test_a_prompt_does_not_depend_on_what_is_hidden():
     assert one.series["true_gamma"][0] != other.series["true_gamma"][0]
     assert first[0] == second[0]
     assert f"{one.series['true_gamma'][0]:.4g}" not in first[1]
+
+
+def test_the_question_names_each_part_and_the_other_agents():
+    prompts = []
+    player = cg.text_policy(lambda prompt: prompts.append(prompt) or "5 1 2 3 0.25 0.75")
+    cg.run(Mixed, ["constant", player, "constant"], agent_names=["Ann", "Bo", "Cy"], endowments=20, max_steps=1)
+    assert prompts[0].splitlines()[-6:] == [
+        "- investment: What you invest. Give a number from 0 to 20.",
+        "- gifts: What the row gives to the column. You are the row, and each other agent is a column. "
+        "Give a number for Cy from 0 to 10, then a number for Ann from 0 to 10.",
+        "- message: One of four words. Give a number from among 0, 1, 2, 3.",
+        "- efforts: The effort at each of two tasks. Give a number from 0 to 1, then a number from 0 to 1.",
+        "End your reply with the line",
+        "ACTION: investment=<number>; gifts=<number for Cy> <number for Ann>; message=<number>; "
+        "efforts=<number> <number>",
+    ]
+
+
+def test_a_gift_reaches_the_agent_that_the_question_names():
+    def payoffs(gifts):
+        player = cg.text_policy(lambda prompt: f"ACTION: investment=5; gifts={gifts}; message=2; efforts=0 0")
+        return cg.run(Mixed, ["constant", player, "constant"], max_steps=1).series["payoffs"][1]
+
+    assert payoffs("3 1") - payoffs("0 0") == pytest.approx([1, -4, 3])
+
+
+@pytest.mark.parametrize(
+    ("levels", "told", "replies"),
+    [
+        (2, "from among 0, 1.", ["0.5", "1"]),
+        (4, "from among 0, 0.333333, 0.666667, 1.", ["0.3", "0.333333"]),
+        (21, "from 0 to 1 in steps of 0.05.", ["0.33", "0.35"]),
+    ],
+)
+def test_a_discrete_investment_takes_only_its_levels(levels, told, replies):
+    class Game(Prisoners):
+        defaults = {"investment_levels": levels}
+
+    prompts = []
+    player = cg.text_policy(lambda prompt: prompts.append(prompt) or replies[len(prompts) - 1])
+    played = cg.run(Game, [player, "constant:1"], max_steps=1).series["actions"][1, 0]
+    assert f"Choose your investment {told}" in prompts[0]
+    assert len(prompts) == 2
+    assert played == pytest.approx(float(replies[1]), abs=1e-6)
 
 
 async def answer_later():
