@@ -7,9 +7,10 @@ import numpy as np
 from gymnasium import spaces
 
 from coopetition_gym.batch.batched_env import BatchedEnv, Options
+from coopetition_gym.batch.own_loop import Guests
 from coopetition_gym.batch.rendering import check_render_mode
 from coopetition_gym.batch.spaces import view_space
-from coopgym_core import Array, Environment, InputError
+from coopgym_core import Array, Environment, InputError, Policy
 from coopgym_core.settings.resolver import types_of
 
 
@@ -118,6 +119,14 @@ class GameAttributes(FixedSettings):
     def agent_action_space(self, index: int) -> spaces.Space[Any]:
         """The action space of `possible_agents[index]`."""
         return self.batch.action_format.agent_space(index)
+
+    def ask(self, policy: Policy, observations: Any) -> Any:
+        """What `policy.act(observations, env)` returns. The environment keeps the policy's memory of the episode."""
+        return self._guests.ask(policy, observations)
+
+    @cached_property
+    def _guests(self) -> Guests:
+        return Guests(self.batch)
 
     @cached_property
     def possible_agents(self) -> list[str]:
