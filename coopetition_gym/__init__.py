@@ -7,12 +7,15 @@ from coopetition_gym.apis.factories import adapt, make, make_aec, make_parallel,
 from coopetition_gym.batch.statistics import PlayStatistics
 from coopetition_gym.batch.wrappers import worth_of_rounds
 from coopetition_gym.catalogue.listing import describe, list_environments
+from coopetition_gym.policies.controllers import from_controller
 from coopetition_gym.policies.export import DivergedError
 from coopetition_gym.policies.functions import as_policy
+from coopetition_gym.policies.learned import LearnedPolicy
 from coopetition_gym.policies.lookup import make_policy
 from coopetition_gym.policies.networks import Networks
 from coopetition_gym.policies.stored import load_policy
 from coopetition_gym.policies.text import text_policy
+from coopetition_gym.policies.torch_modules import evaluation_mode
 from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.training.devices import check_device, one_torch_thread
 from coopetition_gym.training.job import Job
@@ -53,6 +56,7 @@ __all__ = [
     "DivergedError",
     "InputError",
     "Job",
+    "LearnedPolicy",
     "LearnerOptions",
     "Networks",
     "OrderError",
@@ -70,6 +74,8 @@ __all__ = [
     "check_device",
     "describe",
     "evaluate",
+    "evaluation_mode",
+    "from_controller",
     "list_environments",
     "load_policy",
     "make",

@@ -58,6 +58,7 @@ def _policy_digest(policy: Policy) -> str | None:
     if type(policy) is TrainedPolicy and isinstance(policy.actor, Networks):
         actor = policy.actor
         architecture = (actor.activation, actor.output, actor.observation, actor.history, policy.agents)
+        architecture += (actor.levels, actor.stochastic)  # type: ignore[assignment]
         return _digest([architecture, *actor.weights, *actor.biases, *vars(policy.bounds).values()])
     return None
 

@@ -6,16 +6,39 @@ from typing import Any
 import numpy as np
 
 from coopetition_gym.batch.attributes import GameAttributes
-from coopetition_gym.policies.functions import FunctionPolicy, as_policy
+from coopetition_gym.policies.functions import as_policy
+from coopetition_gym.policies.learned import LearnedPolicy
 from coopgym_core import Array, InputError
 
 Controller = Callable[[Array, Array], tuple[Any, Array]]
-"""From observations [games, agents, features] and a memory, to actions [games, agents, ...] and the next memory."""
 
 
-def as_independent_policy(controller: Controller, env: GameAttributes, memory: int, name: str) -> FunctionPolicy:
-    """The policy of a controller that was trained on `env`, in which each agent has its own view and its own memory."""
+def from_controller(
+    controller: Controller, env: GameAttributes, *, memory: int = 0, joint: bool = False, name: str
+) -> LearnedPolicy:
+    """Make a policy of a framework's model, with the view, the units and the seats of the games that it trained on.
+
+    Args:
+        controller: A function from observations as [games, agents, features] and a memory, to actions as
+            [games, agents, ...] and the next memory. It always gets all the agents of `env`.
+        env: The environment of training, as `make_vector` or another `make` function gave it.
+        memory: The size of the memory, which is [games, agents, memory] and is 0 when an episode starts.
+        joint: Whether it chooses for all agents together. Its memory is then [games, memory]. It can share a game
+            with other policies only if it sees the full view, as a seat never shows what another sees.
+        name: Its name in results.
+
+    Returns:
+        The policy.
+
+    Example:
+        >>> import coopetition_gym as cg
+        >>> env = cg.adapt("vector", "TrustDilemma-v0")
+        >>> mirror = cg.from_controller(lambda seen, memory: (seen[..., 1], memory), env, name="mirror")
+        >>> cg.run("TrustDilemma-v0", [mirror, "constant:0.75"]).series["actions"][-1]
+        array([75., 75.])
+    """
     trained_on, features = env.environment.id, env.agent_observation_space(0).shape[-1]
+    control = _for_each_agent(controller, env.shared_view, name) if joint else controller
 
     def act(observations: Array, memories: Array | None = None) -> Any:
         if observations.shape[-1] != features:
@@ -24,20 +47,14 @@ def as_independent_policy(controller: Controller, env: GameAttributes, memory: i
                 f"they have {observations.shape[-1]}."
             )
         if memories is None:
-            return controller(observations, np.zeros((*observations.shape[:2], 0), np.float32))[0]
-        return controller(observations, memories)
+            return control(observations, np.zeros((*observations.shape[:2], 0), np.float32))[0]
+        return control(observations, memories)
 
     return as_policy(act, memory=memory, agents=env.seats, name=name, **env.policy_options)
 
 
-def as_joint_policy(controller: Controller, env: GameAttributes, memory: int, name: str) -> FunctionPolicy:
-    """The policy of a controller that chooses for all agents together, with one memory for each game.
-
-    It can share a game with other policies only if it sees the full view, as a seat never shows what another sees.
-    """
-    shared_view = env.shared_view
-
-    def for_each_agent(observations: Array, memories: Array) -> tuple[Any, Array]:
+def _for_each_agent(joint_controller: Controller, shared_view: bool, name: str) -> Controller:
+    def control(observations: Array, memories: Array) -> tuple[Any, Array]:
         seated = observations.any(axis=2)  # `as_policy` fills the places of absent agents with zeros.
         if not shared_view and not seated.all():
             raise InputError(
@@ -48,7 +65,15 @@ def as_joint_policy(controller: Controller, env: GameAttributes, memory: int, na
         first_seated = np.arange(num_games), seated.argmax(axis=1)
         if shared_view:
             observations = observations[first_seated][:, None].repeat(agents, axis=1)
-        actions, next_memory = controller(observations, memories[first_seated])
+        actions, next_memory = joint_controller(observations, memories[first_seated])
         return actions, next_memory[:, None].repeat(agents, axis=1)  # Every agent keeps a copy.
 
-    return as_independent_policy(for_each_agent, env, memory, name)
+    return control
+
+
+def as_independent_policy(controller: Controller, env: GameAttributes, memory: int, name: str) -> LearnedPolicy:
+    return from_controller(controller, env, memory=memory, name=name)
+
+
+def as_joint_policy(controller: Controller, env: GameAttributes, memory: int, name: str) -> LearnedPolicy:
+    return from_controller(controller, env, memory=memory, joint=True, name=name)

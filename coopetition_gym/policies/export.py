@@ -1,21 +1,20 @@
 """Turns what a trainer returns into a policy that can be stored, and checks that it acts as the original does."""
 
-import copy
-import logging
-import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from coopetition_gym.batch.seating import Seating, placements_of
 from coopetition_gym.batch.seeding import first_episode_seeds
-from coopetition_gym.policies.functions import FunctionPolicy, as_policy, is_module
+from coopetition_gym.policies.functions import FunctionActor, as_policy
+from coopetition_gym.policies.learned import Bounds, LearnedPolicy
 from coopetition_gym.policies.networks import Networks
-from coopetition_gym.policies.onnx_model import OnnxModel
-from coopetition_gym.policies.scaling import Bounds
-from coopetition_gym.policies.trained import TrainedPolicy, check_policy
-from coopgym_core import Adapter, CoopgymError, Environment, Frame, InputError, PluginError, Policy, View
+from coopetition_gym.policies.stored import PolicyFile
+from coopetition_gym.policies.torch_modules import is_module
+from coopetition_gym.policies.trained import TrainedPolicy
+from coopgym_core import CoopgymError, Environment, Frame, InputError, PluginError, Policy, View
 
 COMPARED_GAMES, COMPARED_ROUNDS = 7, 30
 TOLERANCE = 1e-3
@@ -32,23 +31,41 @@ def as_trained(learned: Any, environment: Environment, agents: Sequence[int]) ->
     """The storable policy for `Networks`, a torch module, or `as_policy` of a torch module."""
     if isinstance(learned, TrainedPolicy):
         return learned
+    if isinstance(learned, Networks):
+        return _of_networks(learned, environment, agents)
     if is_module(learned):
         learned = as_policy(learned, normalize=True)
-    if isinstance(learned, Networks):
-        _refuse_diverged([*learned.weights, *learned.biases])
-        return _checked(learned, environment, agents)
-    if not (isinstance(learned, FunctionPolicy) and is_module(learned.function) and learned.normalize):
+    actor = learned.actor if isinstance(learned, LearnedPolicy) else None
+    if not (isinstance(actor, FunctionActor) and is_module(actor.function)):
         raise PluginError(
             f"The trainer returned a {type(learned).__name__}. A run can store coopetition_gym.Networks, a torch "
-            "module that was trained on normalised games, or as_policy(module, normalize=True, ...)."
+            "module, or as_policy of a torch module, but no other function."
         )
-    if learned.agents not in (None, tuple(agents)):
-        raise PluginError(
-            f"The trainer's policy is for the agents {learned.agents}, but {tuple(agents)} were to learn."
-        )
-    original = learned.model_copy(update={"agents": tuple(agents)})
-    policy = _checked(_to_onnx(original, environment), environment, agents)
-    require_same_actions(policy, original, environment, agents)
+    return _of_module(actor, environment, agents)
+
+
+def _of_networks(networks: Networks, environment: Environment, agents: Sequence[int]) -> TrainedPolicy:
+    _refuse_diverged([*networks.weights, *networks.biases])
+    original, networks = networks.original, replace(networks, original=None)
+    if original is not None:  # A framework's own policy usually plays the likeliest levels.
+        draws = isinstance(original, LearnedPolicy) and original.actor.stochastic
+        compared = _checked(replace(networks, stochastic=networks.stochastic and draws), environment, agents)
+        require_same_actions(compared, original, environment, agents)
+    return _checked(networks, environment, agents)
+
+
+def _of_module(actor: FunctionActor, environment: Environment, agents: Sequence[int]) -> TrainedPolicy:
+    from coopetition_gym.policies.to_onnx import to_onnx  # It imports torch.
+
+    if actor.agents not in (None, tuple(agents)):
+        raise PluginError(f"The trainer's policy is for the agents {actor.agents}, but {tuple(agents)} were to learn.")
+    module: Any = actor.function
+    _refuse_diverged([parameter.numpy(force=True) for parameter in module.parameters()])
+    model = to_onnx(actor, len(agents), View(environment.describe(), actor.observation, [0]).shape[-1])
+    policy = _checked(actor.model_copy(update={"function": model}), environment, agents)
+    require_same_actions(
+        policy, LearnedPolicy(actor=actor, agents=tuple(agents), label=actor.name), environment, agents
+    )
     return policy
 
 
@@ -73,7 +90,8 @@ def require_same_actions(
         gaps.append((np.abs(ours - theirs) / np.where(high > low, high - low, 1))[:, agents])
         games.step(low + (high - low) * rng.uniform(least_shares, 1, ours.shape), frame)
         games.reset(frame["terminated"] + frame["truncated"] > 0, seeds, frame)
-    if np.mean(np.array(gaps) > TOLERANCE) > (TIED_SHARE if stored.is_discrete else 0):
+    differing = np.mean(np.array(gaps) > TOLERANCE, axis=(0, 1, 2))
+    if (differing > TIED_SHARE * (stored.actor.levels_in(description.action_levels) > 0)).any():
         raise InputError(
             f"The policy cannot be stored: the stored form's actions differ from the original's by up to "
             f"{np.max(gaps):.1%} of their range. It must be deterministic, with all its state in its memory."
@@ -85,53 +103,12 @@ def _refuse_diverged(parameters: Sequence[Any]) -> None:
         raise DivergedError("Training diverged: the policy's weights are not finite.")
 
 
-def _checked(actor: Networks | OnnxModel, environment: Environment, agents: Sequence[int]) -> TrainedPolicy:
-    policy = TrainedPolicy(
-        actor=actor, bounds=Bounds.of(environment.describe(), actor.observation), agents=tuple(agents)
-    )
-    check_policy(policy)
+def _checked(actor: Networks | FunctionActor, environment: Environment, agents: Sequence[int]) -> TrainedPolicy:
+    bounds = Bounds.of(environment.describe(), actor.observation)
+    policy = TrainedPolicy(actor=actor, bounds=bounds, agents=tuple(agents))
+    try:
+        PolicyFile.of(actor, agents)
+        policy.check()
+    except InputError as error:
+        raise InputError(f"The policy cannot be stored: {str(error).rstrip('.')}.") from None
     return policy
-
-
-def _to_onnx(policy: FunctionPolicy, environment: Environment) -> OnnxModel:
-    import torch
-
-    Adapter("Storing a torch module", "onnxscript", extra="cleanrl").load()
-    original: Any = policy.function
-    _refuse_diverged([parameter.numpy(force=True) for parameter in original.parameters()])
-    module = copy.deepcopy(original).cpu().eval()
-    features = View(environment.describe(), policy.observation, [0]).shape[-1] * policy.history
-    widths = {"observations": features, "memory": policy.memory} if policy.memory else {"observations": features}
-    example = tuple(torch.zeros(3, len(policy.agents or ()), width) for width in widths.values())
-    try:
-        module(*example)
-    except (RuntimeError, TypeError) as error:
-        shapes = " and ".join(f"{name} as [games, {example[0].shape[1]}, {width}]" for name, width in widths.items())
-        raise InputError(
-            f"The module {policy} does not take {shapes}: {error}. If it needs another view, a history or a memory, "
-            "return as_policy(module, normalize=True, observation=..., history=..., memory=size)."
-        ) from error
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # It warns about every optional library that is absent.
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            program = torch.onnx.export(
-                module,
-                example,
-                input_names=list(widths),
-                output_names=["actions", "next_memory"][: len(widths)],
-                dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}] * len(widths),
-                dynamo=True,
-                verbose=False,
-            )
-    except torch.onnx.OnnxExporterError as error:
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise InputError(f"The module {policy} cannot be stored as ONNX: {cause}") from error
-    assert program is not None
-    model = program.model_proto
-    for node in model.graph.node:
-        del node.metadata_props[:]  # These hold stack traces, with the paths of the user's files.
-    levels = [count or policy.discrete or 0 for count in environment.describe().action_levels.tolist()]
-    options = {
-        name: getattr(policy, name) for name in ("observation", "history", "memory", "discrete", "logits", "stochastic")
-    }
-    return OnnxModel(model.SerializeToString(), levels=levels, **options)

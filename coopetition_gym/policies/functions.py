@@ -1,98 +1,80 @@
 """Makes a policy of any function or torch module."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
 
-from coopetition_gym.batch.actions import ActionCodec
-from coopetition_gym.batch.wrappers import push_observation
-from coopetition_gym.policies.logits import choose_levels, count_outputs
-from coopetition_gym.policies.scaling import Bounds, Scaling
-from coopgym_core import Array, Count, Description, Environment, InputError, Observation, Policy, Seat
+from coopetition_gym.policies.actor import Places
+from coopetition_gym.policies.learned import LearnedPolicy
+from coopetition_gym.policies.torch_modules import call_module, evaluation_mode, is_module  # noqa: F401
+from coopgym_core import Array, Count, InputError, Keywords, Observation
 from coopgym_core.players.policy import without_gradient
 
+FunctionPolicy = LearnedPolicy
+Memory = pydantic.NonNegativeInt
+History = Count
+Levels = Annotated[int, pydantic.Field(ge=2)]
+Seats = Annotated[tuple[pydantic.NonNegativeInt, ...], pydantic.Field(min_length=1)]
 
-class FunctionPolicy(Policy):
-    """What `as_policy` returns."""
+
+class FunctionActor(Keywords):
+    """A function, a torch module or a stored ONNX model, with the arguments of `as_policy`."""
 
     function: Callable[..., Any]
     normalize: bool
     observation: Observation
-    memory: pydantic.NonNegativeInt
-    history: Count
-    discrete: Annotated[int, pydantic.Field(ge=2)] | None
-    agents: Annotated[tuple[pydantic.NonNegativeInt, ...], pydantic.Field(min_length=1)] | None
+    memory: Memory
+    history: History
+    discrete: Levels | None
     logits: bool
     stochastic: bool
-    label: str
+    agents: Seats | None = None
+    name: str
 
-    def __str__(self) -> str:
-        return self.label
+    @pydantic.model_validator(mode="after")
+    def _draws_from_logits(self) -> Self:
+        if self.stochastic and not self.logits:
+            raise ValueError("stochastic=True draws from the function's logits, so it needs logits=True")
+        return self
 
-    def observes(self) -> str:
-        return self.observation
+    def is_shared(self) -> bool:
+        return False
 
-    def suits(self, environment: Environment) -> bool:
-        return self.agents is None or max(self.agents) < environment.n_agents
+    def levels_in(self, game_levels: Array) -> Array:
+        return np.where(game_levels > 0, game_levels, self.discrete or 0)
 
-    def takes_seat(self, agent: int) -> bool:
-        return self.agents is None or agent in self.agents or len(self.agents) == 1
+    def call(self, inputs: Array, memory: Array, places: Places) -> tuple[Array, Array]:
+        games, agents = inputs.shape[:2]
+        if places.indices == list(range(places.size)):
+            outputs, memory = self._run(inputs, memory)
+        elif places.size == 1:  # Each agent is then a game of its own.
+            alone = self._run(*(each.reshape(games * agents, 1, each.shape[-1]) for each in (inputs, memory)))
+            outputs, memory = (each.reshape(games, agents, each.shape[-1]) for each in alone)
+        else:  # The places of absent agents are filled with zeros.
+            padded = [np.zeros((games, places.size, each.shape[-1]), np.float32) for each in (inputs, memory)]
+            padded[0][:, places.indices], padded[1][:, places.indices] = inputs, memory
+            outputs, memory = (each[:, places.indices] for each in self._run(*padded))
+        if not np.isfinite(outputs).all():
+            raise InputError(f"The policy {self.name} chose an action that is not finite.")
+        return outputs, memory
 
-    def usual_seats(self, description: Description) -> list[int]:
-        return super().usual_seats(description) if self.agents is None else seats_like(self.agents, self, description)
-
-    def choose(self, seat: Seat) -> Array:
-        if "scaling" not in seat.notes:
-            seat.notes["scaling"] = Scaling(Bounds.of(seat.description, self.observation), seat.agents)
-            seat.notes["codec"] = ActionCodec.of(seat.description, seat.agents, self.normalize, self.discrete)
-        scaling: Scaling = seat.notes["scaling"]
-        codec: ActionCodec = seat.notes["codec"]
-        if self.normalize:
-            inputs = scaling.normalise(seat.observations)
-        else:
-            inputs = np.broadcast_to(seat.observations, (*seat.playing.shape, seat.observations.shape[-1])).copy()
-        if self.history > 1:
-            past = seat.memory("history", self.history * inputs.shape[-1])
-            push_observation(past, inputs)
-            inputs = past.astype(np.float32)
-
-        memory = seat.memory("memory", self.memory)
-        if self.agents is None:
-            actions, memory[...] = self.call(inputs, memory)
-        else:
-            places = [self.agents.index(agent) if agent in self.agents else 0 for agent in seat.agents]
-            actions, memory[...] = call_in_places(self.call, inputs, memory, places, len(self.agents))
-
-        if self.logits:
-            if actions.shape[-1] != count_outputs(codec.levels):
-                raise InputError(f"The policy {self} must give {count_outputs(codec.levels)} outputs.")
-            actions = choose_levels(actions, codec.levels, seat.uniform if self.stochastic else None)
-        if actions.shape[-1] != len(seat.description.axes):
-            raise InputError(f"The policy {self} must give an action for each of {', '.join(seat.description.axes)}.")
-        if ((codec.levels > 0) & (actions != actions.round().clip(0, codec.given_high))).any():
-            raise InputError(f"The policy {self} must give whole levels on its discrete axes.")
-        return codec.decode(actions)
-
-    def call(self, inputs: Array, memory: Array) -> tuple[Array, Array]:
-        """Run the function, and check what it gives. The actions come back as [games, agents, axes]."""
+    def _run(self, inputs: Array, memory: Array) -> tuple[Array, Array]:
+        """Run the function, and check the shapes of what it gives."""
         arguments = (inputs, memory.astype(np.float32)) if self.memory else (inputs,)
-        outputs = _call_module(self.function, arguments) if is_module(self.function) else self.function(*arguments)
+        outputs = call_module(self.function, arguments) if is_module(self.function) else self.function(*arguments)
+        policy = f"The policy {self.name}"
         if isinstance(outputs, tuple) != bool(self.memory) or (self.memory and len(outputs) != 2):
             wanted = "actions, memory" if self.memory else "only actions. If it has a memory, give as_policy its size"
-            raise InputError(f"With memory={self.memory}, the policy {self} must return {wanted}.")
+            raise InputError(f"{policy} has memory={self.memory}, so it must return {wanted}.")
         pair = outputs if self.memory else (outputs, memory)
         actions, remembered = (np.asarray(without_gradient(each), dtype=float) for each in pair)
         if actions.shape[:2] != inputs.shape[:2] or actions.ndim > 3:
             wanted = f"[games, agents], which is {list(inputs.shape[:2])}"
-            raise InputError(f"The policy {self} gave actions as {list(actions.shape)}, and not as {wanted}.")
+            raise InputError(f"{policy} gave actions as {list(actions.shape)}, and not as {wanted}.")
         if remembered.shape != memory.shape:
-            raise InputError(f"The policy {self} gave a memory as {list(remembered.shape)}, not {list(memory.shape)}.")
-        if not np.isfinite(actions).all():
-            raise InputError(f"The policy {self} chose an action that is not finite.")
+            raise InputError(f"{policy} gave a memory as {list(remembered.shape)}, not {list(memory.shape)}.")
         return actions.reshape(*inputs.shape[:2], -1), remembered
 
 
@@ -108,7 +90,7 @@ def as_policy(
     stochastic: bool = False,
     agents: Sequence[int] | None = None,
     name: str | None = None,
-) -> FunctionPolicy:
+) -> LearnedPolicy:
     """Make a policy of a function, so that it can be evaluated, seated as a partner or entered in a tournament.
 
     Args:
@@ -120,7 +102,8 @@ def as_policy(
         memory: If above 0, the call is `actions, memory = function(observations, memory)`. The memory is
             [games, agents, memory], and is 0 when an episode starts.
         history: How many of its last observations it gets side by side, the newest first.
-        discrete: If given, actions are levels from 0 to `discrete - 1`.
+        discrete: If given, each continuous axis is cut into levels, from 0 to `discrete - 1`. A discrete axis is
+            always given as its level.
         logits: Whether it gives a logit for each level of a discrete axis, in place of the level.
         stochastic: Whether to draw from the softmax of those logits, following the episode's seed. Otherwise the
             likeliest level is played.
@@ -138,50 +121,9 @@ def as_policy(
         array([70., 70.])
     """
     label = name or getattr(function, "__name__", type(function).__name__)
-    options = {"observation": observation, "memory": memory, "history": history, "discrete": discrete, "agents": agents}
-    options |= {"logits": logits, "stochastic": stochastic}
-    return FunctionPolicy.parse({"function": function, "normalize": normalize, "label": label, **options}, "as_policy")
-
-
-def seats_like(trained: Sequence[int], policy: Policy, description: Description) -> list[int]:
-    """The seats that a policy can take among those that are like one that it was trained in."""
-    alike = (agent for role in description.roles if not set(role).isdisjoint(trained) for agent in role)
-    return sorted(filter(policy.takes_seat, alike))
-
-
-def call_in_places(
-    call: Callable[[Array, Array], tuple[Array, Array]], inputs: Array, memory: Array, places: Sequence[int], size: int
-) -> tuple[Array, Array]:
-    """Call a network that takes exactly `size` agents, for agents that belong in these of its places."""
-    games, agents = inputs.shape[:2]
-    if size == 1:  # Each agent is then a game of its own.
-        actions, memory = call(*(each.reshape(games * agents, 1, each.shape[-1]) for each in (inputs, memory)))
-        return actions.reshape(games, agents, -1), memory.reshape(games, agents, memory.shape[-1])
-    all_inputs, all_memory = (np.zeros((games, size, each.shape[-1]), np.float32) for each in (inputs, memory))
-    all_inputs[:, places], all_memory[:, places] = inputs, memory
-    actions, all_memory = call(all_inputs, all_memory)
-    return actions[:, places], all_memory[:, places]
-
-
-def is_module(function: Any) -> bool:
-    """Whether it is a torch module. Asking does not import torch."""
-    return "torch" in sys.modules and isinstance(function, sys.modules["torch"].nn.Module)
-
-
-def _call_module(module: Any, arguments: Sequence[Array]) -> Any:
-    import torch
-
-    device = next((parameter.device for parameter in module.parameters()), "cpu")
-    with torch.no_grad(), evaluation_mode(module):
-        return module(*(torch.as_tensor(argument, device=device) for argument in arguments))
-
-
-@contextmanager
-def evaluation_mode(module: Any) -> Iterator[None]:
-    """Switch off dropout and the like, and then leave the module as it was, as it may still be in training."""
-    was_training = module.training
-    module.eval()
-    try:
-        yield
-    finally:
-        module.train(was_training)
+    inputs = {"normalize": normalize, "observation": observation, "memory": memory, "history": history}
+    outputs = {"discrete": discrete, "logits": logits, "stochastic": stochastic}
+    actor = FunctionActor.parse(
+        {"function": function, **inputs, **outputs, "agents": agents, "name": label}, "as_policy"
+    )
+    return LearnedPolicy(actor=actor, agents=actor.agents, label=actor.name)

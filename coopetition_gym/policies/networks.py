@@ -1,15 +1,18 @@
 """What a trainer returns: its actors as plain arrays."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from coopetition_gym.policies.logits import choose_levels
-from coopgym_core import Array, Observation
+from coopetition_gym.batch.actions import ActionCodec
+from coopetition_gym.policies.actor import Places, choose_levels
+from coopgym_core import Array, Observation, Policy
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"tanh": np.tanh, "relu": lambda values: np.maximum(values, 0)}
+Activation = Literal["tanh", "relu"]
+Output = Literal["clip", "tanh", "argmax"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class Networks:
     output, and a discrete one has a logit for each level. The likeliest level is played, or with `stochastic` one that
     is drawn from the softmax, following the episode's seed.
 
+    If the arrays were copied out of a framework's model, give that model's policy as `original`. A run then stores
+    them only if they act as it does.
+
     Example:
         >>> always_half = Networks(weights=[np.zeros((1, 16, 1))], biases=[np.zeros((1, 1))])
         >>> always_half.actions(np.ones((1, 2, 16)), chosen=[0, 0], axes=1)[0, :, 0]
@@ -32,12 +38,16 @@ class Networks:
 
     weights: Sequence[Array]
     biases: Sequence[Array]
-    activation: Literal["tanh", "relu"] = "tanh"
-    output: Literal["clip", "tanh", "argmax"] = "clip"
+    activation: Activation = "tanh"
+    output: Output = "clip"
     observation: Observation = "local"
     history: int = 1
     levels: Sequence[int] | None = None
     stochastic: bool = False
+    original: Policy | None = field(default=None, repr=False)
+    memory: ClassVar[int] = 0
+    normalize: ClassVar[bool] = True
+    logits: ClassVar[bool] = True
 
     @classmethod
     def from_layers(cls, networks: Sequence[Sequence[tuple[Array, Array]]], **architecture: Any) -> Self:
@@ -46,15 +56,32 @@ class Networks:
         weights = [np.stack([weight.T for weight, _ in layer]) for layer in layers]
         return cls(weights, [np.stack([bias for _, bias in layer]) for layer in layers], **architecture)
 
-    def actions(self, inputs: Array, chosen: Sequence[int], axes: int, uniform: Any = None) -> Array:
-        """Actions in [-1, 1] as [games, agents, axes], from [games, agents, inputs] and each agent's network."""
-        values = inputs.astype(np.float32).transpose(1, 0, 2)
-        rows = [0] if len(self.weights[0]) == 1 else list(chosen)
+    def actions(self, inputs: Array, chosen: Sequence[int], axes: int) -> Array:
+        """The likeliest actions in [-1, 1] as [games, agents, axes], from the inputs and each agent's network."""
+        levels, ones = self.levels_in(np.zeros(axes)), np.ones((1, axes))
+        outputs = self._outputs(inputs.astype(np.float32), list(chosen))
+        return ActionCodec(-ones, ones, levels, normalize=True).decode(choose_levels(outputs, levels, None))
+
+    def is_shared(self) -> bool:
+        return len(self.weights[0]) == 1
+
+    def levels_in(self, game_levels: Array) -> Array:
+        if self.levels is not None:
+            return np.array(self.levels)
+        axes = len(game_levels)
+        return np.full(axes, self.weights[-1].shape[2] // axes if self.output == "argmax" else 0)
+
+    def call(self, inputs: Array, memory: Array, places: Places) -> tuple[Array, Array]:
+        return self._outputs(inputs, places.indices), memory
+
+    def _outputs(self, inputs: Array, chosen: list[int]) -> Array:
+        values, rows = inputs.transpose(1, 0, 2), [0] if self.is_shared() else chosen
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             values = (ACTIVATIONS[self.activation](values) if depth else values) @ weight[rows] + bias[rows, None]
         values = values.transpose(1, 0, 2)
-        levels = np.array(self.levels or [values.shape[-1] // axes if self.output == "argmax" else 0] * axes)
-        if levels.any():
-            values = choose_levels(values, levels, uniform if self.stochastic else None)
-        squashed = np.tanh(values) if self.output == "tanh" else values.clip(-1, 1)
-        return np.where(levels > 0, 2 * values / (levels - 1) - 1, squashed) if levels.any() else squashed
+        if self.output != "tanh":
+            return values
+        if self.levels is None:
+            return np.tanh(values)
+        is_logit = np.repeat(self.levels, np.maximum(self.levels, 1)) > 0
+        return np.where(is_logit, values, np.tanh(values))

@@ -2,39 +2,77 @@
 
 import io
 import zipfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
+import pydantic
 
 from coopetition_gym.files.run_config import RunConfig
-from coopetition_gym.files.storage import StrPath, read_json, write_file, write_json
-from coopetition_gym.policies.networks import Networks
+from coopetition_gym.files.storage import StoredFile, StrPath, write_file
+from coopetition_gym.policies.functions import FunctionActor, History, Levels, Memory, Seats
+from coopetition_gym.policies.learned import Bounds
+from coopetition_gym.policies.networks import Activation, Networks, Output
 from coopetition_gym.policies.onnx_model import OnnxModel
-from coopetition_gym.policies.scaling import Bounds
-from coopetition_gym.policies.trained import TrainedPolicy, check_policy
-from coopgym_core import InputError
+from coopetition_gym.policies.trained import TrainedPolicy
+from coopgym_core import Array, InputError, Observation
+from coopgym_core.settings.keywords import first_problem, plain
 
-NETWORK_OPTIONS = ("activation", "output", "observation", "history", "levels", "stochastic")
-ONNX_OPTIONS = ("observation", "history", "memory", "discrete", "levels", "logits", "stochastic")
+OPTIONS = {
+    "mlp": ("observation", "history", "stochastic", "activation", "output", "levels"),
+    "onnx": ("observation", "history", "stochastic", "normalize", "memory", "discrete", "logits"),
+}
+
+
+class PolicyFile(StoredFile):
+    """What kind of network a folder holds, with the options of `Networks` or of `as_policy`."""
+
+    file_name = "policy.json"
+
+    agents: Seats
+    kind: Literal["mlp", "onnx"]
+    layer_sizes: list[int] = []
+    observation: Observation
+    history: History
+    stochastic: bool = False
+    activation: Activation | None = None
+    output: Output | None = None
+    levels: tuple[int, ...] | None = None
+    normalize: bool = True
+    memory: Memory = 0
+    discrete: Levels | None = None
+    logits: bool = False
+
+    @classmethod
+    def upgrade(cls, content: dict[str, Any], version: int, folder: Path) -> dict[str, Any]:
+        return content | {"kind": "mlp"} if version == 1 else content
+
+    @classmethod
+    def of(cls, actor: Networks | FunctionActor, agents: Sequence[int]) -> Self:
+        about: dict[str, Any] = {"agents": agents, "kind": "onnx"}
+        if isinstance(actor, Networks):
+            sizes = [actor.weights[0].shape[1], *(weight.shape[2] for weight in actor.weights)]
+            about |= {"kind": "mlp", "layer_sizes": sizes}
+        try:
+            return cls(**about, **{name: plain(getattr(actor, name)) for name in OPTIONS[about["kind"]]})
+        except pydantic.ValidationError as error:
+            raise InputError(first_problem(error)) from None
 
 
 def save_policy(policy: TrainedPolicy, folder: Path) -> None:
     """Write `policy.npz`, any `policy.onnx`, and last `policy.json`. Each file is replaced whole or not at all."""
     actor, arrays = policy.actor, dict(vars(policy.bounds))
-    about: dict[str, Any] = {"agents": policy.agents}
     if isinstance(actor, Networks):
         for depth, (weight, bias) in enumerate(zip(actor.weights, actor.biases, strict=True)):
             arrays |= {f"weight_{depth}": weight.astype(np.float32), f"bias_{depth}": bias.astype(np.float32)}
-        sizes = [actor.weights[0].shape[1], *(weight.shape[2] for weight in actor.weights)]
-        about |= {"kind": "mlp", "layer_sizes": sizes, **{name: getattr(actor, name) for name in NETWORK_OPTIONS}}
     else:
-        write_file(folder / "policy.onnx", actor.content)
-        about |= {"kind": "onnx", **{name: getattr(actor, name) for name in ONNX_OPTIONS}}
+        assert isinstance(actor.function, OnnxModel)
+        write_file(folder / "policy.onnx", actor.function.content)
     archive = io.BytesIO()
     np.savez(archive, **arrays)
     write_file(folder / "policy.npz", archive.getvalue())
-    write_json(folder / "policy.json", about)
+    PolicyFile.of(actor, policy.agents).write(folder)
 
 
 def load_policy(run: StrPath) -> TrainedPolicy:
@@ -50,24 +88,25 @@ def load_policy(run: StrPath) -> TrainedPolicy:
         >>> policy = load_policy("my-run")  # doctest: +SKIP
     """
     folder = Path(run)
-    about = read_json(folder / "policy.json", "agents")
+    about = PolicyFile.read(folder)
     training = RunConfig.read(folder).entries() if RunConfig.exists_in(folder) else None
     try:
-        with (folder / "policy.npz").open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            bounds = Bounds(*(arrays[name] for name in Bounds.__dataclass_fields__))
-            actor = _read_actor(folder, about, arrays)
-        agents = tuple(about["agents"])
-        policy = TrainedPolicy(actor=actor, bounds=bounds, agents=agents, folder=str(run), training=training)
-        check_policy(policy)
+        with (folder / "policy.npz").open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            # Earlier releases stored no levels, as all games were continuous.
+            arrays = {"action_levels": np.zeros(stored["action_low"].shape[1], int), **stored}
+        bounds = Bounds(*(arrays[name] for name in Bounds.__dataclass_fields__))
+        actor = _read_actor(folder, about, arrays)
+        policy = TrainedPolicy(actor=actor, bounds=bounds, agents=about.agents, folder=str(run), training=training)
+        policy.check()
     except (OSError, EOFError, zipfile.BadZipFile, LookupError, TypeError, ValueError) as error:
         raise InputError(f"The policy in {folder} is damaged ({type(error).__name__}: {error}).") from None
     return policy
 
 
-def _read_actor(folder: Path, about: dict[str, Any], arrays: Any) -> Networks | OnnxModel:
-    if about.get("kind") == "onnx":
-        options = {name: about[name] for name in ONNX_OPTIONS if name in about}
-        return OnnxModel((folder / "policy.onnx").read_bytes(), **options)
-    depths = range(len(about["layer_sizes"]) - 1)
+def _read_actor(folder: Path, about: PolicyFile, arrays: Mapping[str, Array]) -> Networks | FunctionActor:
+    options = {name: getattr(about, name) for name in OPTIONS[about.kind]}
+    if about.kind == "onnx":
+        return FunctionActor(function=OnnxModel((folder / "policy.onnx").read_bytes()), name=folder.name, **options)
+    depths = range(len(about.layer_sizes) - 1)
     weights, biases = ([arrays[f"{kind}_{depth}"] for depth in depths] for kind in ("weight", "bias"))
-    return Networks(weights, biases, **{name: about[name] for name in NETWORK_OPTIONS if name in about})
+    return Networks(weights, biases, **options)

@@ -1,21 +1,23 @@
 """A trained policy in a form that needs no learning framework."""
 
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from coopetition_gym.batch.seating import check_seats
-from coopetition_gym.batch.wrappers import push_observation
-from coopetition_gym.policies.functions import call_in_places, seats_like
-from coopetition_gym.policies.logits import choose_levels, count_outputs
-from coopetition_gym.policies.networks import ACTIVATIONS, Networks
-from coopetition_gym.policies.onnx_model import OnnxModel
-from coopetition_gym.policies.scaling import Bounds, Scaling
-from coopgym_core import Array, Description, Environment, InputError, Observation, Policy, Seat, View
+from coopetition_gym.batch.actions import ActionCodec
+from coopetition_gym.batch.own_loop import NORMALISED, answer
+from coopetition_gym.policies.actor import count_outputs
+from coopetition_gym.policies.functions import FunctionActor
+from coopetition_gym.policies.learned import Bounds, LearnedPolicy, Player
+from coopetition_gym.policies.networks import Networks
+from coopgym_core import AgentCount, Array, Description, Environment, InputError, View, keyword
+from coopgym_core.state.record import as_rows
 
 
-class TrainedPolicy(Policy):
+class TrainedPolicy(LearnedPolicy):
     """The policy of a run, as `load_policy` returns it. It works in the model's units.
 
     Attributes:
@@ -27,38 +29,28 @@ class TrainedPolicy(Policy):
     """
 
     name = "trained"
+    deterministic = True
 
     def __init__(
         self,
         *,
-        actor: Networks | OnnxModel,
+        actor: Networks | FunctionActor,
         bounds: Bounds,
         agents: tuple[int, ...],
         folder: str = "",
         training: dict[str, Any] | None = None,
     ) -> None:
-        self.actor, self.bounds, self.agents = actor, bounds, agents
-        self.folder, self.path, self.training = folder, Path(folder).resolve(), training or {}
-        self._history = self._memory = np.empty((0, 0, 0))
+        self.actor: Networks | FunctionActor = actor
+        self.agents: tuple[int, ...] = agents
+        self.bounds, self.folder, self.path, self.training = bounds, folder, Path(folder).resolve(), training or {}
 
     def __str__(self) -> str:
         return self.folder or self.name
 
-    def __eq__(self, other: object) -> bool:
-        return self is other
-
     def act(self, observations: Any, env: Any = None) -> Any:
-        """Choose actions in a loop of your own.
+        """Choose actions in a loop of your own, as `Policy.act` does.
 
-        A policy with a history or a memory keeps it between calls, and forgets it when a game's clock is back at 0.
-
-        Args:
-            observations: What `make_vector`, `make` or `make_parallel` gave, in the view that `observes()` names
-                and not normalised.
-            env: That environment. It is needed only if its endowments or baselines are not those of training.
-
-        Returns:
-            The actions, in the form that the same environment takes.
+        Without `env`, it keeps any history or memory itself, and forgets it when a game's clock is back at 0.
 
         Example:
             >>> import coopetition_gym as cg
@@ -66,152 +58,92 @@ class TrainedPolicy(Policy):
             >>> observations, infos = env.reset(seed=0)  # doctest: +SKIP
             >>> observations, *_ = env.step(policy.act(observations))  # doctest: +SKIP
         """
-        agents = list(self.agents) if env is None else env.unwrapped.batch.agents
-        if isinstance(observations, dict):
-            names = [f"agent_{agent}" for agent in agents]
-            actions = self.act(np.stack([observations[name] for name in names]), env).astype(np.float32)
-            return dict(zip(names, actions.reshape(len(names), -1), strict=True))
-        seen, shape = np.asarray(observations), (len(agents), self.bounds.observation_low.shape[1])
-        if self.observes() == "full" and seen.ndim == 1:
-            seen = np.tile(seen, (len(agents), 1))
-        if seen.shape[-2:] != shape or seen.ndim > 3:
-            wanted = f"observation={self.observes()!r}, as {list(shape)} for each game"
-            raise InputError(f"This policy needs {wanted}, not {list(seen.shape)}.")
+        if env is not None or self.actor.stochastic:
+            return super().act(observations, env)
+        return self._on_its_own.act(observations)
 
-        batch = seen.reshape(-1, *shape)
-        clock = batch[:, 0, self._clock_entry()]
-        if (clock < 0).any() or (env is not None and env.unwrapped.batch.normalize):
-            raise InputError("This policy acts in the model's units, so make the environment without normalize.")
-        if env is None:
-            self._refuse_other_game(batch[clock == 0])
-        else:
-            check_seats(self, env.unwrapped.environment, agents)
-        if self._history.shape[:2] != batch.shape[:2]:
-            self._history = np.zeros((*batch.shape[:2], self.actor.history * shape[1]))
-            self._memory = np.zeros((*batch.shape[:2], self._memory_size))
-        self._history[clock == 0] = self._memory[clock == 0] = 0
-        scaling = self._scaling(None if env is None else env.unwrapped.batch.description, np.array(agents))
-        uniform = lambda: np.random.default_rng().random(batch.shape[:2])  # noqa: E731
-        actions = self._decide(batch, agents, scaling, self._history, self._memory, uniform)
-        actions = actions.reshape(*seen.shape[:-1], -1)
-        return actions[..., 0] if actions.shape[-1] == 1 else actions
-
-    def observes(self) -> str:
-        return self.actor.observation
+    @cached_property
+    def _on_its_own(self) -> "OnItsOwn":
+        return OnItsOwn(self)
 
     def is_stochastic(self) -> bool:
-        return self.actor.stochastic
+        return self.actor.stochastic or super().is_stochastic()
 
     def suits(self, environment: Environment) -> bool:
         description = environment.describe()
         same_view = View(description, self.observes(), [0]).shape[-1] == self.bounds.observation_low.shape[1]
         return same_view and description.per_axis("low").shape == self.bounds.action_low.shape
 
-    def takes_seat(self, agent: int) -> bool:
-        """One network serves any seat, as its view starts with the observer."""
-        networks = len(self.actor.weights[0]) if isinstance(self.actor, Networks) else len(self.agents)
-        return networks == 1 or agent in self.agents
-
-    def usual_seats(self, description: Description) -> list[int]:
-        return seats_like(self.agents, self, description)
-
-    def choose(self, seat: Seat) -> Array:
-        if "scaling" not in seat.notes:
-            seat.notes["scaling"] = self._scaling(seat.description, seat.agents)
-        history = seat.memory("history", self.actor.history * seat.observations.shape[-1] * (self.actor.history > 1))
-        memory = seat.memory("memory", self._memory_size)
-        return self._decide(
-            seat.observations, seat.agents.tolist(), seat.notes["scaling"], history, memory, seat.uniform
-        )
-
-    @property
-    def is_discrete(self) -> bool:
-        return any(self.actor.levels or ()) or getattr(self.actor, "output", "") == "argmax"
-
-    @property
-    def _memory_size(self) -> int:
-        return 0 if isinstance(self.actor, Networks) else self.actor.memory
-
-    def _scaling(self, description: Description | None, agents: Array) -> Scaling:
+    def bounds_in(self, description: Description) -> Bounds:
         """Where agents have other endowments than in training, it plays the same shares of them."""
-        if description is None or np.array_equal(description.per_axis("high"), self.bounds.action_high):
-            return Scaling(self.bounds, agents)
-        return Scaling(Bounds.of(description, self.observes()), agents)
+        if np.array_equal(description.per_axis("high"), self.bounds.action_high):
+            return self.bounds
+        return replace(super().bounds_in(description), action_levels=self.bounds.action_levels)
 
-    def _decide(
-        self, observations: Array, agents: list[int], scaling: Scaling, history: Array, memory: Array, uniform: Any
-    ) -> Array:
-        inputs = scaling.normalise(observations)
-        if self.actor.history > 1:
-            push_observation(history, inputs)
-            inputs = history
-        place_of = {agent: place for place, agent in enumerate(self.agents)}
-        places = [place_of.get(agent, 0) for agent in agents]
-        if isinstance(self.actor, Networks):
-            actions = self.actor.actions(inputs, places, self.bounds.action_low.shape[1], uniform)
-        else:
-            actions, memory[...] = call_in_places(self.actor.call, inputs, memory, places, len(self.agents))
-            levels = np.array(self.actor.levels or [self.actor.discrete or 0] * actions.shape[-1])
-            if self.actor.logits:
-                actions = choose_levels(actions, levels, uniform if self.actor.stochastic else None)
-            actions = np.where(levels > 0, 2 * actions / (levels - 1) - 1, actions)
-        return scaling.denormalise(actions)
-
-    def _clock_entry(self) -> int:
-        n = len(self.bounds.action_low)
-        return {"full": n + 3 * n * n, "minimal": n + 1}.get(self.observes(), 6 * n + 3)
-
-    def _refuse_other_game(self, first_observations: Array) -> None:
-        """An episode opens with the baselines as the last actions, which shows whether this is the game of training."""
-        settings, n = self.training.get("settings", {}), len(self.bounds.action_low)
-        if not len(first_observations) or "baselines" not in settings:
-            return
-        agents, baselines = np.array(self.agents), np.broadcast_to(settings["baselines"], n)
-        own_entry = agents if self.observes() == "full" else 0
-        same = np.allclose(first_observations[:, np.arange(len(agents)), own_entry], baselines[agents], rtol=1e-5)
-        if self.observes() == "full" and settings.get("observation_noise"):
-            same = True
-        if self.observes().startswith("local"):
-            same &= np.allclose(first_observations[..., 6 * n], self.bounds.action_high[agents, 0], rtol=1e-5)
-            if not settings.get("observation_noise"):
-                everyone = (agents[:, None] + np.arange(n)) % n
-                same &= np.allclose(first_observations[..., :n], baselines[everyone], rtol=1e-5)
-        if not same:
-            raise InputError(
-                "These observations come from a game with other endowments or baselines than this policy was trained "
-                "with. Pass the environment too, as in policy.act(observations, env), so that it can rescale."
-            )
+    def check(self) -> None:
+        """Refuse a network that does not fit its game."""
+        actor, bounds = self.actor, self.bounds
+        (n_agents, axes), features = bounds.action_low.shape, bounds.observation_low.shape[1]
+        if not set(self.agents) <= set(range(n_agents)):
+            raise InputError(f"a game of {n_agents} agents has no seats {list(self.agents)}")
+        if isinstance(actor, Networks):
+            levels = actor.levels_in(bounds.action_levels)
+            if len(actor.weights[0]) not in (1, len(self.agents)):
+                raise InputError(f"there are {len(actor.weights[0])} networks for the agents {list(self.agents)}")
+            if len(levels) != axes or 1 in levels:
+                raise InputError(f"the levels {levels.tolist()} do not fit an action with {axes} axes")
+            if (actor.weights[0].shape[1], actor.weights[-1].shape[2]) != (
+                actor.history * features,
+                count_outputs(levels),
+            ):
+                raise InputError("the layers do not fit the observations and the actions")
+        player, shape = Player(self, bounds, list(self.agents)), (1, len(self.agents))
+        player.choose(np.zeros((*shape, features)), lambda _, size: np.zeros((*shape, size)), None)
 
 
-def check_policy(policy: TrainedPolicy) -> None:
-    """Refuse a policy whose network does not fit its game. The message is a clause."""
-    actor, (n_agents, axes) = policy.actor, policy.bounds.action_low.shape
-    known: dict[str, Any] = {"observation": get_args(Observation)}
-    if isinstance(actor, Networks):
-        known |= {"activation": ACTIVATIONS, "output": ("clip", "tanh", "argmax")}
-    for name, choices in known.items():
-        if getattr(actor, name) not in choices:
-            raise InputError(f"the {name} {getattr(actor, name)!r} is not one of {', '.join(choices)}")
-    if not policy.agents or not set(policy.agents) <= set(range(n_agents)):
-        raise InputError(f"a game of {n_agents} agents has no seats {list(policy.agents)}")
+class PlainGame(Environment):
+    """A game with no fields of its own. Every game's views begin as this one's do."""
 
-    inputs = np.zeros((1, len(policy.agents), actor.history * policy.bounds.observation_low.shape[1]))
-    if isinstance(actor, Networks):
-        if len(actor.weights[0]) not in (1, len(policy.agents)):
-            raise InputError(f"there are {len(actor.weights[0])} networks for the agents {list(policy.agents)}")
-        fits = actor.weights[0].shape[1] == inputs.shape[2]
-        if actor.levels:
-            fits &= len(actor.levels) == axes and actor.weights[-1].shape[2] == count_outputs(actor.levels)
-        else:
-            fits &= (
-                actor.weights[-1].shape[2] % axes == 0
-                if actor.output == "argmax"
-                else actor.weights[-1].shape[2] == axes
-            )
-    else:
-        actor.load()
-        fits = actor.call(inputs, np.zeros((*inputs.shape[:2], actor.memory)))[0].shape[2] == (
-            count_outputs(actor.levels or ()) if actor.logits else axes
-        )
-    if not fits:
-        raise InputError("the layers do not fit the observations and the actions")
+    n_agents: AgentCount = keyword("The number of agents.")
+
+
+class OnItsOwn:
+    """Plays a run's policy from observations alone, in games like that of its training."""
+
+    def __init__(self, policy: TrainedPolicy) -> None:
+        bounds, self.agents, settings = policy.bounds, list(policy.agents), policy.training.get("settings", {})
+        self.player, self.features = Player(policy, bounds, self.agents), bounds.observation_low.shape[1]
+        self.codec = ActionCodec(self.player.codec.low, self.player.codec.high, bounds.action_levels, normalize=False)
+        self.memories: dict[str, Array] = {}
+
+        known = {"baselines": settings["baselines"]} if "baselines" in settings else {}
+        game = PlainGame.configure(n_agents=len(bounds.action_high), endowments=bounds.action_high[:, 0], **known)
+        self.view = View(game.describe(), policy.observes(), self.agents)
+        self.opening = as_rows(game.describe().initial_records())[0, self.view.positions]
+        # An episode opens with the baselines as the last actions, but noise may hide those of the others.
+        is_exact = policy.observes() == "minimal" or not settings.get("observation_noise")
+        self.telling_parts = self.view.parts.keys() & {"endowments", "baselines", *(["actions"] if is_exact else [])}
+        if not known:
+            self.telling_parts.clear()
+
+    def act(self, observations: Any) -> Any:
+        return answer(observations, str(self.view.name), self.features, self.agents, self._choose, self.codec)
+
+    def _choose(self, seen: Array) -> Array:
+        clock = seen[:, 0, self.view.parts["clock"].start]
+        if (clock < 0).any():
+            raise InputError(NORMALISED)
+        for part in (self.view.parts[name] for name in self.telling_parts):
+            if not np.allclose(seen[clock == 0][..., part], self.opening[:, part], rtol=1e-5):
+                raise InputError(
+                    "These observations come from a game with other endowments or baselines than in training. Pass the "
+                    "environment too, as in policy.act(observations, env), so that the policy can rescale."
+                )
+
+        def recall(name: str, size: int) -> Array:
+            if len(self.memories.get(name, ())) != len(seen):
+                self.memories[name] = np.zeros((*seen.shape[:2], size))
+            self.memories[name][clock == 0] = 0
+            return self.memories[name]
+
+        return self.player.choose(seen, recall, None)

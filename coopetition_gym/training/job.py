@@ -12,8 +12,9 @@ from coopetition_gym.batch.seating import Pools
 from coopetition_gym.batch.statistics import PlayStatistics
 from coopetition_gym.catalogue.in_force import changed_since
 from coopetition_gym.policies.export import DivergedError, as_trained
-from coopetition_gym.policies.functions import as_policy, is_module
+from coopetition_gym.policies.functions import as_policy
 from coopetition_gym.policies.stored import save_policy
+from coopetition_gym.policies.torch_modules import is_module
 from coopetition_gym.training.checkpoints import read_checkpoint, write_checkpoint
 from coopetition_gym.training.folder import RunFolder
 from coopetition_gym.training.signals import StopRequest
