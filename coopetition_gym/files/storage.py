@@ -35,12 +35,8 @@ def write_file(path: Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def versioned_json(content: Mapping[str, Any]) -> str:
-    return json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2, allow_nan=False) + "\n"
-
-
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    write_file(path, versioned_json(content))
+    write_file(path, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2, allow_nan=False) + "\n")
 
 
 def refuse_newer(version: int, what: str, newest: int = FORMAT_VERSION) -> None:
@@ -104,15 +100,14 @@ def refuse_existing(path: Path) -> None:
 
 
 def unused_path(parent: Path, name: str, suffix: str = "") -> Path:
-    """The name, or else the name with a number, that neither a file nor a draft has."""
+    """The name, or else the name with a number, that no file has."""
     candidates = (f"{name}-{copy}{suffix}" if copy > 1 else name + suffix for copy in itertools.count(1))
-    taken = {path.name.rsplit(".", 2)[0] if path.suffix == ".partial" else path.name for path in parent.glob("*")}
-    return parent / next(candidate for candidate in candidates if candidate not in taken)
+    return next(parent / candidate for candidate in candidates if not os.path.lexists(parent / candidate))
 
 
 @contextmanager
-def new_folder(folder: Path, keep_if_it_has: str | None = None) -> Iterator[Path]:
-    """A draft beside `folder` that takes its name on success. On failure it is removed, unless it holds work."""
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A draft beside `folder` that takes its name on success. On failure it is removed."""
     refuse_existing(folder)
     folder = folder.resolve()
     draft = folder.with_name(f"{folder.name}.{secrets.token_hex(4)}.partial")
@@ -126,11 +121,8 @@ def new_folder(folder: Path, keep_if_it_has: str | None = None) -> Iterator[Path
             draft.rmdir()
         else:
             draft.rename(folder)
-    except BaseException as error:
-        if keep_if_it_has and (draft / keep_if_it_has).exists():
-            error.add_note(f"The trained policy is kept in {draft}.")
-        else:
-            shutil.rmtree(draft, ignore_errors=True)
+    except BaseException:
+        shutil.rmtree(draft, ignore_errors=True)
         raise
 
 
