@@ -33,6 +33,27 @@ def test_an_unfinished_run_goes_on_to_its_end(copy_of, tmp_path):
     assert resumed["mean_return"] == pytest.approx(whole["mean_return"])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("learner", "steps", "mean_return"),
+    [
+        ("ippo", 256, [1065.330, 1173.944]),
+        ("aa", 256, [1066.231, 1175.051]),
+        ("isac", 2000, [1070.228, 1173.110]),
+        ("evolve", 3360, [1086.058, 1198.752]),
+        ("sb3", 256, [1066.902, 1175.425]),
+        ("torchrl", 256, [1067.426, 1174.720]),
+    ],
+)
+def test_an_unfinished_run_of_a_built_in_trainer_ends_as_it_would_have(copy_of, learner, steps, mean_return):
+    """The figures are those with which the release that wrote each sample finished it."""
+    run = copy_of(f"run-2-unfinished-{learner}")
+    rows = read(run, "learning_curve.json")["rows"]
+    result = cg.resume(run)
+    assert read(run, "learning_curve.json")["rows"][: len(rows)] == rows
+    assert (result["steps"], result["mean_return"]) == (steps, pytest.approx(mean_return, abs=0.01))
+
+
 def test_a_sweep_is_reported_and_grows(copy_of, tmp_path):
     sweep = copy_of("sweep-2")
     (ranking,) = cg.report(sweep)["rankings"]
