@@ -3,7 +3,7 @@
 from typing import Any
 
 from coopetition_gym.files.storage import StrPath
-from coopgym_core import Adapter
+from coopgym_core.errors import needs_extra
 
 
 def report(sweep: StrPath, *, figures: str = "svg") -> dict[str, Any]:
@@ -20,6 +20,7 @@ def report(sweep: StrPath, *, figures: str = "svg") -> dict[str, Any]:
         >>> best = report("small", figures="pdf")["rankings"][0]["entries"][0]  # doctest: +SKIP
         >>> best["player"], best["efficiency"]["iqm"]  # doctest: +SKIP
     """
-    write_report = Adapter("A report", f"{__name__}.reporting.page:write_report", extra="viz").load()
-    result: dict[str, Any] = write_report(sweep, figures)
-    return result
+    with needs_extra("viz", "A report"):
+        from coopetition_gym.studies.reporting.page import write_report
+
+    return write_report(sweep, figures)
