@@ -152,7 +152,7 @@ def tournament(
                [ 47., 205.]])
     """
     environment = configure(env_id, params)
-    players = scripted_policies(environment) if policies is None else pool_of(policies)
+    players = scripted_policies(environment) if policies is None else pool_of(policies, environment)
     for player in players:
         if not player.suits(environment):
             raise InputError(f"The policy {player} cannot play {environment.id}.")

@@ -9,17 +9,19 @@ from coopetition_gym.batch.seating import Pools, check_seats, free_agents, place
 from coopetition_gym.catalogue.specs import from_spec
 from coopetition_gym.policies.stored import load_policy
 from coopetition_gym.policies.text import HUMAN, human_policy
+from coopetition_gym.policies.trained import TrainedPolicy
 from coopgym_core import Environment, InputError, Policy, plugins, unknown
 
 PolicySource = str | os.PathLike[str] | Policy
 
 
-def make_policy(source: PolicySource) -> Policy:
+def make_policy(source: PolicySource, environment: Environment | None = None) -> Policy:
     """Look up a policy.
 
     Args:
         source: A scripted policy's name with any options, as in "constant:0.4" or
             "late-defector:share=0.6,defect_from=0.8"; a run folder; "human"; or a `Policy`, which is returned.
+        environment: A game whose own partners can be named too, such as "evolved".
 
     Returns:
         The policy.
@@ -41,11 +43,21 @@ def make_policy(source: PolicySource) -> Policy:
         raise InputError(f"A policy is a name, a run folder or a Policy, not {source!r}.")
     if source == HUMAN:
         return human_policy()
+    if environment and isinstance(source, str) and is_partner_of(environment, source):
+        partner = make_policy(environment.held_out[source])
+        if isinstance(partner, TrainedPolicy):
+            partner.folder = source  # Results give its name, and not where it is installed.
+        return partner
     is_name = isinstance(source, str) and source.partition(":")[0] in plugins.names("policy")
     if not is_name and (isinstance(source, os.PathLike) or Path(source).exists() or len(Path(source).parts) > 1):
         return load_policy(source)
     policy: Policy = from_spec("policy", str(source))
     return policy
+
+
+def is_partner_of(environment: Environment, name: str, folder: Path = Path()) -> bool:
+    """Whether a name stands for one of the game's own partners. A user's run of that name in the folder comes first."""
+    return name in environment.held_out and not (folder / name / "policy.json").exists()
 
 
 def scripted_policies(environment: Environment) -> list[Policy]:
@@ -68,11 +80,12 @@ def resolve_partners(partners: Any, environment: Environment) -> Pools:
         return {}
     if isinstance(partners, Mapping):
         loaded: dict[Any, Policy] = {}  # Seats that name the same policy share it, so it chooses for them at once.
-        pools = {find_agent(seat, environment.agent_names): pool_of(pool, loaded) for seat, pool in partners.items()}
+        names = environment.agent_names
+        pools = {find_agent(seat, names): pool_of(pool, environment, loaded) for seat, pool in partners.items()}
         if len(pools) < len(partners):
             raise InputError("partners names one seat twice.")
     else:
-        pools = dict.fromkeys(range(1, environment.n_agents), pool_of(partners))
+        pools = dict.fromkeys(range(1, environment.n_agents), pool_of(partners, environment))
     free_agents(environment, pools)
     for placement in placements_of(pools):
         check_seats(placement.policy, environment, placement.agents)
@@ -90,13 +103,15 @@ def find_agent(seat: int | str, names: Sequence[str]) -> int:
     return spellings[seat] if isinstance(seat, str) else int(seat)
 
 
-def pool_of(sources: Any, loaded: dict[Any, Policy] | None = None) -> list[Policy]:
+def pool_of(
+    sources: Any, environment: Environment | None = None, loaded: dict[Any, Policy] | None = None
+) -> list[Policy]:
     """The policies of a list of sources, or of one source. `loaded` keeps those that were looked up by name."""
     loaded = {} if loaded is None else loaded
     pool = []
     for source in sources if isinstance(sources, list | tuple) else [sources]:
         if isinstance(source, str) and source not in loaded:
-            loaded[source] = make_policy(source)
+            loaded[source] = make_policy(source, environment)
         pool.append(loaded[source] if isinstance(source, str) else make_policy(source))
     if not pool:
         raise InputError("Name at least one policy.")

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from coopetition_gym.batch.seating import Pools
-from coopetition_gym.files.storage import read_json, write_json
+from coopetition_gym.catalogue.in_force import changed_since
+from coopetition_gym.files.run_config import RunConfig
+from coopetition_gym.files.storage import write_json
 from coopetition_gym.policies.export import DivergedError
 from coopetition_gym.policies.lookup import resolve_partners
 from coopetition_gym.policies.partners import usual_partners
@@ -14,9 +16,10 @@ from coopetition_gym.policies.stored import load_policy
 from coopetition_gym.studies import scoring
 from coopetition_gym.studies.cells import Cell
 from coopetition_gym.studies.folder import SweepFolder, read_outcome, write_failure
-from coopetition_gym.studies.sources import StudyFiles
+from coopetition_gym.studies.sources import StudyFiles, as_recorded
 from coopetition_gym.studies.study_file import Depth, Study
-from coopetition_gym.training.folder import is_unfinished, wait_until_free
+from coopetition_gym.training.code import Code
+from coopetition_gym.training.folder import FINISHED, is_unfinished, status_of, wait_until_free
 from coopetition_gym.training.runner import resume, train
 from coopetition_gym.training.stages import Watchers
 from coopetition_gym.training.trainers import check_options
@@ -25,7 +28,10 @@ from coopgym_core import InputError, Policy
 
 @dataclass(frozen=True, kw_only=True)
 class Assignment:
-    """A run with its policies loaded. It has either a fixed `policy`, or the keywords of `train` in `training`."""
+    """A run with its policies loaded. It has either a fixed `policy`, or the keywords of `train` in `training`.
+
+    It has neither if the code that it needs is gone. `code` is the user's code behind its game and all its players.
+    """
 
     cell: Cell
     policy: Policy | None
@@ -33,6 +39,7 @@ class Assignment:
     partners: Pools | None
     held_out: dict[str, Policy]
     depth: Depth
+    code: Code
 
     def carry_out(self, run: Path, watchers: Watchers) -> None:
         """Do whatever the folder lacks, and write `outcome.json` last."""
@@ -40,6 +47,7 @@ class Assignment:
             earlier = read_outcome(run)
             if earlier["status"] == "failed":
                 (run / "outcome.json").unlink()
+            self.code.require_in_force()
             policy = self.policy or self._train(run, watchers)
             run.mkdir(parents=True, exist_ok=True)
             write_json(run / "outcome.json", {"status": "finished", **self._score(policy, run, earlier)})
@@ -51,14 +59,18 @@ class Assignment:
 
     def _train(self, run: Path, watchers: Watchers) -> Policy:
         wait_until_free(run)  # The worker of a sweep that was killed may still be writing its last checkpoint.
-        if not (run / "config.json").exists():
+        if not self.training and status_of(run) != FINISHED:
+            raise InputError(f"{self.cell.player} is frozen, and its code has changed. Put that back, or unfreeze it.")
+        if not RunConfig.exists_in(run):
             shutil.rmtree(run, ignore_errors=True)  # It was stopped before training began.
             train(self.cell.environment(), partners=self.partners, out=run, progress=watchers, **self.training)
-        elif "earlier_options" in read_json(run / "config.json"):
+        elif RunConfig.read(run).earlier_options:
             raise InputError(f"It was resumed with other options than the study's. Move {run} away to train it again.")
         elif is_unfinished(run):
             resume(run, self.training["trainer"], progress=watchers)
-        return load_policy(run)
+        policy = load_policy(run)
+        policy.folder = run.name  # Results must not say where the sweep's folder lies.
+        return policy
 
     def _score(self, policy: Policy, run: Path, earlier: dict[str, Any]) -> dict[str, Any]:
         environment, depth = self.cell.environment(), earlier.get("scorecard")
@@ -79,7 +91,7 @@ def has_work_left(cell: Cell, outcome: dict[str, Any], depth: Depth) -> bool:
     """A diverged run has none, as it would diverge again. A finished one may lack scores that the study now wants."""
     if outcome["status"] != "finished":
         return bool(outcome["status"] != "diverged")
-    has_all_partners = all(key in outcome["held_out"] for key in cell.by_content(cell.held_out))
+    has_all_partners = all(key in outcome["held_out"] for key in cell.held_out)
     return not (has_all_partners and is_deep_enough(outcome.get("scorecard"), depth))
 
 
@@ -87,35 +99,37 @@ class Dispatcher:
     """Packs assignments one at a time, so that the cost of each does not depend on the size of the study."""
 
     def __init__(self, study: Study, files: StudyFiles, folder: SweepFolder) -> None:
-        self._depth, self._files = study.scorecard, files
+        self._depth, self._held_out, self._files = study.scorecard, as_recorded(study.held_out), files
         trained = (cell for cell in folder.retired + folder.cells if cell.training)
-        configs = ((cell.family, folder.run_path(cell) / "config.json") for cell in trained)
-        self._earlier_configs = {family: path for family, path in configs if path.exists()}
+        runs = ((cell.family, folder.run_path(cell)) for cell in trained)
+        self._earlier_runs = {family: run for family, run in runs if RunConfig.exists_in(run)}
 
     def assign(self, cell: Cell) -> Assignment:
-        policy = self._files.policy(cell.policy) if cell.policy else None
-        partners = self._files.locate(cell.training["partners"] if cell.training else cell.partners)
-        if policy and partners is None:
-            partners = usual_partners(policy)
-        pools = resolve_partners(partners, cell.environment())
+        files, environment = self._files, cell.environment()
+        policy = files.policy(cell.policy, environment) if cell.policy else None
+        pools = files.partners(cell.training["partners"] if cell.training else cell.partners, environment)
+        if policy and not pools:
+            pools = resolve_partners(usual_partners(policy), environment)
+        others_code = files.plugin_code("environment", cell.env_id) | files.plugin_code("policy", self._held_out)
+        held_out = (files.policy(source, environment) for source in self._held_out)
         return Assignment(
             cell=cell,
             policy=policy,
-            training=self._training(cell, cell.training, pools) if cell.training else {},
+            training=self._training(cell, cell.training, pools) if cell.training and files.has_code_of(cell) else {},
             partners=pools or None,
-            held_out={cell.by_content(source): self._files.policy(source) for source in cell.held_out},
+            held_out=dict(zip(cell.held_out, held_out, strict=True)),
             depth=self._depth,
+            code=files.player_code(cell) | others_code,
         )
 
     def _training(self, cell: Cell, given: dict[str, Any], pools: Pools) -> dict[str, Any]:
-        trainer, algo = self._files.trainer(given["trainer"], given["algo"])
+        trainer, algo = self._files.trainer(given["trainer"], cell.player), given["algo"]
         options, steps = given["options"], given["steps"]
-        if cell.family in self._earlier_configs:
+        if cell.family in self._earlier_runs:
             # A new seed is averaged with the earlier ones, so it keeps their options even if a default has changed.
-            earlier = read_json(self._earlier_configs[cell.family], "options", "steps")
-            if "earlier_options" not in earlier:
+            earlier = RunConfig.read(self._earlier_runs[cell.family])
+            if not earlier.earlier_options:
                 now = check_options(cell.environment(), pools, trainer, algo, options)
-                changed = {name: value for name, value in earlier["options"].items() if now.get(name, value) != value}
-                options, steps = options | changed, earlier["steps"]
+                options, steps = options | changed_since(earlier.options, now), earlier.steps
         common = {"trainer": trainer, "algo": algo, "shaping": given.get("shaping"), "seed": cell.seed}
         return common | {"options": options, "steps": steps}

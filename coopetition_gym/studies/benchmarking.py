@@ -1,6 +1,5 @@
 """Runs a trainer over the hard suite, as a study whose report has the shipped baselines."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,13 +7,14 @@ from typing import Any
 import yaml
 
 from coopetition_gym.catalogue.listing import list_environments
+from coopetition_gym.files.paths import path_from
 from coopetition_gym.files.storage import StrPath, write_file
 from coopetition_gym.files.user_files import read_yaml
 from coopetition_gym.studies import report
 from coopetition_gym.studies.layout import default_label
-from coopetition_gym.studies.sources import StudyFiles
-from coopetition_gym.studies.study_file import Study, TrainerEntry
-from coopetition_gym.studies.sweeping import Placement, run_study
+from coopetition_gym.studies.sources import StudyFiles, as_recorded
+from coopetition_gym.studies.study_file import Study, TrainerEntry, as_json
+from coopetition_gym.studies.sweeping import Machines, run_study
 from coopetition_gym.training.trainers import is_file
 from coopgym_core import unknown
 
@@ -41,7 +41,8 @@ def benchmark(
     """Train on every game of the hard suite, score each run in full, and report on them beside the baselines.
 
     This is a study, whose file is `benchmark.yaml` in `out`. A call with the same folder continues it. One with
-    another `name` adds that player, and one with a name that the folder has replaces that player.
+    another `name` adds that player, and one with a name that the folder has replaces that player. Every
+    other player keeps the code that it was run with.
 
     Args:
         trainer: The name of an installed trainer, or a Python file that defines `train(job)`.
@@ -65,13 +66,13 @@ def benchmark(
         >>> [entry["player"] for entry in result["rankings"][0]["entries"]]  # doctest: +SKIP
     """
     folder, suite = Path(out), list_environments(namespace="hard")
+    games = None if games is None else as_recorded(list(games))
     for game in set(games or ()) - set(suite):
         raise unknown("game of the hard suite", game, suite)
-    files = StudyFiles(folder.resolve())
-    source = Path(os.path.relpath(Path(trainer).resolve(), files.folder)).as_posix() if is_file(trainer) else trainer
+    source = path_from(folder, Path(trainer)) if is_file(trainer) else trainer
     given = {"trainer": source, "algo": algo, "options": dict(options or {}), "shaping": shaping, "steps": steps}
     entry = TrainerEntry.parse(given, "benchmark")
-    label = name or default_label(entry, files)
+    label = name or default_label(entry, StudyFiles(folder, folder))
 
     content: dict[str, Any] = {"name": "The hard suite", "baselines": True, "environments": suite, "seeds": SEEDS}
     if (folder / STUDY_FILE).exists():
@@ -79,11 +80,14 @@ def benchmark(
     content |= {key: list(values) for key, values in (("environments", games), ("seeds", seeds)) if values is not None}
     earlier = Study.parse(content, "benchmark").trainers
     others = [each for each in earlier if not isinstance(each, dict) or each.get("name") != label]
-    content["trainers"] = [*others, {"name": label, **entry.model_dump(mode="json", exclude_defaults=True)}]
+    others = [each | {"frozen": True} if isinstance(each, dict) and "name" in each else each for each in others]
+    newest = {"name": label, **as_json(entry.model_dump(exclude_defaults=True))}
+    study = Study.parse(content | {"trainers": [*others, newest]}, "benchmark")
 
     def write_study_file() -> None:
+        content["trainers"] = [*others, newest | {"frozen": True}]
         write_file(folder / STUDY_FILE, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
 
-    placement = Placement.parse({"workers": workers, "address": address}, "benchmark")
-    counts = run_study(Study.parse(content, "benchmark"), files, folder, placement, progress, on_open=write_study_file)
+    machines = Machines.parse({"workers": workers, "address": address}, "benchmark")
+    counts = run_study(study, folder, folder, machines, progress, on_open=write_study_file)
     return counts | report(folder, figures="pdf")

@@ -4,10 +4,11 @@ import functools
 import hashlib
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from coopetition_gym.catalogue.listing import values_in_force
+from coopetition_gym.catalogue.in_force import changed_since, values_in_force
 from coopetition_gym.catalogue.sources import configure
 from coopgym_core import CoopgymError, Environment
 
@@ -24,6 +25,10 @@ class Cell:
         partners: Those that such a policy plays beside.
         training: The trainer, algorithm, options, partners, shaping and steps, if the player is trained.
         digests: Of each file or folder that takes part, by its path as the study file has it.
+        held_out: The keys under which the run's outcome has its results beside held-out partners.
+        code: The digest of the user's code behind the player, and the name of its copy. It is empty if there is none,
+            and None for a run of a release that did not record it.
+        game_code: The same for the game.
     """
 
     name: str = ""
@@ -38,6 +43,8 @@ class Cell:
     partners: Any = None
     training: dict[str, Any] | None = None
     digests: dict[str, str] = field(default_factory=dict)
+    code: str | None = None
+    game_code: str | None = None
 
     @functools.cached_property
     def family(self) -> str:
@@ -46,7 +53,8 @@ class Cell:
         training |= {key: self.by_content(training.get(key)) for key in ("trainer", "partners")}
         stated = {key: value for key, value in training.items() if value is not None}
         game = game_digest(self.env_id, self.params)
-        return digest([game, self.by_content(self.policy), self.by_content(self.partners), stated])
+        code = [each for each in (self.game_code, self.code) if each and each != training["trainer"]]
+        return digest([game, self.by_content(self.policy), self.by_content(self.partners), stated, *code])
 
     @property
     def identity(self) -> str:
@@ -56,8 +64,7 @@ class Cell:
     def as_it_was(self, settings_then: dict[str, dict[str, Any]]) -> "Cell":
         """With those of its game's defaults that have since changed among its parameters."""
         game = game_key(self.env_id, self.params)
-        then, now = settings_then.get(game, {}), settings_of(game)
-        changed = {name: value for name, value in then.items() if now.get(name, value) != value}
+        changed = changed_since(settings_then.get(game, {}), settings_of(game))
         return replace(self, params=self.params | changed) if changed else self
 
     def new_name(self) -> str:
@@ -70,11 +77,22 @@ class Cell:
 
     def by_content(self, source: Any) -> Any:
         """The source with digests in place of its paths, so that a file may be moved but not changed."""
-        if isinstance(source, dict):
-            return {seat: self.by_content(pool) for seat, pool in source.items()}
-        if isinstance(source, list):
-            return [self.by_content(each) for each in source]
-        return self.digests.get(source, source)
+        return each_source(source, lambda text: self.digests.get(text, text))
+
+
+def each_source(sources: Any, change: Callable[[str], Any]) -> Any:
+    """Change each text in a source, in a list of them, or in partners by seat."""
+    if isinstance(sources, dict):
+        return {seat: each_source(pool, change) for seat, pool in sources.items()}
+    if isinstance(sources, list):
+        return [each_source(each, change) for each in sources]
+    return change(sources) if isinstance(sources, str) else sources
+
+
+def sources_in(sources: Any) -> list[str]:
+    texts: list[str] = []
+    each_source(sources, texts.append)
+    return texts
 
 
 def digest(content: Any) -> str:

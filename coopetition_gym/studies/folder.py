@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from coopetition_gym.files.paths import without_home
 from coopetition_gym.files.storage import read_json, refuse_existing, write_json
 from coopetition_gym.studies.cells import Cell, game_key, settings_of
 from coopetition_gym.studies.study_file import Study
@@ -47,7 +48,7 @@ def read_outcome(run: Path) -> dict[str, Any]:
 
 def write_failure(run: Path, status: str, cause: str) -> None:
     run.mkdir(parents=True, exist_ok=True)
-    write_json(run / "outcome.json", {"status": status, "error": cause})
+    write_json(run / "outcome.json", {"status": status, "error": without_home(cause)})
 
 
 @contextmanager
@@ -65,13 +66,14 @@ def open_sweep(path: Path, study: Study, cells: list[Cell]) -> Iterator[SweepFol
         if (path / "study.json").exists():
             before = SweepFolder(path)
             begun = (cell for cell in before.retired + before.cells if before.run_path(cell).exists())
-            earlier = {cell.identity: cell for cell in (each.as_it_was(before.settings) for each in begun)}
+            as_they_were = [cell.as_it_was(before.settings) for cell in begun]
+            earlier = {cell.identity: cell for cell in _with_unrecorded_code(as_they_were, cells)}
         names = {identity: cell.name for identity, cell in earlier.items()}
         named = [replace(cell, name=names.setdefault(cell.identity, cell.new_name())) for cell in cells]
         wanted = {cell.identity for cell in cells}
         games = {game_key(cell.env_id, cell.params) for cell in (*cells, *earlier.values())}
         content = {
-            "name": study.name,
+            "name": study.name or path.resolve().name,
             "baselines": study.baselines,
             "runs": [asdict(cell) for cell in named],
             "retired": [asdict(cell) for identity, cell in earlier.items() if identity not in wanted],
@@ -79,3 +81,16 @@ def open_sweep(path: Path, study: Study, cells: list[Cell]) -> Iterator[SweepFol
         }
         write_json(path / "study.json", content)
         yield SweepFolder(path)
+
+
+def _with_unrecorded_code(earlier: list[Cell], wanted: list[Cell]) -> Iterator[Cell]:
+    """Earlier releases recorded only a trainer's own file. Their runs are taken to have the code that is there now."""
+    today: dict[str, Cell] = {}
+    for cell in sorted(wanted, key=lambda cell: cell.code is not None):  # A frozen label keeps its runs to itself.
+        today.setdefault(replace(cell, code=None, game_code=None).family, cell)
+    for cell in earlier:
+        match = today.get(replace(cell, game_code=None).family) if cell.code is None else None
+        if match and cell.game_code in (None, match.game_code):
+            yield replace(cell, code=match.code, game_code=match.game_code)
+        else:
+            yield cell

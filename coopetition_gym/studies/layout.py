@@ -1,21 +1,21 @@
 """Lays a study out as a list of runs, and checks each, so that a mistake does not wait an hour to show."""
 
 import itertools
-import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from coopetition_gym.batch.limits import refuse_too_long
 from coopetition_gym.batch.seating import check_seats, free_agents
 from coopetition_gym.batch.shaping import make_shaping
 from coopetition_gym.catalogue.listing import list_environments
 from coopetition_gym.catalogue.sources import configure
-from coopetition_gym.policies.lookup import resolve_partners, scripted_policies
+from coopetition_gym.policies.lookup import scripted_policies
 from coopetition_gym.studies.cells import Cell
-from coopetition_gym.studies.sources import StudyFiles
-from coopetition_gym.studies.study_file import GameEntry, PlayerEntry, PolicyEntry, Study, TrainerEntry
-from coopetition_gym.training.trainers import check_options, label_of
+from coopetition_gym.studies.sources import StudyFiles, as_recorded
+from coopetition_gym.studies.study_file import GameEntry, PlayerEntry, PolicyEntry, Study, TrainerEntry, as_json
+from coopetition_gym.training.trainers import FileTrainer, check_options, choose_trainer, label_of
 from coopgym_core import Environment, InputError, Keywords, unknown
 
 MOST_RUNS = 100_000
@@ -42,44 +42,52 @@ def lay_out(study: Study, files: StudyFiles) -> list[Cell]:
     trainers = _entries(TrainerEntry, study.trainers, "trainers", "trainer")
     policies = _entries(PolicyEntry, study.policies, "policies", "policy")
     _check_outline(study, games, trainers, policies)
+    for trainer in trainers:
+        if trainer.frozen:
+            files.freeze(trainer.trainer, trainer.name)
 
     cells: dict[tuple[Any, ...], Cell] = {}
     for game in _games(study, games, files):
         environment = game.environment
-        for partner in map(files.policy, study.held_out):
-            check_seats(partner, environment, range(environment.n_agents))
-        held_out_digests = files.policy_digests(study.held_out)
+        refuse_too_long(environment)
+        held_out = [_held_out_key(source, environment, files) for source in as_recorded(study.held_out)]
         if study.policies == ["all"]:
             policies = [PolicyEntry(policy=str(policy)) for policy in scripted_policies(environment)]
-        players = [_fixed_player(entry, environment, files) for entry in policies if game.admits(entry)]
-        players += [_trained_player(entry, environment, files) for entry in trainers if game.admits(entry)]
-        for player in players:
-            for seed in study.seeds if "training" in player else [None]:
-                cell = Cell(
-                    game=game.label,
-                    reward_type=environment.reward_type,
-                    seed=seed,
-                    env_id=environment.id,
-                    params=environment.given(),
-                    held_out=study.held_out,
-                    **player | {"digests": player["digests"] | held_out_digests},
+        blank = Cell(
+            game=game.label,
+            reward_type=environment.reward_type,
+            player="",
+            seed=None,
+            env_id=environment.id,
+            params=environment.given(),
+            held_out=held_out,
+        )
+        runs = [_fixed_player(blank, entry, environment, files) for entry in policies if game.admits(entry)]
+        for entry in filter(game.admits, trainers):
+            trained = _trained_player(blank, entry, environment, files)
+            runs += [replace(trained, seed=seed) for seed in study.seeds]
+        for cell in runs:
+            if cells.setdefault((cell.game, cell.reward_type, cell.player, cell.seed), cell) is not cell:
+                raise InputError(
+                    f"The study has {cell.player} on {cell.game} twice. Remove the repeat, or give each a name."
                 )
-                if cells.setdefault((cell.game, cell.reward_type, cell.player, seed), cell) is not cell:
-                    raise InputError(
-                        f"The study has {cell.player} on {cell.game} twice. Remove the repeat, or give each a name."
-                    )
     if not cells:
         raise InputError("The study has no runs, as none of its players is admitted to any of its games.")
     return list(cells.values())
 
 
 def default_label(entry: TrainerEntry, files: StudyFiles) -> str:
-    trainer, algo = files.trainer(entry.trainer, entry.algo)
+    trainer, algo = choose_trainer(files.trainer(entry.trainer, entry.name), entry.algo)
     return f"{label_of(trainer.name, algo)} {entry.shaping or ''}".strip()
 
 
 def _entries(model: type[EntryT], entries: list[Any], key: str, first_field: str) -> list[EntryT]:
-    return [model.parse(entry if isinstance(entry, dict) else {first_field: entry}, key) for entry in entries]
+    mappings = (entry if isinstance(entry, dict) else {first_field: entry} for entry in entries)
+    sources = (first_field, "partners", "environments")
+    return [
+        model.parse({name: as_recorded(value) if name in sources else value for name, value in entry.items()}, key)
+        for entry in mappings
+    ]
 
 
 def _check_outline(
@@ -93,6 +101,8 @@ def _check_outline(
         raise InputError("A game cannot set its own reward_type in a study that lists reward_types.")
     if any(trainer.steps is not None and trainer.agent_steps is not None for trainer in trainers):
         raise InputError("A trainer takes steps or agent_steps, not both.")
+    if any(trainer.frozen and not trainer.name for trainer in trainers):
+        raise InputError("A frozen trainer needs a name.")
     for name in {trainer.name for trainer in trainers} & {policy.name or policy.policy for policy in policies}:
         raise InputError(f"The study has both a trainer and a policy named {name}.")
 
@@ -121,41 +131,37 @@ def _games(study: Study, entries: list[GameEntry], files: StudyFiles) -> Iterato
             yield Game(entry, label, configure(files.locate(entry.id), point | reward))
 
 
-def _fixed_player(entry: PolicyEntry, environment: Environment, files: StudyFiles) -> dict[str, Any]:
-    source = environment.held_out.get(entry.policy, entry.policy)  # A game can have policies that are fitted to it.
-    pools = resolve_partners(files.locate(entry.partners), environment)
-    check_seats(files.policy(source), environment, free_agents(environment, pools) if pools else [])
-    return {
-        "player": entry.name or entry.policy,
-        "policy": source,
-        "partners": _as_json(entry.partners),
-        "digests": files.policy_digests([source, entry.partners]),
-    }
+def _held_out_key(source: str, environment: Environment, files: StudyFiles) -> str:
+    """What a held-out partner is known by, so that it is met again if it changes."""
+    check_seats(files.policy(source, environment), environment, range(environment.n_agents))
+    content = files.policy_digests(source, environment).get(source, source)
+    return f"{content} {files.plugin_code('policy', content).digest}".strip()
 
 
-def _trained_player(entry: TrainerEntry, environment: Environment, files: StudyFiles) -> dict[str, Any]:
-    trainer, algo = files.trainer(entry.trainer, entry.algo)
-    pools = resolve_partners(files.locate(entry.partners), environment)
-    shaping = None if entry.shaping is None else str(make_shaping(entry.shaping))
-    check_options(environment, pools, trainer, algo, entry.options)
+def _fixed_player(blank: Cell, entry: PolicyEntry, environment: Environment, files: StudyFiles) -> Cell:
+    pools = files.partners(entry.partners, environment)
+    check_seats(files.policy(entry.policy, environment), environment, free_agents(environment, pools) if pools else [])
+    digests = files.policy_digests([entry.policy, entry.partners], environment)
+    label, partners = entry.name or entry.policy, as_json(entry.partners)
+    return files.with_code(replace(blank, player=label, policy=entry.policy, partners=partners, digests=digests))
+
+
+def _trained_player(blank: Cell, entry: TrainerEntry, environment: Environment, files: StudyFiles) -> Cell:
+    trainer, algo = choose_trainer(files.trainer(entry.trainer, entry.name), entry.algo)
+    pools = files.partners(entry.partners, environment)
     training = {
         "trainer": entry.trainer,
         "algo": algo,
         "options": entry.options,
         "partners": entry.partners,
-        "shaping": shaping,
+        "shaping": None if entry.shaping is None else str(make_shaping(entry.shaping)),
         "steps": entry.steps if entry.agent_steps is None else entry.agent_steps // environment.n_agents,
     }
-    return {
-        "player": entry.name or default_label(entry, files),
-        "training": _as_json(training),
-        "digests": files.policy_digests(entry.partners) | files.trainer_digests(entry.trainer, trainer),
-    }
-
-
-def _as_json(value: Any) -> Any:
-    """The value as `study.json` will hold it, so with text for keys."""
-    try:
-        return json.loads(json.dumps(value, allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"A study's options must be finite numbers, text, lists or mappings: {error}.") from None
+    digests = files.policy_digests(entry.partners, environment)
+    if isinstance(trainer, FileTrainer):
+        digests[entry.trainer] = trainer.digest
+    label = entry.name or default_label(entry, files)
+    cell = files.with_code(replace(blank, player=label, training=as_json(training), digests=digests))
+    if files.has_code_of(cell):
+        check_options(environment, pools, trainer, algo, entry.options)
+    return cell

@@ -1,60 +1,144 @@
-"""Finds the files that a study names. Their paths start from the study file's folder."""
+"""Finds the files and the code that a study names. Paths start from the study file's folder."""
 
-import hashlib
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from coopetition_gym.policies.lookup import make_policy
+from coopetition_gym.batch.seating import Pools
+from coopetition_gym.files.paths import follow, without_home
+from coopetition_gym.files.storage import write_files
+from coopetition_gym.policies.lookup import is_partner_of, make_policy, resolve_partners
+from coopetition_gym.policies.trained import TrainedPolicy
+from coopetition_gym.studies.cells import Cell, each_source, sources_in
+from coopetition_gym.training.code import Code, code_of_plugin, digest_of
 from coopetition_gym.training.folder import is_unfinished
-from coopetition_gym.training.trainers import FileTrainer, choose_trainer, find_trainer, is_file
-from coopgym_core import InputError, Policy, Trainer, plugins
+from coopetition_gym.training.trainers import FileTrainer, find_trainer, is_file, read_trainer
+from coopgym_core import Environment, InputError, Policy, Trainer, plugins
+from coopgym_core.host.registry import find_id
 
 POLICY_FILES = ("policy.npz", "policy.onnx")
+CODE = "code"
+"""The folder of a sweep that holds the copies of its code."""
+
+
+def as_recorded(source: Any) -> Any:
+    """An id in its usual spelling, and a path without the home folder."""
+    return each_source(source, lambda text: find_id(text) or without_home(text))
 
 
 @dataclass(frozen=True)
 class StudyFiles:
-    folder: Path
-    _trainers: dict[str, Trainer] = field(default_factory=dict)
+    """Code is read once, so that editing it does not change a sweep that is under way.
 
-    def locate(self, source: Any) -> Any:
-        """The source with a `Path` for each text that is one. It may be a list, or partners by seat."""
-        if isinstance(source, dict):
-            return {seat: self.locate(pool) for seat, pool in source.items()}
-        if isinstance(source, list):
-            return [self.locate(each) for each in source]
-        if not isinstance(source, str):
-            return source
+    Attributes:
+        folder: That of the study file.
+        out: That of the sweep.
+        earlier: The cells that the sweep's folder had.
+    """
+
+    folder: Path
+    out: Path
+    earlier: Sequence[Cell] = ()
+    _frozen: dict[str | None, Cell] = field(default_factory=dict)
+    _trainers: dict[tuple[str, Path | None], Trainer] = field(default_factory=dict)
+    _plugins: dict[tuple[str, str], Code] = field(default_factory=dict)
+
+    def locate(self, source: str) -> str | Path:
+        """A `Path`, if the text is one."""
         is_name = source.partition(":")[0] in plugins.names("policy") or source in plugins.names("environment")
         looks_like_path = "/" in source or source.endswith((".yaml", ".yml")) or Path(source).exists()
         is_path = not is_name and (looks_like_path or (self.folder / source).exists())
-        return (self.folder / source).resolve() if is_path else source
+        return follow(self.folder, source) if is_path else source
 
-    def policy(self, source: str) -> Policy:
-        policy = make_policy(self.locate(source))
+    def policy(self, source: str, environment: Environment) -> Policy:
+        policy = make_policy(self._policy_source(source, environment))
         if policy.costly:
             raise InputError(f"A study runs unattended, so the policy {source} cannot take part.")
+        if isinstance(policy, TrainedPolicy):
+            policy.folder = source  # Results name it as the study does.
         return policy
 
-    def trainer(self, source: str, algo: str | None) -> tuple[Trainer, str]:
-        """A file is read once, so that editing it does not change a sweep that is under way."""
-        if source not in self._trainers:
-            self._trainers[source] = find_trainer((self.folder / source).resolve() if is_file(source) else source)
-        return choose_trainer(self._trainers[source], algo)
+    def partners(self, partners: Any, environment: Environment) -> Pools:
+        policies = {source: self.policy(source, environment) for source in sources_in(partners)}
+        return resolve_partners(each_source(partners, policies.get), environment)
 
-    def trainer_digests(self, source: str, trainer: Trainer) -> dict[str, str]:
-        return {source: trainer.digest} if isinstance(trainer, FileTrainer) else {}
+    def policy_digests(self, sources: Any, environment: Environment) -> dict[str, str]:
+        """What each run folder holds, and what each of the game's own partners stands for."""
+        digests = {}
+        for source in sources_in(sources):
+            found = self._policy_source(source, environment)
+            if isinstance(found, Path):
+                if is_unfinished(found):
+                    command = f"coopgym train --resume {found}"
+                    raise InputError(f"The run {source} is unfinished. Finish it with `{command}` first.")
+                files = (found / name for name in POLICY_FILES)
+                digests[source] = digest_of(b"".join(file.read_bytes() for file in files if file.exists()))
+            elif found != source:
+                digests[source] = found
+        return digests
 
-    def policy_digests(self, source: Any) -> dict[str, str]:
-        """A digest for each run folder in the source."""
-        if isinstance(source, dict | list):
-            parts = source.values() if isinstance(source, dict) else source
-            return {path: found for part in parts for path, found in self.policy_digests(part).items()}
-        run = self.locate(source)
-        if not isinstance(run, Path):
-            return {}
-        if is_unfinished(run):
-            raise InputError(f"The run {source} is unfinished. Finish it with `coopgym train --resume {run}` first.")
-        content = b"".join((run / name).read_bytes() for name in POLICY_FILES if (run / name).exists())
-        return {source: hashlib.sha256(content).hexdigest()[:16]}
+    def freeze(self, source: str, label: str | None) -> None:
+        """Let a label keep the code with which it has run this trainer, if it has."""
+        for cell in self.earlier:
+            if cell.player == label and cell.training and cell.training["trainer"] == source:
+                self._frozen[label] = cell
+
+    def with_code(self, cell: Cell) -> Cell:
+        """The cell with the digests of its code."""
+        game_code = self.plugin_code("environment", cell.env_id).digest
+        if cell.training and (earlier := self._frozen.get(cell.player)):
+            file = {source: found for source, found in earlier.digests.items() if source == cell.training["trainer"]}
+            return replace(cell, digests=cell.digests | file, code=earlier.code, game_code=game_code)
+        return replace(cell, code=self.player_code(cell).digest, game_code=game_code)
+
+    def has_code_of(self, cell: Cell) -> bool:
+        """Only a frozen trainer can lack its code: if that is installed and has changed, or if there is no copy."""
+        file_alone = cell.digests.get((cell.training or {}).get("trainer", ""), "")
+        return self.player_code(cell).digest == (file_alone if cell.code is None else cell.code)
+
+    def keep_code(self, cell: Cell) -> None:
+        """Copy the code of the cell's game and player into the sweep's folder, unless it is there."""
+        for code in (self.plugin_code("environment", cell.env_id), self.player_code(cell)):
+            if (
+                code.modules
+                and code.digest in (cell.code, cell.game_code)
+                and not (self.out / CODE / code.digest).exists()
+            ):
+                write_files(self.out / CODE / code.digest, code.files())
+
+    def trainer(self, source: str, label: str | None) -> Trainer:
+        """The file of a frozen trainer is read from the sweep's copy, if there is one."""
+        copy = None
+        if (earlier := self._frozen.get(label)) and earlier.code:
+            files = (self.out / CODE / earlier.code).glob("*.py")
+            copy = next((file for file in files if digest_of(file.read_bytes()) in earlier.digests.values()), None)
+        if (source, copy) not in self._trainers:
+            trainer = (
+                read_trainer(follow(self.folder, source), "train", copy) if is_file(source) else find_trainer(source)
+            )
+            self._trainers[source, copy] = trainer
+        return self._trainers[source, copy]
+
+    def plugin_code(self, kind: str, specs: Any) -> Code:
+        """The code behind games, policies or shapings, which may be written with their options."""
+        code = Code()
+        for name in (spec.partition(":")[0] for spec in sources_in(specs)):
+            if (kind, name) not in self._plugins:
+                self._plugins[kind, name] = code_of_plugin(kind, name)
+                self._plugins[kind, name].require_in_force()
+            code |= self._plugins[kind, name]
+        return code
+
+    def player_code(self, cell: Cell) -> Code:
+        """All of the user's code that the cell's player and its partners consist of, as it is now."""
+        training = cell.training or {}
+        code = self.plugin_code("policy", cell.by_content([cell.policy, cell.partners, training.get("partners")]))
+        if cell.training:
+            trainer = self.trainer(training["trainer"], cell.player)
+            code |= trainer.code if isinstance(trainer, FileTrainer) else self.plugin_code("trainer", trainer.name)
+            code |= self.plugin_code("shaping", training["shaping"])
+        return code
+
+    def _policy_source(self, source: str, environment: Environment) -> str | Path:
+        return self.locate(environment.held_out[source] if is_partner_of(environment, source, self.folder) else source)

@@ -1,13 +1,17 @@
 """The keys of a study file."""
 
+import json
+import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import pydantic
 
-from coopetition_gym.files.storage import FORMAT_VERSION
+from coopetition_gym.files.storage import FORMAT_VERSION, StrPath
 from coopetition_gym.files.user_files import read_yaml
-from coopgym_core import Count, Keywords, keyword
+from coopgym_core import Count, InputError, Keywords, keyword
 
 RewardType = Literal["private", "integrated", "cooperative"]
 Depth = Literal["brief", "full"]
@@ -57,6 +61,7 @@ class TrainerEntry(PlayerEntry):
     shaping: str | None = None
     steps: pydantic.NonNegativeInt | None = None
     agent_steps: pydantic.NonNegativeInt | None = keyword("Steps times agents, so large games cost the same.", None)
+    frozen: bool = keyword("Whether its name keeps the code that it has in the sweep's folder.", False)
 
 
 class Study(Keywords):
@@ -74,5 +79,19 @@ class Study(Keywords):
     cpus_per_run: Count = 1
 
 
-def read_study_file(path: Path) -> Study:
-    return Study.parse(read_yaml(path), path.name)
+def read_study(source: StrPath | Mapping[str, Any]) -> Study:
+    if isinstance(source, Mapping):
+        return Study.parse(as_json(dict(source)), "The study")
+    return Study.parse({"name": Path(source).stem} | read_yaml(Path(source)), Path(source).name)
+
+
+def as_json(value: Any) -> Any:
+    """The value as `study.json` will hold it, so with text for keys and paths, and lists for ranges and arrays."""
+
+    def convert(item: Any) -> Any:
+        return np.asarray(item).tolist() if isinstance(item, range | np.ndarray | np.generic) else os.fspath(item)
+
+    try:
+        return json.loads(json.dumps(value, allow_nan=False, default=convert))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"A study can hold only finite numbers, text, paths, lists and mappings: {error}.") from None

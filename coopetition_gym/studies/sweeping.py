@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -19,7 +19,7 @@ from coopetition_gym.studies.layout import lay_out
 from coopetition_gym.studies.local_workers import LocalWorkers, NoWorkers
 from coopetition_gym.studies.seed_crossplay import store_crossplay
 from coopetition_gym.studies.sources import StudyFiles
-from coopetition_gym.studies.study_file import Study, read_study_file
+from coopetition_gym.studies.study_file import Study, read_study
 from coopetition_gym.training.signals import StopRequest, forgiving_output, handling_stop_signals
 from coopgym_core import Adapter, InputError, Keywords
 
@@ -43,7 +43,7 @@ class Workers(Protocol):
         """Stop the runs in progress, keeping their checkpoints."""
 
 
-class Placement(Keywords):
+class Machines(Keywords):
     """Where a study runs."""
 
     workers: pydantic.NonNegativeInt | None = None
@@ -51,12 +51,17 @@ class Placement(Keywords):
 
 
 def sweep(
-    study: StrPath, out: StrPath, *, workers: int | None = None, address: str | None = None, progress: bool = False
+    study: StrPath | Mapping[str, Any],
+    out: StrPath,
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    progress: bool = False,
 ) -> dict[str, Any]:
     """Run a study, or continue it. Only what the folder lacks is run, so a study can be stopped, and can grow.
 
     Args:
-        study: The study file.
+        study: A study file, or a dict with the same keys. The paths in a dict start from the working folder.
         out: A new folder, or one that an earlier version of the study has filled.
         workers: How many runs go at once on this machine. By default, as many as it has CPUs for. With 0, this
             process does the runs itself.
@@ -71,30 +76,34 @@ def sweep(
         >>> sweep("examples/studies/small.yaml", "small")["finished"]  # doctest: +SKIP
         6
     """
-    path = Path(study)
-    plan = read_study_file(path)
-    plan = plan.model_copy(update={"name": plan.name or path.stem})
-    placement = Placement.parse({"workers": workers, "address": address}, "sweep")
-    return run_study(plan, StudyFiles(path.parent), Path(out), placement, progress)
+    folder = Path() if isinstance(study, Mapping) else Path(study).parent
+    machines = Machines.parse({"workers": workers, "address": address}, "sweep")
+    return run_study(read_study(study), folder, Path(out), machines, progress)
 
 
 def run_study(
     study: Study,
-    files: StudyFiles,
+    start: Path,
     out: Path,
-    placement: Placement,
+    machines: Machines,
     progress: bool,
     on_open: Callable[[], None] = lambda: None,
 ) -> dict[str, Any]:
-    """Do the work of `sweep`. `on_open` is called once the study has passed its checks and the folder is ours."""
-    if placement.address is not None and placement.workers is not None:
+    """Do the work of `sweep`, for a study whose paths lead from `start`.
+
+    `on_open` is called once the study has passed its checks and the folder is ours.
+    """
+    if machines.address is not None and machines.workers is not None:
         raise InputError("A cluster has its own workers: give an address or a number of workers, not both.")
-    if placement.address is not None:
+    if machines.address is not None:
         RAY.load()
     bar = PROGRESS_BAR.load()(progress)
     with forgiving_output(), handling_stop_signals(StopRequest().handle):
+        files = StudyFiles(start, out, SweepFolder(out).cells if (out / "study.json").exists() else ())
         cells = lay_out(study, files)
         with open_sweep(out, study, cells) as folder:
+            for cell in {(cell.code, cell.game_code): cell for cell in cells}.values():
+                files.keep_code(cell)
             on_open()
             distinct = {cell.name: cell for cell in folder.cells}.values()  # Two labels may stand for one run.
             to_do = [cell for cell in distinct if has_work_left(cell, folder.outcome(cell), study.scorecard)]
@@ -108,7 +117,7 @@ def run_study(
 
             if to_do:
                 dispatcher = Dispatcher(study, files, folder)
-                with _workers(placement, study.cpus_per_run) as workers, bar:
+                with _workers(machines, study.cpus_per_run) as workers, bar:
                     _schedule(to_do, folder, dispatcher, workers, on_end=show)
             if study.scorecard == "full":
                 store_crossplay(folder)
@@ -124,17 +133,17 @@ def run_study(
 
 
 @contextmanager
-def _workers(placement: Placement, cpus_per_run: int) -> Iterator[Workers]:
+def _workers(machines: Machines, cpus_per_run: int) -> Iterator[Workers]:
     is_connected = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-    if placement.workers == 0:
+    if machines.workers == 0:
         yield NoWorkers()
-    elif placement.address is None and not (is_connected and placement.workers is None):
-        with closing(LocalWorkers(placement.workers, cpus_per_run)) as local:
+    elif machines.address is None and not (is_connected and machines.workers is None):
+        with closing(LocalWorkers(machines.workers, cpus_per_run)) as local:
             yield local
     else:
         from coopetition_gym.studies.ray_workers import RayWorkers
 
-        with ray_cluster(placement.address), closing(RayWorkers(cpus_per_run)) as remote:
+        with ray_cluster(machines.address), closing(RayWorkers(cpus_per_run)) as remote:
             yield remote
 
 

@@ -25,7 +25,9 @@ from coopetition_gym.training.trainers import (
     TrainerSource,
     choose_trainer,
     find_trainer,
+    is_renamed,
     label_of,
+    loaded,
     recorded_trainer,
     trainer_record,
 )
@@ -89,10 +91,9 @@ def train(
     budget = Budget.parse({"steps": steps, "seed": seed, "checkpoint_every": checkpoint_every}, "train")
     pools = resolve_partners(partners, environment)
     chosen_shaping = None if shaping is None else make_shaping(shaping)
-    learn = trainer.load()
     name = "-".join([flat_id(environment.id), *label_of(trainer.name, algo).split(), f"seed{seed}"])
 
-    with new_run(unused_path(Path("runs"), name) if out is None else Path(out)) as run:
+    with loaded(trainer) as learn, new_run(unused_path(Path("runs"), name) if out is None else Path(out)) as run:
         run.config = RunConfig(
             status=UNFINISHED,
             **as_record(environment),
@@ -156,8 +157,9 @@ def resume(
     """
     with unfinished_run(Path(run)) as folder:
         config, changes = folder.config, dict(options or {})
-        chosen = recorded_trainer(config.entries(), folder.path) if trainer is None else find_trainer(trainer)
-        _require_same(folder, "trainer", config.trainer, chosen.name)
+        chosen = recorded_trainer(config, folder.path) if trainer is None else find_trainer(trainer)
+        if not is_renamed(chosen, config):
+            _require_same(folder, "trainer", config.trainer, chosen.name)
         game = _environment_again(folder, environment)
         pools = _partners_again(folder, partners, game)
         budget = {"steps": config.steps, "seed": config.seed, "checkpoint_every": checkpoint_every}
@@ -175,7 +177,8 @@ def resume(
         )
         config.given_options = list(job.options)
         folder.config = config.model_copy(update=trainer_record(chosen, folder.path))
-        return carry_out(job, _with_other_options(job, chosen.load()) if changes else chosen.load(), progress)
+        with loaded(chosen) as learn:
+            return carry_out(job, _with_other_options(job, learn) if changes else learn, progress)
 
 
 def _with_other_options(job: Job, learn: Callable[[Job], Any]) -> Callable[[Job], Any]:

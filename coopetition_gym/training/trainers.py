@@ -1,19 +1,21 @@
 """Finds a trainer by its name, or in a Python file."""
 
-import hashlib
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from coopetition_gym.batch.seating import Pools, free_agents
+from coopetition_gym.files.paths import follow, path_from
+from coopetition_gym.files.run_config import RunConfig
 from coopetition_gym.files.storage import StrPath
 from coopetition_gym.files.user_files import read_text
+from coopetition_gym.training.code import Code, Module, code_of_file, code_of_plugin, digest_of, is_library
 from coopetition_gym.training.folder import RunFolder
 from coopetition_gym.training.job import Job, OptionsT
 from coopgym_core import Environment, InputError, Trainer, plugins, unknown
@@ -25,40 +27,32 @@ UNNAMED = "default"
 
 @dataclass(frozen=True, kw_only=True)
 class FileTrainer(Trainer):
-    """A function in a user's file. It carries the file's text, so it also runs where the file is not.
+    """A function in a user's file. It carries the file and its local modules, so it also runs where they are not.
 
-    `target` is the function's name, or the function itself if the file is already running as a script.
+    `target` is the function's name, or the function itself if the file is already running as a script. `digest` is that
+    of the file alone.
     """
 
     path: Path
-    text: str
+    digest: str
+    code: Code
 
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(self.text.encode()).hexdigest()[:16]
 
-    def load(self) -> Any:
-        if not isinstance(self.target, str):
-            return self.target
-        function = getattr(self.module(), self.target, None)
+@contextmanager
+def loaded(trainer: Trainer) -> Iterator[Callable[[Job], Any]]:
+    """The trainer's function. It and the policy that it returns can import their own modules within the block."""
+    if not isinstance(trainer, FileTrainer) or not isinstance(trainer.target, str):
+        yield trainer.load()
+        return
+    with trainer.code.importable():
+        function = getattr(import_module(_module_name(trainer.digest)), trainer.target, None)
         if not callable(function):
-            raise InputError(f"{self.path} is not a trainer, as it defines no function {self.target}(job).")
-        return function
+            raise InputError(f"{trainer.path} is not a trainer, as it defines no function {trainer.target}(job).")
+        yield function
 
-    def module(self) -> ModuleType:
-        """Run the text, once in each process. Like a script, it can import the modules that lie beside it."""
-        name = f"coopgym_trainer_{self.digest}"
-        if name not in sys.modules:
-            if str(self.path.parent) not in sys.path:
-                sys.path.append(str(self.path.parent))
-            module = sys.modules[name] = ModuleType(name)
-            module.__file__ = str(self.path)
-            try:
-                exec(compile(self.text, self.path, "exec"), vars(module))
-            except BaseException:
-                del sys.modules[name]
-                raise
-        return sys.modules[name]
+
+def code_of(trainer: Trainer) -> Code:
+    return trainer.code if isinstance(trainer, FileTrainer) else code_of_plugin("trainer", trainer.name)
 
 
 def choose_trainer(source: TrainerSource, algo: str | None) -> tuple[Trainer, str]:
@@ -79,11 +73,7 @@ def find_trainer(source: TrainerSource) -> Trainer:
     if not is_file(source):
         installed: Trainer = plugins.get("trainer", str(source))
         return installed
-    trainer = read_trainer(Path(source), "train")
-    algorithms = getattr(trainer.module(), "ALGORITHMS", (UNNAMED,))
-    if isinstance(algorithms, str) or not algorithms:
-        raise InputError(f"ALGORITHMS in {source} must list names, as in ALGORITHMS = ('ippo', 'mappo').")
-    return replace(trainer, algorithms=tuple(algorithms))
+    return read_trainer(Path(source), "train")
 
 
 def label_of(trainer: str, algo: str) -> str:
@@ -94,35 +84,69 @@ def is_file(source: Any) -> bool:
     return isinstance(source, os.PathLike) or (isinstance(source, str) and source.endswith(".py"))
 
 
-def read_trainer(path: Path, target: str | Callable[[Job], Any]) -> FileTrainer:
-    return FileTrainer(path.stem, target, algorithms=(UNNAMED,), path=path.resolve(), text=read_text(path))
+def read_trainer(path: Path, target: str | Callable[[Job], Any], copy: Path | None = None) -> FileTrainer:
+    """Read a file with its modules, and run it unless it is running already. A `copy` is read in its place."""
+    content, file = read_text(copy or path).encode(), (copy or path).resolve()
+    digest, algorithms = digest_of(content), (UNNAMED,)
+    name, module = _module_name(digest), Module(file, content, is_local=True)
+    code = code_of_file(name, module, [file.parent])
+    if copy:
+        code = code.moved_to(path.resolve().parent)
+    if isinstance(target, str):
+        known_modules, known_folders = set(sys.modules), set(sys.path)
+        with code.importable():
+            algorithms = getattr(import_module(name), "ALGORITHMS", algorithms)
+            added = [Path(each).resolve() for each in sys.path if each not in known_folders and not is_library(each)]
+        if not copy and set(added) - {file.parent}:  # The file has added folders of its own to Python's path.
+            code = code_of_file(name, module, [*added, file.parent])
+            for local in code.local_names() - known_modules:
+                sys.modules.pop(local, None)
+    if isinstance(algorithms, str) or not algorithms:
+        raise InputError(f"ALGORITHMS in {path} must list names, as in ALGORITHMS = ('ippo', 'mappo').")
+    return FileTrainer(path.stem, target, algorithms=tuple(algorithms), path=path.resolve(), digest=digest, code=code)
+
+
+def _module_name(digest: str) -> str:
+    return f"coopgym_trainer_{digest}"
 
 
 def trainer_record(trainer: Trainer, run: Path) -> dict[str, Any]:
     """The entries of `config.json` from which `recorded_trainer` finds the trainer again."""
-    if not isinstance(trainer, FileTrainer):
-        return {"trainer": trainer.name}
-    function = trainer.target if isinstance(trainer.target, str) else getattr(trainer.target, "__name__", "train")
-    path = Path(os.path.relpath(trainer.path, run.resolve())).as_posix()
-    return {"trainer": trainer.name, "trainer_file": {"path": path, "function": function, "digest": trainer.digest}}
+    record: dict[str, Any] = {"trainer": trainer.name}
+    if code := code_of(trainer).digest:
+        record["code"] = code
+    if isinstance(trainer, FileTrainer):
+        function = trainer.target if isinstance(trainer.target, str) else getattr(trainer.target, "__name__", "train")
+        record["trainer_file"] = {"path": path_from(run, trainer.path), "function": function, "digest": trainer.digest}
+    return record
 
 
-def recorded_trainer(config: Mapping[str, Any], run: Path) -> Trainer:
-    """The trainer that a run began with. A file is run only if it is unchanged."""
-    if file := config.get("trainer_file"):
-        path = (run.resolve() / file["path"]).resolve()
-        if path.is_file() and (trainer := read_trainer(path, file["function"])).digest == file["digest"]:
-            return trainer
+def recorded_trainer(config: RunConfig, run: Path) -> Trainer:
+    """The trainer that a run began with, if its code is unchanged. A file that has changed is not run."""
+    trainer: Trainer | None = None
+    if file := config.trainer_file:
+        path = follow(run, file["path"])
+        source = str(path)
+        if path.is_file() and digest_of(read_text(path).encode()) == file["digest"]:
+            trainer = read_trainer(path, file["function"])
+    elif (source := config.trainer) in plugins.names("trainer"):
+        trainer = find_trainer(source)
+    else:
         raise InputError(
-            f"The run {run} was trained by {path}, which has since been changed or moved. To go on with the file as it "
-            f"is now, name it: --with {path.name}"
-        )
-    if config["trainer"] not in plugins.names("trainer"):
-        raise InputError(
-            f"The run {run} was trained by {config['trainer']}, which is neither installed nor a file, so it cannot be "
+            f"The run {run} was trained by {source}, which is neither installed nor a file, so it cannot be "
             "found again. Pass it, as in cg.resume(folder, trainer)."
         )
-    return find_trainer(config["trainer"])
+    if trainer is None or config.code not in (None, code_of(trainer).digest):
+        raise InputError(
+            f"The run {run} was trained by {source}, and that or a module that it imports has since been changed or "
+            f"moved. To go on with the code as it is now, name it: --with {Path(source).name}"
+        )
+    return trainer
+
+
+def is_renamed(trainer: Trainer, config: RunConfig) -> bool:
+    """Whether this is the file that a run began with, whatever it is called now."""
+    return isinstance(trainer, FileTrainer) and trainer.digest == (config.trainer_file or {}).get("digest")
 
 
 def check_options(
@@ -138,7 +162,7 @@ def check_options(
             super().configure(model)
             raise Accepted
 
-    with suppress(Accepted), tempfile.TemporaryDirectory() as folder:
+    with suppress(Accepted), tempfile.TemporaryDirectory() as folder, loaded(trainer) as learn:
         job = DryRun(
             environment=environment,
             partners=partners,
@@ -147,7 +171,7 @@ def check_options(
             options=dict(options),
             steps=0,
             seed=0,
-            run=RunFolder(Path(folder), {}),
+            run=RunFolder(Path(folder)),
         )
-        trainer.load()(job)
+        learn(job)
     return job.options

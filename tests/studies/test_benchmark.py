@@ -54,7 +54,7 @@ def test_a_mistake_leaves_no_folder(coopgym, tmp_path):
 def test_a_trainer_is_put_beside_the_baselines_and_another_can_join_it(coopgym, tmp_path):
     shutil.copy(toy_trainer.__file__, tmp_path / "toy.py")
     flags = ["benchmark", "--out=out", "--with=toy.py", "--workers=0", f"--option=log={tmp_path / 'log'}"]
-    printed = coopgym(*flags, "--game", GAME, "--seed=0", "--seed=1")
+    printed = coopgym(*flags, "--game=coopetition_gym/hard.TrustDilemma-v0", "--seed=0", "--seed=1")
     assert all(words in printed for words in ("toy walk", "Strict reciprocator (baseline)", "Exploitability"))
     names = {path.name for folder in ("figures", "tables") for path in (tmp_path / "out" / folder).iterdir()}
     figures = {f"{name}-1.pdf" for name in ("ranking", "tradeoff", "crossplay", "partners", "schelling")}

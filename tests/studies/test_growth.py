@@ -148,6 +148,32 @@ def test_a_failed_run_goes_on_from_its_checkpoint_and_a_diverged_one_stays(sweep
     assert not again["trained"][0].endswith("from 0")
 
 
+def test_a_study_may_be_a_dict_with_paths_and_ranges(sweep, tmp_path, monkeypatch):
+    sweep(seeds=[0, 1])
+    monkeypatch.chdir(tmp_path)
+    trainer = {"trainer": Path("toy.py"), "options": {"log": tmp_path / "log"}}
+    study = {"environments": ("SLCD-v0",), "parameters": {"max_steps": 5}, "scorecard": "brief", "seeds": range(3)}
+    result = cg.sweep(study | {"trainers": trainer}, "out", workers=0)
+    assert (result["started"], result["finished"]) == (1, 3)
+    with pytest.raises(cg.InputError, match="A study can hold only"):
+        cg.sweep(study | {"trainers": toy_trainer.train}, "out")
+
+
+def test_every_spelling_of_an_id_is_the_same_game(sweep, tmp_path):
+    sweep()
+    result = sweep([{"environments": "coopetition_gym:SLCD-v0"}], environments="coopetition_gym/SLCD-v0")
+    assert (result["started"], [row["game"] for row in rows(tmp_path / "out")]) == (0, ["SLCD-v0"])
+
+
+def test_a_games_own_partners_have_their_names_in_every_role(sweep, tmp_path):
+    game = {"environments": "hard/TrustDilemma-v0", "policies": ["evolved", "cooperator"]}
+    assert sweep([{"partners": "evolved"}], held_out=["free-rider", "evolved"], **game)["finished"] == 3
+    table = cg.tournament(game["environments"], ["evolved", "cooperator", "free-rider"], max_steps=5)
+    assert table["policies"][0] == "evolved"
+    for row, returns in zip(rows(tmp_path / "out")[:2], table["returns"][:2], strict=True):
+        assert row["held_out_return"] == pytest.approx((returns[0] + returns[2]) / 2, rel=0.01)
+
+
 def test_an_unfinished_run_is_no_player(sweep, tmp_path):
     with pytest.raises(RuntimeError):
         cg.train("SLCD-v0", toy_trainer.train, options={"mishap": "error"}, out=tmp_path / "half")

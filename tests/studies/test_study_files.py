@@ -9,7 +9,7 @@ import yaml
 import coopetition_gym as cg
 from coopetition_gym.studies.layout import lay_out
 from coopetition_gym.studies.sources import StudyFiles
-from coopetition_gym.studies.study_file import read_study_file
+from coopetition_gym.studies.study_file import read_study
 
 STUDY = {
     "environments": ["SLCD-v0", "TeamProduction-v0"],
@@ -21,15 +21,15 @@ STUDY = {
 }
 
 
-def read_study(path):
-    return lay_out(read_study_file(path), StudyFiles(path.parent))
+def cells_of(path):
+    return lay_out(read_study(path), StudyFiles(path.parent, path.parent / "out"))
 
 
 @pytest.fixture
 def cells(tmp_path):
     def read(**changes):
         (tmp_path / "study.yaml").write_text(yaml.safe_dump(STUDY | changes))
-        return read_study(tmp_path / "study.yaml")
+        return cells_of(tmp_path / "study.yaml")
 
     return read
 
@@ -101,7 +101,7 @@ def test_a_game_has_its_own_name_and_parameters(cells):
 
 
 def test_the_shipped_studies_are_valid():
-    studies = {path.stem: read_study(path) for path in (Path(__file__).parents[2] / "examples/studies").glob("*.yaml")}
+    studies = {path.stem: cells_of(path) for path in (Path(__file__).parents[2] / "examples/studies").glob("*.yaml")}
     assert len({cell.env_id for cell in studies["baselines"]}) == 20
 
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from contextlib import suppress
 from pathlib import Path
 
@@ -139,6 +140,16 @@ def test_a_script_needs_no_main_guard_and_no_ray(python, tmp_path):
         "import coopetition_gym as cg\nprint(cg.sweep('study.yaml', 'out')['finished'])"
     )
     assert python("import runpy; runpy.run_path('script.py', run_name='__main__')").stdout == "2\n"
+
+
+def test_a_sweep_ends_with_only_its_own_extra_and_no_other_programs(python, tmp_path):
+    project = tomllib.loads((EXAMPLES.parents[1] / "pyproject.toml").read_text())["project"]
+    declared = project["dependencies"] + project["optional-dependencies"]["viz"]
+    if not any(requirement.startswith("psutil") for requirement in declared):
+        (tmp_path / "psutil.py").write_text("raise ImportError('It is not installed.')")
+    write_study(tmp_path, trainers=[])
+    done = python("import coopetition_gym as cg; print(cg.sweep('study.yaml', 'out')['finished'])", PATH=tmp_path)
+    assert (done.stdout, done.stderr) == ("1\n", "")
 
 
 def test_a_cluster_gets_the_trainers_file_and_resumes_a_lost_run(python, tmp_path):
