@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import shutil
 import signal
 import site
 import socket
@@ -16,7 +17,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from coopetition_gym.ray_cluster import internals
-from coopgym_core import Adapter, InputError
+from coopgym_core import Adapter, InputError, PluginError
 
 CONNECT_SECONDS = 5
 RAY = Adapter("Ray", "ray", extra="rllib")
@@ -120,8 +121,16 @@ def _provide_token() -> None:
 
 def _start(ray: Any, home: str, num_cpus: int | None) -> None:
     workers = {"env_vars": {"HOME": str(Path.home())}}
-    with variables(HOME=home, USERPROFILE=home):
+    with variables(HOME=home, USERPROFILE=home, PATH=_path_with_bash()):
         ray.init("local", num_cpus=num_cpus, include_dashboard=False, runtime_env=workers, logging_level=logging.ERROR)
+
+
+def _path_with_bash() -> str:
+    """Ray starts its workers through bash. Where that is not on the PATH, it waits for them for ever."""
+    path = os.pathsep.join([*os.get_exec_path(), os.defpath])
+    if os.name == "posix" and not shutil.which("bash", path=path):
+        raise PluginError("Ray needs bash to start its workers. Install it, or put it on the PATH.")
+    return path
 
 
 def _join(ray: Any, address: str) -> None:

@@ -115,6 +115,24 @@ def test_a_private_ray_has_room_for_a_trial_under_a_cpu_quota(monkeypatch, confi
         assert ray.cluster_resources()["CPU"] == 2
 
 
+@pytest.mark.slow
+def test_workers_start_with_no_program_on_the_path(python, tmp_path):
+    program = """
+        import ray
+        from coopetition_gym.ray_cluster import ray_cluster
+        with ray_cluster(num_cpus=1):
+            print(ray.get(ray.remote(lambda: 6 * 7).remote(), timeout=120))
+    """
+    assert python(program, PATH=tmp_path).stdout.strip() == "42"
+
+
+def test_a_machine_without_bash_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("os.defpath", str(tmp_path))
+    with pytest.raises(cg.PluginError, match="Ray needs bash"), ray_cluster():
+        pass
+
+
 def test_bad_addresses_are_refused(silent_address):
     for arguments, cause in [
         ([silent_address], f"No Ray cluster answers at {silent_address}"),
