@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from coopetition_gym.batch.batched_env import MEMORY_LIMIT
+from coopetition_gym.batch.limits import refuse_too_long
 from coopetition_gym.batch.seating import Placement, Pools, Seating, placements_of
 from coopetition_gym.batch.seeding import first_episode_seeds
 from coopgym_core import Array, Description, Environment, Frame, InputError, PluginError, Policy, View
@@ -102,6 +103,7 @@ class Simulation:
     """A batch of games with policies in their seats, which can play one episode after another."""
 
     def __init__(self, environment: Environment, view: View, num_games: int, placements: Sequence[Placement]) -> None:
+        refuse_too_long(environment)
         description = view.description
         if num_games * description.dtype.itemsize > MEMORY_LIMIT:
             raise InputError(f"{num_games:,} games of {description.n_agents} agents are over the limit of 4 GiB.")

@@ -11,6 +11,7 @@ from coopetition_gym.analysis.solver import concepts
 from coopetition_gym.analysis.solver.games import NormalForm, constant_episode, first_round
 from coopetition_gym.analysis.solver.maximisation import QUICK, ROUGH, THOROUGH
 from coopetition_gym.analysis.solver.responses import gains, settle
+from coopetition_gym.batch.limits import refuse_too_long
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import find_agent
 from coopgym_core import Array, Environment, InputError, Keywords
@@ -55,6 +56,7 @@ def solve(
     """
     options = Options.parse({"leader": leader, "stackelberg_on": stackelberg_on, "seed": seed}, "solve")
     environment = configure(env_id, params)
+    refuse_too_long(environment)
     description = environment.describe()
     first_mover = find_agent(options.leader, description.agent_names)
     opening = Opening(environment, options.seed)

@@ -136,3 +136,19 @@ def test_bad_resets_of_a_batch():
     ]:
         with pytest.raises(cg.InputError, match=message):
             games.reset(**arguments)
+
+
+@pytest.mark.parametrize(
+    "command", ["run --policy constant", "evaluate --policy constant", "tournament", "solve", "audit"]
+)
+def test_an_episode_that_would_never_end_is_refused(command, coopgym, tmp_path):
+    message = coopgym(*command.split(), "SLCD-v0", "--set", "max_steps=1000000000", fails=True)
+    assert "at most 100,000 rounds" in message
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_caller_who_steps_a_game_may_give_it_any_length():
+    env = cg.make("SLCD-v0", max_steps=10**9)
+    env.reset(seed=0)
+    assert env.step([50, 50])[4]["step"] == 1
+    cg.check("SLCD-v0", max_steps=10**9)
