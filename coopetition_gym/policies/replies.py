@@ -24,14 +24,13 @@ MARKUP = pattern(
 
 # The words before a label tell whose action follows it.
 LABEL = pattern(r"\baction *[:=：]")
-SENTENCE_END = pattern(r"[.!?](?:\s|$)|\n")
+SENTENCE_END = pattern(r"(?<!\.)(?<!e\.g)(?<!i\.e)[.!](?:\s|$)|(?<=\?)\s|\n")  # A question keeps its mark.
 CONCLUSION = pattern(r"\b(?:so|therefore|thus|hence)\b")
-OWN_WORDS = {"my", "chosen", "answer", "decision", "move", "ok"}
+OWN_WORDS = {"i", "will", "choose", "play", "my", "chosen", "answer", "decision", "move", "is", "ok"}
 REVISION = pattern(r"\b(?:final|actually|correction|on second thoughts?)\b")
-OF_ANOTHER = pattern(
-    r"(?:\b(?:partner|opponent|their|other|expected|predicted|previous|last)|['’]s|s['’])(?: likely| next)? *$"
-)
-DOUBT = pattern(r"\b(?:if|unless|otherwise|else|or|when|not|maybe|perhaps|example|option|would)\b")
+OTHERS = r"\b(?:they|their|partner|opponent|rival|agent_\d+|other|expected|predicted|previous|last)\b"
+OF_ANOTHER = pattern(rf"(?:{OTHERS}|['’]s|s['’])(?: likely| next)? *$")
+DOUBT = pattern(r"\b(?:if|unless|otherwise|else|or|when|not|never|maybe|perhaps|example|option|would)\b|n['’]t\b")
 
 NUMBER = r"[-−]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?(?: ?%| percent)?"
 NUMBERS = pattern(
@@ -40,7 +39,8 @@ NUMBERS = pattern(
 )
 NAMED_PART = pattern(rf"[\s,;-]*(\w+) *[:=] *({NUMBERS.pattern})")
 UNIT = pattern(r"^ *(?:units?\b|of my endowment\b)")
-REMARK = pattern(r" *(?:[(,;#—]|//|because\b|since\b)[^\d%]*")
+REMARK = pattern(r" *(?:[(,;#—]|//|because\b|since\b)[^\d%?]*")
+ALTERATION = pattern(r"\b(?:no|wait|plus|minus|times|more|less|percent|hundred|thousand)s?\b")
 
 
 def read_action(reply: str, choices: Choices) -> Array | None:
@@ -59,11 +59,10 @@ def read_action(reply: str, choices: Choices) -> Array | None:
 
     declared: Array | None = None
     for before, after in pairwise(pieces):
-        lead_in = SENTENCE_END.split(before)[-1]
-        if OF_ANOTHER.search(lead_in):
+        lead_in, is_own = SENTENCE_END.split(before)[-1], _is_declaration(before)
+        if OF_ANOTHER.search(lead_in) or not (is_own or re.search(r"\d", after)):
             continue
         action = _read_after_label(after, choices)
-        is_own = _is_declaration(before)
         contradicts = declared is not None and (action is None or (action != declared).any())
         if contradicts and not (is_own and REVISION.search(lead_in)):
             return None
@@ -77,6 +76,8 @@ def _is_declaration(before: str) -> bool:
     lead_in = SENTENCE_END.split(before)[-1]
     earlier = before.removesuffix(lead_in).rstrip()
     introduction = SENTENCE_END.split(earlier)[-1] if earlier.endswith((":", ",")) else ""
+    if re.search(OTHERS, introduction.lower()) and not re.search(r"\b(?:i|my)\b", introduction.lower()):
+        return False
     words = re.findall(r"\w+", REVISION.sub("", CONCLUSION.split(lead_in)[-1]).lower())
     return OWN_WORDS.issuperset(words) and not DOUBT.search(f"{introduction} {lead_in}")
 
@@ -93,9 +94,9 @@ def _read_values(text: str, choices: Choices, *, alone: bool) -> Array | None:
     numbers, rest = _split_numbers(text, choices.parts)
     if len(numbers) != len(choices.low):
         return None
-    rest = UNIT.sub("", rest if alone else re.split(r"[.!](?:\s|$)|\n", rest)[0])
+    rest = UNIT.sub("", rest if alone else SENTENCE_END.split(rest)[0])
     rest = re.sub(rf"\(?out of {re.escape(f'{choices.high[-1]:g}')}\b\)?", "", rest).rstrip(" .!\"')]")
-    if rest and (alone or DOUBT.search(rest) or not REMARK.fullmatch(rest)):
+    if rest and (alone or DOUBT.search(rest) or ALTERATION.search(rest) or not REMARK.fullmatch(rest)):
         return None
     action = np.array([_amount(*each) for each in zip(numbers, choices.low, choices.high, strict=True)])
     nearest = choices.nearest(action)
