@@ -33,12 +33,12 @@ class Actor(nn.Module):
         return self.head(memory).squeeze(-1).tanh(), memory
 
 
-def play_episodes(actor: Actor, games, rounds: int, options: Options) -> tuple[torch.Tensor, dict[str, float]]:
-    """Play one episode of each game. Returns the loss, and what to report."""
+def play_episodes(actor: Actor, games, rounds: int, options: Options) -> tuple[torch.Tensor, float]:
+    """Play one episode of each game. Returns the loss, and their mean return."""
     observations, _ = games.reset(seed=int(torch.randint(2**32, ())))
     memory = torch.zeros(*observations.shape[:2], options.hidden)
     is_playing = np.ones(options.num_games, bool)
-    history, trust, cooperation, returns = [], [], [], np.zeros(options.num_games)
+    history, returns = [], np.zeros(options.num_games)
     for _ in range(rounds):
         means, memory = actor(torch.as_tensor(observations), memory)
         distribution = torch.distributions.Normal(means, options.noise)
@@ -47,8 +47,6 @@ def play_episodes(actor: Actor, games, rounds: int, options: Options) -> tuple[t
         mask = torch.as_tensor(is_playing)[:, None]
         history.append((distribution.log_prob(actions) * mask, torch.as_tensor(rewards) * mask))
         returns += infos["true_rewards"].mean(axis=1) * is_playing
-        trust.extend(infos["mean_trust"][is_playing])
-        cooperation.extend(infos["cooperation_rate"][is_playing])
         is_playing = is_playing & ~(terminated | truncated)
 
     # Each agent learns from its own reward, compared with what it got in the other games from the same round on.
@@ -57,7 +55,7 @@ def play_episodes(actor: Actor, games, rounds: int, options: Options) -> tuple[t
         future_rewards = rewards + options.discount * future_rewards
         advantages = (future_rewards - future_rewards.mean(0)) / (future_rewards.std(0) + 1e-8)
         loss = loss - (log_probs * advantages).mean() / rounds
-    return loss, {"mean_return": returns.mean(), "mean_trust": np.mean(trust), "cooperation_rate": np.mean(cooperation)}
+    return loss, returns.mean()
 
 
 @cg.one_torch_thread()
@@ -78,12 +76,12 @@ def train(job: cg.Job):
 
     total_steps = job.start(default_steps=500_000)
     while steps < total_steps:
-        loss, metrics = play_episodes(actor, games, job.max_steps, options)
+        loss, mean_return = play_episodes(actor, games, job.max_steps, options)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
         steps += options.num_games * job.max_steps
-        job.report(steps, **metrics)
+        job.report(steps, mean_return=mean_return)  # The job adds trust and cooperation.
         if job.checkpoint_due():
             state = {"actor": actor.state_dict(), "optimizer": optimizer.state_dict(), "rng": torch.get_rng_state()}
             job.checkpoint(policy, state | {"steps": steps})

@@ -2,15 +2,17 @@
 
 from typing import Any
 
-from coopgym_core import Adapter, Trainer, hookimpl
-
-SCRIPTS = {"ippo": "ppo", "mappo": "ppo", "isac": "sac", "masac": "sac", "aa": "aa"}
+from coopgym_core import Trainer, hookimpl
+from coopgym_core.errors import needs_extra
 
 
 @hookimpl
 def coopgym_trainers() -> list[Trainer]:
-    return [Trainer("cleanrl", train, extra="cleanrl", algorithms=tuple(SCRIPTS))]
+    return [Trainer("cleanrl", train, extra="cleanrl", algorithms=("ippo", "mappo", "isac", "masac", "aa"))]
 
 
 def train(job: Any) -> Any:
-    return Adapter("cleanrl", f"coopgym_cleanrl.{SCRIPTS[job.algo]}:train", extra="cleanrl").load()(job)
+    with needs_extra("cleanrl", "cleanrl"):
+        from coopgym_cleanrl import aa, ppo, sac
+    script = next(script for script in (ppo, sac, aa) if job.algo in script.ALGORITHMS)
+    return script.train(job)

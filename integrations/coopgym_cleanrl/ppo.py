@@ -16,13 +16,13 @@ import torch
 from torch import Tensor, nn
 
 import coopetition_gym as cg
+from coopgym_cleanrl.learner import Learner
 from coopgym_cleanrl.networks import Adam, StackedGRUCell, StackedMLP, Standardiser
-from coopgym_core import Array, Positive, Share, keyword
+from coopgym_core import Positive, Share, keyword
 
 ALGORITHMS = ("ippo", "mappo")
 # By default, training lasts for 6,000 episodes of at least 100 rounds, but for no more than this many decisions.
 DEFAULT_EPISODES, MOST_AGENT_STEPS = 6000, 6_000_000
-BASELINE_RATE = 0.05  # How far the mean that is subtracted from rewards moves in each round.
 STANDARDISER_RATE = 0.05  # How far the inputs' statistics move in the first iterations.
 VALUE_SCALE = 3.0  # A value adds up many rewards, so the critic's outputs are scaled up.
 PAST_ACTORS = 8
@@ -103,30 +103,25 @@ class Critic(nn.Module):
         return values.flatten(-2) * VALUE_SCALE
 
 
-class PPO:
+class PPO(Learner):
     """The learners of one job. `learn` alternates `collect`, `estimate_advantages` and `update`."""
 
+    options: Options
+    saved_parts = ("actor", "critic", "actor_optimizer", "critic_optimizer")
+
     def __init__(self, job: cg.Job, options: Options) -> None:
-        self.job, self.options, self.centralised = job, options, job.algo == "mappo"
-        self.device = cg.check_device(options.device)
-        torch.manual_seed(job.seed)
-        self.rng = torch.Generator(self.device).manual_seed(job.seed)
-        n_agents = len(job.agents)
-        self.num_games = options.games_for(n_agents)
+        super().__init__(job, options)
+        self.centralised, n_agents = job.algo == "mappo", len(job.agents)
         if options.minibatches > self.num_games * (1 if options.recurrent else options.rollout_steps):
             raise cg.InputError("minibatches cannot exceed num_games times rollout_steps, or num_games if recurrent.")
         if options.past_partners and n_agents == 1:
             raise cg.InputError("past_partners needs two or more learners, and partners leave only one.")
 
-        games_options = options.adapter_options(len(job.agents), rate=BASELINE_RATE)
-        self.games = job.adapt("vector", autoreset="off", **games_options)
-        self.observations = self.tensor(self.games.reset(seed=job.seed)[0])
         memory_size = options.hidden if options.recurrent else 0
         self.memory = torch.zeros(self.num_games, n_agents, memory_size, device=self.device)
 
         # Agents have separate networks unless they share one. The centralised critic has an output for each agent.
         networks = 1 if options.share_parameters else n_agents
-        self.axes = math.prod(self.games.single_action_space.shape[1:])
         self.actor = Actor(networks, self.observations, self.axes, options.hidden, memory_size).to(self.device)
         nn.init.constant_(self.actor.mlp.output_layer.bias, 2 * options.initial_action - 1)
         critics, outputs = (1, n_agents) if self.centralised else (networks, 1)
@@ -286,39 +281,22 @@ class PPO:
             return self.tensor(self.games.state())[:, None]
         return torch.cat([self.observations, self.memory], dim=-1) if self.options.recurrent else self.observations
 
-    def tensor(self, array: Array) -> Tensor:
-        return torch.as_tensor(array, dtype=torch.float32, device=self.device)
-
     def policy(self) -> Any:
         """The actors without their noise, in a form that a run can store."""
-        view: dict[str, Any] = {"observation": self.options.observation, "history": self.options.history}
         if self.options.recurrent:
-            return cg.as_policy(self.actor, normalize=True, memory=self.memory.shape[-1], **view)
-        return cg.Networks(*self.actor.mlp.as_arrays(self.actor.standardiser), activation="relu", **view)
+            return cg.as_policy(self.actor, normalize=True, memory=self.memory.shape[-1], **self.policy_options)
+        return cg.Networks(*self.actor.mlp.as_arrays(self.actor.standardiser), activation="relu", **self.policy_options)
 
     def state_dict(self) -> dict[str, Any]:
-        """Everything that a resumed run needs to go on exactly as this one would."""
-        return {
-            "actor": self.actor.state_dict(),
-            "critic": self.critic.state_dict(),
-            "actor_optimizer": self.actor_optimizer.state_dict(),
-            "critic_optimizer": self.critic_optimizer.state_dict(),
-            "past_actors": [actor.state_dict() for actor in self.past_actors],
-            "games": self.games.state_dict(),
-            "memory": self.memory,
-            "rng": self.rng.get_state(),
-        }
+        past_actors = [actor.state_dict() for actor in self.past_actors]
+        return super().state_dict() | {"past_actors": past_actors, "memory": self.memory}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Go on from what `state_dict` gave."""
-        for name in ("actor", "critic", "actor_optimizer", "critic_optimizer"):
-            getattr(self, name).load_state_dict(state[name])
+        super().load_state_dict(state)
         for weights in state["past_actors"]:
             self.past_actors.append(copy.deepcopy(self.actor))
             self.past_actors[-1].load_state_dict(weights)
-        self.observations = self.tensor(self.games.load_state_dict(state["games"]))
         self.memory = state["memory"].to(self.device)
-        self.rng.set_state(state["rng"])
 
 
 def standardised(values: Tensor) -> Tensor:

@@ -16,18 +16,17 @@ from torch import Tensor
 from torch.nn import functional
 
 import coopetition_gym as cg
+from coopgym_cleanrl.learner import Learner
 from coopgym_cleanrl.networks import Adam, StackedMLP
-from coopgym_core import Array, Count, Positive, Share, keyword
+from coopgym_core import Count, Positive, Share, keyword
 
 ALGORITHMS = ("isac", "masac")
 DEFAULT_AGENT_STEPS = 320_000  # The default length of training, in decisions over all games and agents.
 REPORT_EVERY = 50
 BUFFER_BYTES = 2**30
-BASELINE_RATE = 0.05  # How far the mean that is subtracted from rewards moves in each round.
 INITIAL_LOG_TEMPERATURE, TEMPERATURE_RATE = -6.0, 0.02
 # An action has a faint effect on its value, so the critics' inputs for actions are scaled up.
 MEAN_ACTION_SCALE, EXPLORATION_SCALE = 3.0, 5.0
-SAVED_PARTS = ("actor", "critics", "target_critics", "actor_optimizer", "critic_optimizer", "buffer")
 
 
 class Options(cg.LearnerOptions):
@@ -85,22 +84,16 @@ class ReplayBuffer:
         self.rows[: self.added] = state["rows"]
 
 
-class SAC:
+class SAC(Learner):
     """The learners of one job. Each has an actor, two critics and a temperature."""
 
+    options: Options
+    saved_parts = ("actor", "critics", "target_critics", "actor_optimizer", "critic_optimizer", "buffer")
+
     def __init__(self, job: cg.Job, options: Options) -> None:
-        self.job, self.options, self.centralised = job, options, job.algo == "masac"
-        self.device = cg.check_device(options.device)
-        torch.manual_seed(job.seed)
-        self.rng = torch.Generator(self.device).manual_seed(job.seed)
-
-        games_options = options.adapter_options(len(job.agents), rate=BASELINE_RATE)
-        self.games = job.adapt("vector", autoreset="off", **games_options)
-        self.std = options.initial_noise
-        self.observations = self.tensor(self.games.reset(seed=job.seed)[0])
-
+        super().__init__(job, options)
+        self.centralised, self.std = job.algo == "masac", options.initial_noise
         n_agents, features = self.observations.shape[1:]
-        self.axes = math.prod(self.games.single_action_space.shape[1:])
         hidden = [options.hidden, options.hidden]
         context, actions_seen = (self.states().shape[-1], n_agents) if self.centralised else (features, 1)
         critic_inputs = context + 2 * actions_seen * self.axes
@@ -118,7 +111,7 @@ class SAC:
     def learn(self) -> cg.Networks:
         """Train to the end of the job, from its last checkpoint if it is resumed, and return the policy."""
         job, options = self.job, self.options
-        iterations = math.ceil(job.start(DEFAULT_AGENT_STEPS // len(job.agents)) / self.games.num_games)
+        iterations = math.ceil(job.start(DEFAULT_AGENT_STEPS // len(job.agents)) / self.num_games)
         done = 0
         if saved := job.restore():
             done = saved["iterations"]
@@ -138,7 +131,7 @@ class SAC:
 
             if (iteration + 1) % REPORT_EVERY == 0 or iteration + 1 == iterations:
                 losses = {"actor_loss": actor_loss.item(), "critic_loss": critic_loss.item()}
-                job.report((iteration + 1) * self.games.num_games, **losses)
+                job.report((iteration + 1) * self.num_games, **losses)
                 if job.checkpoint_due():
                     job.checkpoint(self.policy(), {"iterations": iteration + 1, "learner": self.state_dict()})
         return self.policy()
@@ -224,27 +217,18 @@ class SAC:
             return self.tensor(self.games.state())[:, None]
         return self.observations[:, :1, :0]
 
-    def tensor(self, array: Array) -> Tensor:
-        return torch.as_tensor(array, dtype=torch.float32, device=self.device)
-
     def policy(self) -> cg.Networks:
         """The actors without their noise."""
         weights, biases = self.actor.as_arrays()
         weights[-1], biases[-1] = weights[-1][..., : self.axes], biases[-1][..., : self.axes]
-        view: dict[str, Any] = {"observation": self.options.observation, "history": self.options.history}
-        return cg.Networks(weights, biases, activation="relu", output="tanh", **view)
+        return cg.Networks(weights, biases, activation="relu", output="tanh", **self.policy_options)
 
     def state_dict(self) -> dict[str, Any]:
-        """Everything that a resumed run needs to go on exactly as this one would."""
-        state = {name: getattr(self, name).state_dict() for name in (*SAVED_PARTS, "games")}
-        return state | {"log_temperature": self.log_temperature, "rng": self.rng.get_state()}
+        return super().state_dict() | {"log_temperature": self.log_temperature}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name in SAVED_PARTS:
-            getattr(self, name).load_state_dict(state[name])
-        self.observations = self.tensor(self.games.load_state_dict(state["games"]))
+        super().load_state_dict(state)
         self.log_temperature.copy_(state["log_temperature"])
-        self.rng.set_state(state["rng"])
 
 
 @cg.one_torch_thread()

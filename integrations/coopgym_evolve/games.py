@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from coopetition_gym import Job
+from coopetition_gym.analysis.deviators import Panel
 from coopgym_core import Array
 from coopgym_evolve.network import act
-from coopgym_evolve.panel import Panel
 
 SELF_PLAY_GAMES = 2
 
@@ -31,7 +31,8 @@ class PopulationGames:
     def __init__(self, job: Job, population: int, deviators: int) -> None:
         self.shape = (population, SELF_PLAY_GAMES + deviators)
         self.n_agents, self.max_steps = job.environment.n_agents, job.max_steps
-        self.games = job.adapt("vector", num_games=population * self.shape[1])
+        # The curve shows only the best candidates' self-play, so the games keep no statistics of their own.
+        self.games = job.adapt("vector", num_games=population * self.shape[1], statistics=None)
         self.steps = self.games.num_games * self.max_steps
 
     def play(self, layers: list[Array], panel: Panel, rng: np.random.Generator) -> Outcome:

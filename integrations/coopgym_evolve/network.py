@@ -3,7 +3,7 @@
 import numpy as np
 
 from coopetition_gym import Networks
-from coopetition_gym.analysis.search.problem import summary_matrix
+from coopetition_gym.analysis.deviators import summary_matrix
 from coopgym_core import Array, Description, View
 
 

@@ -12,11 +12,10 @@ import numpy as np
 import pydantic
 
 from coopetition_gym import InputError, Job, Networks
-from coopetition_gym.analysis.references import best_common_share
+from coopetition_gym.analysis.deviators import Panel, best_common_share, best_deviator, random_panel
 from coopgym_core import Count, Keywords, NonNegative, Positive, keyword
 from coopgym_evolve.games import PopulationGames
 from coopgym_evolve.network import SharedNetwork
-from coopgym_evolve.panel import Panel, best_deviator, random_panel
 
 GENERATIONS = 160
 RANDOM_DEVIATORS, FOUND_DEVIATORS = 9, 3

@@ -1,16 +1,23 @@
-"""The deviators that every candidate must face."""
+"""The part of the scorecard's search that a trainer may use, to learn a policy that is hard to exploit.
+
+`random_panel` and `best_deviator` give deviators to train against. `best_common_share` is a cooperative level to start
+from, and `summary_matrix` reduces a local view to a size that does not grow with the number of agents.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from coopetition_gym import Networks
 from coopetition_gym.analysis.lineups import everyone_plays
+from coopetition_gym.analysis.references import best_common_share
 from coopetition_gym.analysis.search.climbing import Effort, Search
 from coopetition_gym.analysis.search.moves import patterns
-from coopetition_gym.analysis.search.problem import Problem, Strategies
+from coopetition_gym.analysis.search.problem import Problem, Strategies, summary_matrix
 from coopetition_gym.policies.export import as_trained
+from coopetition_gym.policies.networks import Networks
 from coopgym_core import Array, Environment
+
+__all__ = ["Panel", "best_common_share", "best_deviator", "random_panel", "summary_matrix"]
 
 SEARCH_STEPS = 2
 
@@ -57,7 +64,7 @@ def random_panel(environment: Environment, size: int, rng: np.random.Generator) 
 
 
 def best_deviator(environment: Environment, networks: Networks, agent: int, rng: np.random.Generator) -> Panel:
-    """What a short run of the scorecard's own search finds against these networks."""
+    """What a short run of the scorecard's own search finds against these networks, when every agent plays them."""
     lineup = everyone_plays(as_trained(networks, environment, range(environment.n_agents)), environment)
     effort = Effort.affordable(environment, lineup, SEARCH_STEPS, by_chance=environment.is_stochastic())
     search = Search(Problem(environment, [[agent]], lineup), effort, seed=int(rng.integers(2**62)))
