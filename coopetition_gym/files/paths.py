@@ -2,14 +2,25 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 
-def without_home(text: str) -> str:
-    """The text with `~` in place of the home folder."""
+def without_home(text: str, mark: str = "~") -> str:
+    """The text with a mark in place of the home folder."""
     for home in {Path.home(), Path.home().resolve()} - {Path(Path.home().anchor)}:
-        text = re.sub(rf"(?<![\w.-]){re.escape(str(home))}(?![\w-]|\.\w)", "~", text)
+        text = re.sub(rf"(?<![\w.-]){re.escape(str(home))}(?![\w-]|\.\w)", mark, text)
     return text
+
+
+def each_text(value: Any, change: Callable[[str], str]) -> Any:
+    """JSON values, with a change made to every text among them."""
+    if isinstance(value, dict):
+        return {each_text(key, change): each_text(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def path_from(folder: Path, path: Path) -> str:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import pydantic
 
+from coopetition_gym.batch.limits import refuse_too_long
 from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.batch.shaping import ShapingSource, make_shaping
 from coopetition_gym.catalogue.in_force import as_configured, values_in_force
@@ -87,6 +88,7 @@ def train(
         >>> result["efficiency"]  # doctest: +SKIP
     """
     environment = configure(env_id, params or {})
+    refuse_too_long(environment)
     trainer, algo = choose_trainer(trainer, algo)
     budget = Budget.parse({"steps": steps, "seed": seed, "checkpoint_every": checkpoint_every}, "train")
     pools = resolve_partners(partners, environment)

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from coopetition_gym.files.paths import each_text, without_home
 from coopetition_gym.files.storage import write_json
 from coopetition_gym.policies.export import DivergedError
 from coopetition_gym.training.folder import CHECKPOINT, FINISHED, LOCK
@@ -48,7 +49,7 @@ def carry_out(job: Job, learn: Callable[[Job], Any], progress: bool | Watchers) 
             job.stop.can_wait = False
             job.stop.raise_if_pending()
             result = score(job, watchers.brief, show_status)
-            write_json(job.folder / "result.json", result)
+            write_json(job.folder / "result.json", each_text(result, without_home))
             run.config.status, run.config.trained = FINISHED, False
             run.write_config()
         for name in (CHECKPOINT, LOCK):

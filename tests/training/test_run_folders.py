@@ -75,6 +75,24 @@ def test_weights_and_biases_gets_the_curve(tmp_path):
     assert log.read_bytes().count(b"mean_return") >= len(read(tmp_path / "run", "learning_curve.json")["rows"])
 
 
+def test_nothing_in_a_run_names_the_home_folder(tmp_path, monkeypatch):
+    home = tmp_path / "alices-home"
+    monkeypatch.setenv("HOME", str(home))
+    cg.train("SLCD-v0", toy_trainer.train, params={"max_steps": 4}, out=home / "partner")
+    trainer = shutil.copy(toy_trainer.__file__, home)
+    run, options = tmp_path / "run", {"log": str(home / "log"), "mishap": "error"}
+
+    def leaks():
+        return [path.name for path in run.rglob("*") if path.is_file() and b"alices-home" in path.read_bytes()]
+
+    with pytest.raises(RuntimeError):
+        cg.train("SLCD-v0", trainer, params={"max_steps": 5}, options=options, partners=home / "partner", out=run)
+    assert leaks() == []
+    cg.resume(run, options={"mishap": ""}, partners=home / "partner")
+    assert leaks() == []
+    assert len((home / "log").read_text().splitlines()) == 2
+
+
 def test_results_are_in_the_models_units(tmp_path):
     assert train(tmp_path)["mean_action"] == pytest.approx([0.6 * 120, 0.6 * 80])
 
