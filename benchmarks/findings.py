@@ -15,7 +15,6 @@ import numpy as np
 from scipy import stats
 
 import coopetition_gym as cg
-from coopetition_gym.training.stages import Watchers
 from timing import print_table
 
 GAMES = ("PartnerHoldUp", "TrustDilemma", "LoyaltyTeam", "ReciprocalDilemma")
@@ -52,7 +51,7 @@ def train(folder: Path, methods: list[str]) -> None:
         for seed in SEEDS if method in ON_POLICY else OFF_POLICY_SEEDS:
             run = folder / method / game / str(seed)
             if not run.exists():
-                cg.train(f"published/{game}-v0", seed=seed, out=run, progress=Watchers(brief=True), **METHODS[method])
+                cg.train(f"published/{game}-v0", seed=seed, out=run, brief=True, **METHODS[method])
             elif not (run / "result.json").exists():
                 cg.resume(run)
 

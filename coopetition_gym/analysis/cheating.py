@@ -11,7 +11,6 @@ from coopetition_gym.analysis.references import selfish_actions
 from coopetition_gym.analysis.trajectory import Trajectory, record
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.files.storage import StrPath
-from coopetition_gym.plots import plot
 from coopetition_gym.policies.lookup import PolicySource
 
 CHEATS_FROM, CHEATS_UNTIL = 0.3, 0.45
@@ -28,7 +27,9 @@ class CheatedEpisode:
 
     def save_plot(self, path: StrPath) -> None:
         """Draw the investments and the rewards before, during and after the cheating."""
-        plot("cheating:plot_cheating")(self, path)
+        from coopetition_gym.plots.cheating import plot_cheating
+
+        plot_cheating(self, path)
 
 
 def cheated_episode(

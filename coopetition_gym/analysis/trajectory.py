@@ -13,7 +13,6 @@ from coopetition_gym.batch.seating import Pools
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.files.spreadsheets import write_csv
 from coopetition_gym.files.storage import StrPath, refuse_existing
-from coopetition_gym.plots import plot
 from coopetition_gym.policies.lookup import PolicySource, seat_in_order
 from coopgym_core import Array, Description, Environment, View
 from coopgym_core.state.fields import COMMON_FIELDS
@@ -69,7 +68,9 @@ class Trajectory:
 
     def save_plot(self, path: StrPath) -> None:
         """Draw the investments, trust, the rewards and the environment's own state."""
-        plot("trajectory:plot_trajectory")(self, path)
+        from coopetition_gym.plots.trajectory import plot_trajectory
+
+        plot_trajectory(self, path)
 
 
 def run(env_id: Source, policy: PolicySource | Sequence[PolicySource], *, seed: int = 0, **params: Any) -> Trajectory:

@@ -4,7 +4,6 @@ from typing import Any
 
 from coopetition_gym.cases import apache, apple, renault_nissan, slcd
 from coopetition_gym.files.storage import StrPath
-from coopetition_gym.plots import plot as load_plot
 from coopgym_core import unknown
 
 STUDIES = {"slcd": slcd.STUDY, "renault-nissan": renault_nissan.STUDY, "apache": apache.STUDY, "apple": apple.STUDY}
@@ -28,5 +27,7 @@ def case_study(name: str, *, plot: StrPath | None = None) -> dict[str, Any]:
         raise unknown("case study", name, STUDIES)
     result = {"name": name, **STUDIES[name].report()}
     if plot is not None:
-        load_plot("case_study:plot_case_study")(result, plot)
+        from coopetition_gym.plots.case_study import plot_case_study
+
+        plot_case_study(result, plot)
     return result

@@ -3,7 +3,7 @@
 import inspect
 from typing import Any
 
-from coopetition_gym.catalogue.in_force import values_in_force as values_in_force
+from coopetition_gym.catalogue.in_force import values_in_force
 from coopetition_gym.catalogue.sources import Source, configure
 from coopgym_core import Environment, View, plugins, unknown
 from coopgym_core.games.derived_info import derived_infos_of

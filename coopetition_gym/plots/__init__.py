@@ -1,10 +1,6 @@
-"""Figures. They need the viz extra, so they are imported on first use."""
+"""Figures. They need the viz extra, so import them only where one is drawn."""
 
-from typing import Any
+from coopgym_core.errors import needs_extra
 
-from coopgym_core import Adapter
-
-
-def plot(target: str) -> Any:
-    """The function "module:name" of this package."""
-    return Adapter("Plotting", f"{__name__}.{target}", extra="viz").load()
+with needs_extra("viz", "Plotting"):
+    import matplotlib  # noqa: F401

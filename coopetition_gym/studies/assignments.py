@@ -1,6 +1,7 @@
 """What is left to do for a run of a study, packed so that a worker needs none of the driver's files."""
 
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,6 @@ from coopetition_gym.studies.study_file import Depth, Study
 from coopetition_gym.training.code import Code
 from coopetition_gym.training.folder import FINISHED, is_unfinished, status_of, wait_until_free
 from coopetition_gym.training.runner import resume, train
-from coopetition_gym.training.stages import Watchers
 from coopetition_gym.training.trainers import check_options
 from coopgym_core import InputError, Policy
 
@@ -41,14 +41,14 @@ class Assignment:
     depth: Depth
     code: Code
 
-    def carry_out(self, run: Path, watchers: Watchers) -> None:
+    def carry_out(self, run: Path, on_checkpoint: Callable[[], None] | None = None) -> None:
         """Do whatever the folder lacks, and write `outcome.json` last."""
         try:
             earlier = read_outcome(run)
             if earlier["status"] == "failed":
                 (run / "outcome.json").unlink()
             self.code.require_in_force()
-            policy = self.policy or self._train(run, watchers)
+            policy = self.policy or self._train(run, on_checkpoint)
             run.mkdir(parents=True, exist_ok=True)
             write_json(run / "outcome.json", {"status": "finished", **self._score(policy, run, earlier)})
         except Exception as error:
@@ -57,17 +57,20 @@ class Assignment:
         except KeyboardInterrupt:
             raise KeyboardInterrupt from None  # Training's advice is about one run, but it is the sweep that goes on.
 
-    def _train(self, run: Path, watchers: Watchers) -> Policy:
+    def _train(self, run: Path, on_checkpoint: Callable[[], None] | None) -> Policy:
         wait_until_free(run)  # The worker of a sweep that was killed may still be writing its last checkpoint.
         if not self.training and status_of(run) != FINISHED:
             raise InputError(f"{self.cell.player} is frozen, and its code has changed. Put that back, or unfreeze it.")
         if not RunConfig.exists_in(run):
             shutil.rmtree(run, ignore_errors=True)  # It was stopped before training began.
-            train(self.cell.environment(), partners=self.partners, out=run, progress=watchers, **self.training)
+            environment = self.cell.environment()
+            train(
+                environment, partners=self.partners, out=run, on_checkpoint=on_checkpoint, brief=True, **self.training
+            )
         elif RunConfig.read(run).earlier_options:
             raise InputError(f"It was resumed with other options than the study's. Move {run} away to train it again.")
         elif is_unfinished(run):
-            resume(run, self.training["trainer"], progress=watchers)
+            resume(run, self.training["trainer"], on_checkpoint=on_checkpoint, brief=True)
         policy = load_policy(run)
         policy.folder = run.name  # Results must not say where the sweep's folder lies.
         return policy
@@ -130,6 +133,6 @@ class Dispatcher:
             earlier = RunConfig.read(self._earlier_runs[cell.family])
             if not earlier.earlier_options:
                 now = check_options(cell.environment(), pools, trainer, algo, options)
-                options, steps = options | changed_since(earlier.options, now), earlier.steps
+                options, steps = changed_since(earlier.options, now) | options, earlier.steps
         common = {"trainer": trainer, "algo": algo, "shaping": given.get("shaping"), "seed": cell.seed}
         return common | {"options": options, "steps": steps}

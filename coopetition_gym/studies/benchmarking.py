@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from coopetition_gym.analysis.progress import Progress
 from coopetition_gym.catalogue.listing import list_environments
 from coopetition_gym.files.paths import path_from
 from coopetition_gym.files.storage import StrPath, write_file
@@ -36,7 +37,7 @@ def benchmark(
     seeds: Sequence[int] | None = None,
     workers: int | None = None,
     address: str | None = None,
-    progress: bool = False,
+    progress: Progress = False,
 ) -> dict[str, Any]:
     """Train on every game of the hard suite, score each run in full, and report on them beside the baselines.
 
@@ -56,7 +57,7 @@ def benchmark(
         seeds: The training seeds. By default, those that the folder has, or 100 to 104.
         workers: How many runs go at once on this machine, as for `sweep`.
         address: A Ray cluster to run on instead.
-        progress: Whether to show a progress bar.
+        progress: Whether to show what is being done, or a function that is told it.
 
     Returns:
         What `sweep` returns, and what `report` does.

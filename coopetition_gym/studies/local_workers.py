@@ -13,9 +13,7 @@ import loky
 
 from coopetition_gym.studies.assignments import Assignment
 from coopetition_gym.training.signals import STOP_SIGNALS
-from coopetition_gym.training.stages import Watchers
 
-QUIETLY = Watchers(brief=True)
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
@@ -30,7 +28,7 @@ class Worker:
         self.work: Future[None] = Future()
 
     def submit(self, assignment: Assignment, run: Path) -> Future[None]:
-        self.work = self._pool.submit(assignment.carry_out, run.absolute(), QUIETLY)
+        self.work = self._pool.submit(assignment.carry_out, run.absolute())
         return self.work
 
     def ask_to_stop(self) -> None:
@@ -81,7 +79,7 @@ class NoWorkers:
     capacity = 1
 
     def submit(self, assignment: Assignment, run: Path) -> Future[None]:
-        assignment.carry_out(run, QUIETLY)
+        assignment.carry_out(run)
         done: Future[None] = Future()
         done.set_result(None)
         return done

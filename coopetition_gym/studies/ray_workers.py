@@ -12,7 +12,6 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from coopetition_gym.files.storage import Files
 from coopetition_gym.ray_cluster import require_room
 from coopetition_gym.studies.assignments import Assignment
-from coopetition_gym.training.stages import Watchers
 from coopetition_gym.training.transfer import read_run, write_run
 
 
@@ -59,5 +58,5 @@ def _carry_out(assignment: Assignment, destination: str, files: Files, mailbox: 
             mailbox.put((destination, read_run(run)))
 
         write_run(run, files)
-        assignment.carry_out(run, Watchers(on_checkpoint=send, brief=True))
+        assignment.carry_out(run, on_checkpoint=send)
         send()

@@ -10,8 +10,9 @@ from typing import Any, Protocol
 
 import pydantic
 
+from coopetition_gym.analysis.progress import Progress, showing
 from coopetition_gym.files.storage import StrPath
-from coopetition_gym.ray_cluster import RAY, ray_cluster
+from coopetition_gym.ray_cluster import ray_cluster
 from coopetition_gym.studies.assignments import Assignment, Dispatcher, has_work_left
 from coopetition_gym.studies.cells import Cell
 from coopetition_gym.studies.folder import STATUSES, SweepFolder, open_sweep, write_failure
@@ -21,11 +22,11 @@ from coopetition_gym.studies.seed_crossplay import store_crossplay
 from coopetition_gym.studies.sources import StudyFiles
 from coopetition_gym.studies.study_file import Study, read_study
 from coopetition_gym.training.signals import StopRequest, forgiving_output, handling_stop_signals
-from coopgym_core import Adapter, InputError, Keywords
+from coopgym_core import InputError, Keywords
+from coopgym_core.errors import needs_extra
 
 RETRIES_AFTER_A_LOST_WORKER = 3
 POLL_SECONDS = 0.25
-PROGRESS_BAR = Adapter("A sweep", "coopetition_gym.training.monitors:progress_bar", extra="viz")
 
 
 class Workers(Protocol):
@@ -56,7 +57,7 @@ def sweep(
     *,
     workers: int | None = None,
     address: str | None = None,
-    progress: bool = False,
+    progress: Progress = False,
 ) -> dict[str, Any]:
     """Run a study, or continue it. Only what the folder lacks is run, so a study can be stopped, and can grow.
 
@@ -66,7 +67,7 @@ def sweep(
         workers: How many runs go at once on this machine. By default, as many as it has CPUs for. With 0, this
             process does the runs itself.
         address: A Ray cluster to run on instead. If this process is already connected to Ray, that is the default.
-        progress: Whether to show a progress bar.
+        progress: Whether to show what is being done, or a function that is told it.
 
     Returns:
         The numbers of runs that are "finished", "diverged", "failed" and "pending"; how many this call "started"; how
@@ -86,7 +87,7 @@ def run_study(
     start: Path,
     out: Path,
     machines: Machines,
-    progress: bool,
+    progress: Progress,
     on_open: Callable[[], None] = lambda: None,
 ) -> dict[str, Any]:
     """Do the work of `sweep`, for a study whose paths lead from `start`.
@@ -96,9 +97,11 @@ def run_study(
     if machines.address is not None and machines.workers is not None:
         raise InputError("A cluster has its own workers: give an address or a number of workers, not both.")
     if machines.address is not None:
-        RAY.load()
-    bar = PROGRESS_BAR.load()(progress)
-    with forgiving_output(), handling_stop_signals(StopRequest().handle):
+        with needs_extra("rllib", "Ray"):
+            import ray  # noqa: F401
+    with needs_extra("viz", "A sweep"):  # Without it, every run would fail in its worker.
+        import tensorboardX  # noqa: F401
+    with forgiving_output(), handling_stop_signals(StopRequest().handle), showing(progress) as status:
         files = StudyFiles(start, out, SweepFolder(out).cells if (out / "study.json").exists() else ())
         cells = lay_out(study, files)
         with open_sweep(out, study, cells) as folder:
@@ -107,17 +110,18 @@ def run_study(
             on_open()
             distinct = {cell.name: cell for cell in folder.cells}.values()  # Two labels may stand for one run.
             to_do = [cell for cell in distinct if has_work_left(cell, folder.outcome(cell), study.scorecard)]
-            task = bar.add_task(folder.name, total=len(distinct), completed=len(distinct) - len(to_do), status="")
             ended = Counter[str]()
 
             def show(cell: Cell) -> None:
                 ended[folder.outcome(cell)["status"]] += 1
                 troubled = ended.total() - ended["finished"]
-                bar.update(task, advance=1, status=f"{troubled} failed or diverged" if troubled else "")
+                doing = f"{folder.name}, {troubled} failed or diverged" if troubled else folder.name
+                status(doing, 1 - (len(to_do) - ended.total()) / len(distinct))
 
             if to_do:
+                status(folder.name, 1 - len(to_do) / len(distinct))
                 dispatcher = Dispatcher(study, files, folder)
-                with _workers(machines, study.cpus_per_run) as workers, bar:
+                with _workers(machines, study.cpus_per_run) as workers:
                     _schedule(to_do, folder, dispatcher, workers, on_end=show)
             if study.scorecard == "full":
                 store_crossplay(folder)

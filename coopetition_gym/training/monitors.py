@@ -1,34 +1,20 @@
-"""Follows a job as it reports: a progress bar, and TensorBoard logs. Neither can end a run by failing."""
+"""Follows a job as it reports: its progress, and a TensorBoard log. Neither can end a run by failing."""
 
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from tensorboardX import SummaryWriter
 from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.proto.summary_pb2 import Summary
 
+from coopetition_gym.analysis.progress import Status
 from coopetition_gym.training.job import Job, Row
 from coopetition_gym.training.trainers import label_of
-
-
-def progress_bar(shown: bool) -> Progress:
-    """Its tasks have a field `status`. It goes to standard error."""
-    label, status = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[status]}"))
-    columns = (label, BarColumn(), TaskProgressColumn(), TimeRemainingColumn(elapsed_when_finished=True), status)
-    return Progress(*columns, console=Console(stderr=True), disable=not shown, refresh_per_second=4)
-
-
-def show_row(bar: Progress, task: TaskID, row: Row) -> None:
-    bar.update(task, completed=row["steps"])
-    if "mean_return" in row:
-        bar.update(task, status=f"return {row['mean_return']:,.0f}")
 
 
 class TensorBoardLog:
@@ -65,20 +51,23 @@ class TensorBoardLog:
 
 
 @contextmanager
-def monitored(job: Job, progress: bool) -> Iterator[Callable[[str], None]]:
-    """Yields a function that shows what is being done after training."""
-    log, bar = TensorBoardLog(job.folder / "tensorboard"), progress_bar(progress)
-    task = bar.add_task(f"{job.env_id} {label_of(job.run.config.trainer, job.algo)}", total=None, status="")
+def monitored(job: Job, status: Status) -> Iterator[None]:
+    log, title = (
+        TensorBoardLog(job.folder / "tensorboard"),
+        f"{job.env_id} {label_of(job.run.config.trainer, job.algo)}",
+    )
+    doing = title
 
     def follow(row: Row) -> None:
+        nonlocal doing
         log.write(row)
-        bar.update(task, total=job.steps)
-        show_row(bar, task, row)
+        if "mean_return" in row:
+            doing = f"{title}, return {row['mean_return']:,.0f}"
+        status(doing, min(row["steps"] / job.steps, 1) if job.steps else None)
 
     job.listeners.append(follow)
+    status(title)
     try:
-        with bar:
-            yield lambda doing: bar.update(task, status=doing)
-            bar.update(task, status="")
+        yield
     finally:
         log.close()

@@ -1,11 +1,10 @@
 """Scores a trained policy for its run's `result.json`, and draws the run's pictures."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any
 
+from coopetition_gym.analysis.progress import Status
 from coopetition_gym.batch.seating import placements_of
-from coopetition_gym.plots import plot
 from coopetition_gym.policies.stored import load_policy
 from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.training.folder import FINISHED
@@ -17,14 +16,14 @@ MOST_AGENTS_SEARCHED = 8
 CHEATED = "cheated.png"
 
 
-def score(job: Job, brief: bool, progress: Callable[[str], object]) -> dict[str, Any]:
+def score(job: Job, brief: bool, status: Status) -> dict[str, Any]:
     """What `evaluate` gives as far as is quick, with the facts of training."""
     from coopetition_gym.analysis.evaluation import evaluate  # Importing the package must stay quick.
 
     is_costly = any(placement.policy.costly for placement in placements_of(job.partners))
     brief = brief or is_costly or job.environment.n_agents > MOST_AGENTS_SEARCHED
     policy = _final_policy(job)
-    card = evaluate(job.environment, policy, partners=job.partners, brief=brief, quick=not brief, progress=progress)
+    card = evaluate(job.environment, policy, partners=job.partners, brief=brief, quick=not brief, progress=status)
     steps, seconds = (job.curve[-1]["steps"], job.curve[-1]["seconds"]) if job.curve else (0, 0.0)
     return {
         **card,
@@ -38,10 +37,11 @@ def score(job: Job, brief: bool, progress: Callable[[str], object]) -> dict[str,
 def draw(job: Job, result: dict[str, Any]) -> None:
     """The learning curve, and where an agent could be tempted to cheat, how the policy answers if one does."""
     from coopetition_gym.analysis.cheating import cheated_episode
+    from coopetition_gym.plots.learning_curve import plot_learning_curve
 
     title = f"{job.env_id}: {label_of(result['trainer'], job.algo)}, seed {job.seed}"
     try:
-        plot("learning_curve:plot_learning_curve")(job.curve, result, title, job.folder / "learning_curve.png")
+        plot_learning_curve(job.curve, result, title, job.folder / "learning_curve.png")
         if result.get("exploitability"):
             cheated_episode(job.environment, _final_policy(job), partners=job.partners).save_plot(job.folder / CHEATED)
     except OSError as error:

@@ -9,11 +9,12 @@ from typing import Annotated, Any
 
 import pydantic
 
+from coopetition_gym.analysis.progress import Progress
 from coopetition_gym.batch.limits import refuse_too_long
 from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.batch.shaping import ShapingSource, make_shaping
 from coopetition_gym.catalogue.in_force import as_configured, values_in_force
-from coopetition_gym.catalogue.sources import Source, as_record, configure, environment_of_run, flat_id
+from coopetition_gym.catalogue.sources import Source, as_record, configure, environment_of_run, flat_id, with_params
 from coopetition_gym.catalogue.specs import from_stored_spec, matches_stored_spec, stored_spec
 from coopetition_gym.files.run_config import NOT_STORED, RunConfig
 from coopetition_gym.files.storage import StrPath, unused_path
@@ -21,7 +22,7 @@ from coopetition_gym.policies.lookup import resolve_partners
 from coopetition_gym.policies.partners import are_partners_of, load_partners, save_partners
 from coopetition_gym.training.folder import UNFINISHED, RunFolder, new_run, unfinished_run
 from coopetition_gym.training.job import Job
-from coopetition_gym.training.stages import Watchers, carry_out
+from coopetition_gym.training.stages import carry_out
 from coopetition_gym.training.trainers import (
     TrainerSource,
     choose_trainer,
@@ -60,7 +61,10 @@ def train(
     seed: int = 0,
     out: StrPath | None = None,
     checkpoint_every: float | None = None,
-    progress: bool | Watchers = False,
+    on_checkpoint: Callable[[], None] | None = None,
+    brief: bool = False,
+    progress: Progress = False,
+    **keywords: Any,
 ) -> dict[str, Any]:
     """Train agents, score them, and write a run folder.
 
@@ -70,7 +74,7 @@ def train(
         env_id: An id, a scenario file, or an `Environment` class or instance.
         trainer: The name of an installed trainer, a Python file that defines `train(job)`, or such a function.
         algo: One of the trainer's algorithms. By default, its first.
-        params: The environment's keywords.
+        params: The environment's keywords, as a dict.
         options: The trainer's options.
         partners: Fixed policies, by seat or as one pool for every seat but the first.
         shaping: What changes the learners' rewards, such as "prosocial:weight=0.5". Scores are never shaped.
@@ -78,7 +82,10 @@ def train(
         seed: The seed of the run.
         out: A new or empty folder. By default, one under `runs`.
         checkpoint_every: The seconds between checkpoints. By default they grow from one second to a minute.
-        progress: Whether to show a progress bar.
+        on_checkpoint: A function to call after each checkpoint, such as one that copies the folder elsewhere.
+        brief: Leave out the pictures, and score the policy as `evaluate` does with this option.
+        progress: Whether to show what is being done, or a function that is told it.
+        **keywords: The environment's keywords. A trainer's are `options`.
 
     Returns:
         The run's `result.json`, with its path under "folder".
@@ -87,7 +94,7 @@ def train(
         >>> result = train("TrustDilemma-v0", algo="mappo", shaping="prosocial", out="my-run")  # doctest: +SKIP
         >>> result["efficiency"]  # doctest: +SKIP
     """
-    environment = configure(env_id, params or {})
+    environment = configure(env_id, with_params({"params": params, **keywords}))
     refuse_too_long(environment)
     trainer, algo = choose_trainer(trainer, algo)
     budget = Budget.parse({"steps": steps, "seed": seed, "checkpoint_every": checkpoint_every}, "train")
@@ -120,9 +127,10 @@ def train(
             algo=algo,
             options=dict(options or {}),
             run=run,
+            checkpoint_listeners=[on_checkpoint] if on_checkpoint else [],
             **budget.model_dump(),
         )
-        return carry_out(job, learn, progress)
+        return carry_out(job, learn, progress, brief)
 
 
 def resume(
@@ -134,7 +142,9 @@ def resume(
     partners: Any = None,
     shaping: ShapingSource | None = None,
     checkpoint_every: float | None = None,
-    progress: bool | Watchers = False,
+    on_checkpoint: Callable[[], None] | None = None,
+    brief: bool = False,
+    progress: Progress = False,
 ) -> dict[str, Any]:
     """Take an unfinished run from its last checkpoint to its end. Without a checkpoint, it starts again.
 
@@ -149,7 +159,9 @@ def resume(
         partners: The partners, if any of them is a function or is not installed.
         shaping: The shaping, if it is a function or is not installed.
         checkpoint_every: The seconds between checkpoints.
-        progress: Whether to show a progress bar.
+        on_checkpoint: A function to call after each checkpoint, such as one that copies the folder elsewhere.
+        brief: Leave out the pictures, and score the policy as `evaluate` does with this option.
+        progress: Whether to show what is being done, or a function that is told it.
 
     Returns:
         The run's `result.json`, with its path under "folder".
@@ -175,12 +187,13 @@ def resume(
             kept_options={name: value for name, value in config.options.items() if name not in changes},
             changed_options=list(changes),
             run=folder,
+            checkpoint_listeners=[on_checkpoint] if on_checkpoint else [],
             **Budget.parse(budget, "resume").model_dump(),
         )
         config.given_options = list(job.options)
         folder.config = config.model_copy(update=trainer_record(chosen, folder.path))
         with loaded(chosen) as learn:
-            return carry_out(job, _with_other_options(job, learn) if changes else learn, progress)
+            return carry_out(job, _with_other_options(job, learn) if changes else learn, progress, brief)
 
 
 def _with_other_options(job: Job, learn: Callable[[Job], Any]) -> Callable[[Job], Any]:

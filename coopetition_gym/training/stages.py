@@ -4,9 +4,9 @@ import errno
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
 
+from coopetition_gym.analysis.progress import Progress, showing
 from coopetition_gym.files.paths import each_text, without_home
 from coopetition_gym.files.storage import write_json
 from coopetition_gym.policies.export import DivergedError
@@ -14,48 +14,37 @@ from coopetition_gym.training.folder import CHECKPOINT, FINISHED, LOCK
 from coopetition_gym.training.job import Job
 from coopetition_gym.training.results import draw, score
 from coopetition_gym.training.signals import forgiving_output, handling_stop_signals
-from coopgym_core import Adapter, InputError
+from coopgym_core import InputError
+from coopgym_core.errors import needs_extra
 
-MONITORS = Adapter("Training", "coopetition_gym.training.monitors:monitored", extra="viz")
 DISK_ERRORS = (errno.EFBIG, errno.ENOSPC, errno.EDQUOT)
 OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory|size calculation overflowed")
 """How torch words it. It raises a plain `RuntimeError`."""
 
 
-@dataclass(frozen=True)
-class Watchers:
-    """Takes the place of `progress=` where a run is one of many, and its caller does the showing.
-
-    Attributes:
-        on_checkpoint: It is called after each checkpoint.
-        brief: Whether to leave out the pictures and the search for exploitation.
-    """
-
-    on_checkpoint: Callable[[], None] = lambda: None
-    brief: bool = False
-
-
-def carry_out(job: Job, learn: Callable[[Job], Any], progress: bool | Watchers) -> dict[str, Any]:
+def carry_out(job: Job, learn: Callable[[Job], Any], progress: Progress, brief: bool) -> dict[str, Any]:
     """Train and score. Returns the run's `result.json`, with its path under "folder"."""
-    run, watchers = job.run, progress if isinstance(progress, Watchers) else Watchers()
+    with needs_extra("viz", "Training"):
+        from coopetition_gym.training.monitors import monitored
+
+    run = job.run
     run.config.cause = None
-    job.checkpoint_listeners.append(watchers.on_checkpoint)
     with forgiving_output(), handling_stop_signals(job.stop.handle):
-        with _keeping_work(job), MONITORS.load()(job, progress is True) as show_status:
+        with _keeping_work(job), showing(progress) as status, monitored(job, status):
             if run.config.trained:
                 job.curve = run.read_curve()
             else:
                 _train(job, learn)
             job.stop.can_wait = False
             job.stop.raise_if_pending()
-            result = score(job, watchers.brief, show_status)
+            result = score(job, brief, status)
             write_json(job.folder / "result.json", each_text(result, without_home))
             run.config.status, run.config.trained = FINISHED, False
             run.write_config()
         for name in (CHECKPOINT, LOCK):
             with suppress(OSError):
                 (job.folder / name).unlink()
-        if not watchers.brief:
+        if not brief:
             draw(job, result)
     return result | {"folder": str(job.folder)}
 

@@ -15,7 +15,6 @@ from coopetition_gym.batch.seating import Pools
 from coopetition_gym.files.user_files import read_yaml
 from coopetition_gym.policies.lookup import resolve_partners
 from coopetition_gym.training.runner import Budget
-from coopetition_gym.training.stages import Watchers
 from coopgym_core import Environment, InputError, Trainer, environment_class, plugins
 from coopgym_rllib import gymnasium_id
 from coopgym_rllib.config_keys import refuse_unknown
@@ -48,7 +47,7 @@ class Trial:
     partners: Pools
     config: AlgorithmConfig
 
-    def train(self, out: Path, progress: bool | Watchers, address: str | None = None) -> dict[str, Any]:
+    def train(self, out: Path, address: str | None = None, **watching: Any) -> dict[str, Any]:
         """Write a new run folder, and return its result."""
         return cg.train(
             self.environment,
@@ -58,7 +57,7 @@ class Trial:
             shaping=self.config.env_config.get("shaping"),
             seed=self.config.seed,
             out=out,
-            progress=progress,
+            **watching,
         )
 
 

@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import coopetition_gym as cg
+from coopetition_gym.analysis.progress import showing
+from coopetition_gym.files.run_config import RunConfig
 from coopetition_gym.files.storage import Files, StrPath, read_json, refuse_existing, unused_path
 from coopetition_gym.ray_cluster.trials import Send, run_trials
 from coopetition_gym.training.folder import LOCK, is_unfinished, locked
-from coopetition_gym.training.monitors import progress_bar, show_row
 from coopetition_gym.training.signals import forgiving_output
-from coopetition_gym.training.stages import Watchers
 from coopetition_gym.training.transfer import read_run, write_run
 from coopgym_core import CoopgymError, InputError
 from coopgym_rllib.config_file import SECTIONS, Trial, read_trials
-from coopgym_rllib.lifecycle import STEPS
 from coopgym_rllib.resources import cluster_for_trials, request
 
 
@@ -39,7 +38,7 @@ def run_config(
     if trials[0].choices:
         return _run_grid(trials, folder, address, progress, resume, f"coopgym train --config {path} --resume {folder}")
     if not resume:
-        return [trials[0].train(folder, progress, address)]
+        return [trials[0].train(folder, address, progress=progress)]
     _require_same(trials[0], folder)
     return [cg.resume(folder, options={"address": address} if address else None, progress=progress)]
 
@@ -68,10 +67,7 @@ def _run_grid(
 
 
 def _run_side_by_side(trials: dict[Path, Trial], out: Path, progress: bool) -> None:
-    folders, bar = list(trials), progress_bar(progress)
-    bars = [
-        bar.add_task(path.name, total=trial.sections["stop"].get(STEPS), status="") for path, trial in trials.items()
-    ]
+    folders = list(trials)
     failures: dict[int, str] = {}
 
     def receive(number: int, message: Files | str) -> None:
@@ -80,10 +76,10 @@ def _run_side_by_side(trials: dict[Path, Trial], out: Path, progress: bool) -> N
             return
         write_run(folders[number], message)
         for row in json.loads(message["learning_curve.json"])["rows"][-1:]:
-            show_row(bar, bars[number], row)
+            status(f"{folders[number].name}, {row['steps']:,} steps")
 
     out.mkdir(parents=True, exist_ok=True)
-    with locked(out), bar:
+    with locked(out), showing(progress) as status:
         try:
             tasks = [partial(_run_trial, trial, read_run(folder)) for folder, trial in trials.items()]
             lost = run_trials(tasks, [request(trial.config) for trial in trials.values()], receive)
@@ -97,13 +93,12 @@ def _run_trial(trial: Trial, earlier: Files, send: Send) -> None:
     """Train on a worker, which shares no disk. It sends its folder at each checkpoint, and the cause if it fails."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "run")
-        watchers = Watchers(on_checkpoint=lambda: send(read_run(folder)))
         try:
             if "config.json" in earlier:
                 write_run(folder, earlier)
-                cg.resume(folder, progress=watchers)
+                cg.resume(folder, on_checkpoint=lambda: send(read_run(folder)))
             else:
-                trial.train(folder, watchers)
+                trial.train(folder, on_checkpoint=lambda: send(read_run(folder)))
         except CoopgymError as error:
             send(str(error))
         finally:
@@ -116,7 +111,7 @@ def _has_begun(folder: Path) -> bool:
 
 
 def _require_same(trial: Trial, folder: Path) -> None:
-    recorded = read_json(folder / "config.json", "options")["options"]
+    recorded = RunConfig.read(folder).options
     wanted = json.loads(json.dumps(trial.sections))
     if changed := [section for section in SECTIONS if recorded.get(section) != wanted[section]]:
         raise InputError(

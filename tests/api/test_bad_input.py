@@ -152,3 +152,18 @@ def test_a_caller_who_steps_a_game_may_give_it_any_length():
     env.reset(seed=0)
     assert env.step([50, 50])[4]["step"] == 1
     cg.check("SLCD-v0", max_steps=10**9)
+
+
+def test_a_games_keywords_may_be_given_singly_or_as_params(tmp_path):
+    def train(game, **keywords):
+        return cg.train(game, "evolve", steps=0, brief=True, out=tmp_path / "-".join(keywords), **keywords)
+
+    def evaluate(game, **keywords):
+        return cg.evaluate(game, "constant", brief=True, **keywords)
+
+    for function in (train, evaluate, cg.solve):
+        assert function("SLCD-v0", params={"max_steps": 3}, gamma=0.2)["params"] == {"max_steps": 3, "gamma": 0.2}
+        with pytest.raises(cg.InputError, match="gamma is given twice"):
+            function("SLCD-v0", params={"gamma": 0.1}, gamma=0.2)
+    assert cg.make_parallel("SLCD-v0", params={"max_steps": 3}).max_steps == 3
+    assert cg.run("SLCD-v0", "constant", params={"max_steps": 3}).as_json()["rounds"] == 3

@@ -174,3 +174,12 @@ def test_keywords_win_over_a_runs_own_under_every_spelling(run):
     games = cg.make_vector(run, 2, per_game={"max_steps": [1, 2]})
     games.reset(seed=0)
     assert games.step(np.full((2, 2), 60))[3].tolist() == [True, False]
+
+
+def test_progress_may_be_a_function_that_is_told_what_is_being_done(tmp_path, capsys):
+    told = []
+    cg.train("SLCD-v0", toy_trainer.train, max_steps=5, out=tmp_path, brief=True, progress=told.append)
+    assert told[:2] == ["SLCD-v0 train", "SLCD-v0 train, return 0 (17%)"]
+    assert "Playing the episodes" in told
+    assert not capsys.readouterr().err
+    assert not (tmp_path / "learning_curve.png").exists()

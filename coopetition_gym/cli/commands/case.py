@@ -5,7 +5,6 @@ import typer
 
 import coopetition_gym as cg
 from coopetition_gym.cli.shared import AsJson, app, cell, output_file, print_json, print_table
-from coopetition_gym.plots import plot
 
 
 @app.command()
@@ -24,7 +23,9 @@ def case(
     else:
         print_study(result)
     if picture:
-        plot("case_study:plot_case_study")(result, picture)
+        from coopetition_gym.plots.case_study import plot_case_study
+
+        plot_case_study(result, picture)
         if not as_json:
             print("Wrote", picture)
 

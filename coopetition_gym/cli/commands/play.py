@@ -24,12 +24,10 @@ from coopetition_gym.cli.shared import (
     print_table,
     seating,
 )
-from coopetition_gym.plots import plot
 from coopetition_gym.policies.lookup import seat_in_order
 from coopetition_gym.policies.text import HUMAN
 from coopetition_gym.training.signals import StopRequest, forgiving_output, handling_stop_signals
 from coopgym_core import plugins, unknown
-from coopgym_core.errors import needs_extra
 
 Episodes = Annotated[int | None, typer.Option(help="The number of episodes. [default: 100; fewer with over 10 agents]")]
 FirstSeed = Annotated[int, typer.Option(help="The first episode's seed.")]
@@ -85,8 +83,8 @@ def run(
 
 def check_picture(path: Path) -> None:
     """Find out before the episode whether it can be drawn."""
-    with needs_extra("viz", "Plotting"):
-        from coopetition_gym.plots.canvas import FORMATS
+    from coopetition_gym.plots.canvas import FORMATS
+
     if path.suffix and (kind := path.suffix[1:].lower()) not in (formats := [*FORMATS, "gif"]):
         raise unknown("picture format", kind, formats)
 
@@ -189,6 +187,8 @@ def tournament(
         rows = [(f"{number} {name}", *row, mean) for number, name, row, mean in table]
         print_table(["Policy", *numbers, "Mean"], rows, "The row's return when all the others play the column")
     if picture:
-        plot("crossplay:plot_tournament")(result, picture)
+        from coopetition_gym.plots.crossplay import plot_tournament
+
+        plot_tournament(result, picture)
         if not as_json:
             print("Wrote", picture)
