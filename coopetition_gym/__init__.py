@@ -21,6 +21,7 @@ from coopetition_gym.training.devices import check_device, one_torch_thread
 from coopetition_gym.training.job import Job
 from coopetition_gym.training.options import LearnerOptions, PPOOptions
 from coopetition_gym.training.runner import resume, train
+from coopetition_gym.training.weights import load_weights
 from coopgym_core import CoopgymError, InputError, OrderError, PluginError, Policy, plugins
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ __all__ = [
     "from_controller",
     "list_environments",
     "load_policy",
+    "load_weights",
     "make",
     "make_aec",
     "make_parallel",

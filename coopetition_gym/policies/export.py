@@ -1,13 +1,14 @@
 """Turns what a trainer returns into a policy that can be stored, and checks that it acts as the original does."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from coopetition_gym.batch.seating import Seating, placements_of
+from coopetition_gym.batch.seating import Seating, check_seats, placements_of
 from coopetition_gym.batch.seeding import first_episode_seeds
+from coopetition_gym.policies.actor import Actor
 from coopetition_gym.policies.functions import FunctionActor, as_policy
 from coopetition_gym.policies.learned import Bounds, LearnedPolicy
 from coopetition_gym.policies.networks import Networks
@@ -27,25 +28,67 @@ class DivergedError(CoopgymError):
     """Training reached numbers that are not finite."""
 
 
-def as_trained(learned: Any, environment: Environment, agents: Sequence[int]) -> TrainedPolicy:
-    """The storable policy for `Networks`, a torch module, or `as_policy` of a torch module."""
+def as_trained(
+    learned: Any, environment: Environment, agents: Sequence[int], trained_with: Sequence[Mapping[str, Any]] = ()
+) -> TrainedPolicy:
+    """The storable policy for `Networks`, a torch module, or `as_policy` of a torch module.
+
+    `trained_with` has the `policy_options` of the games that the trainer made. The policy must fit one of them.
+    """
     if isinstance(learned, TrainedPolicy):
+        check_seats(learned, environment, agents)
         return learned
     if isinstance(learned, Networks):
+        _require_same_options(learned, environment, trained_with)
         return _of_networks(learned, environment, agents)
-    if is_module(learned):
-        learned = as_policy(learned, normalize=True)
-    actor = learned.actor if isinstance(learned, LearnedPolicy) else None
-    if not (isinstance(actor, FunctionActor) and is_module(actor.function)):
+    if module_of(learned) is None:
         raise PluginError(
             f"The trainer returned a {type(learned).__name__}. A run can store coopetition_gym.Networks, a torch "
             "module, or as_policy of a torch module, but no other function."
         )
-    return _of_module(actor, environment, agents)
+    if is_module(learned):
+        if len(trained_with) > 1:
+            raise InputError(
+                "This trainer made its games with different views or actions, so it must say which its module takes. "
+                "Return as_policy(module, **games.policy_options)."
+            )
+        learned = as_policy(learned, **trained_with[0]) if trained_with else as_policy(learned, normalize=True)
+    _require_same_options(learned.actor, environment, trained_with)
+    return _of_module(learned.actor, environment, agents)
+
+
+def module_of(learned: Any) -> Any:
+    """The torch module that a trainer returned, bare or through `as_policy`, or else None."""
+    if isinstance(learned, LearnedPolicy) and isinstance(learned.actor, FunctionActor):
+        learned = learned.actor.function
+    return learned if is_module(learned) else None
+
+
+def _require_same_options(actor: Actor, environment: Environment, trained_with: Sequence[Mapping[str, Any]]) -> None:
+    """A trainer may cut a continuous axis into levels by itself, but in all else its policy must fit its games."""
+    game_levels = environment.describe().action_levels
+    own = {"normalize": actor.normalize, "observation": actor.observation, "history": actor.history}
+    own_levels, problem = actor.levels_in(game_levels).tolist(), ""
+    for options in trained_with:
+        levels = [count or options["discrete"] or 0 for count in game_levels.tolist()]
+        differences = [
+            f"{name}={options[name]!r}, but its policy has {name}={value!r}"
+            for name, value in own.items()
+            if options[name] != value
+        ]
+        if any(count not in (0, own_count) for count, own_count in zip(levels, own_levels, strict=False)):
+            differences.append(f"the action levels {levels}, but its policy has {own_levels}")
+        if not differences:
+            return
+        problem = problem or differences[0]
+    if problem:
+        advice = "Return as_policy(module, **games.policy_options, ...)"
+        if isinstance(actor, Networks):
+            advice = "Networks take normalised games, with their observation, history and levels=games.action_levels"
+        raise InputError(f"The trainer made its games with {problem}, so it would play something else. {advice}.")
 
 
 def _of_networks(networks: Networks, environment: Environment, agents: Sequence[int]) -> TrainedPolicy:
-    _refuse_diverged([*networks.weights, *networks.biases])
     original, networks = networks.original, replace(networks, original=None)
     if original is not None:  # A framework's own policy usually plays the likeliest levels.
         draws = isinstance(original, LearnedPolicy) and original.actor.stochastic
@@ -55,17 +98,18 @@ def _of_networks(networks: Networks, environment: Environment, agents: Sequence[
 
 
 def _of_module(actor: FunctionActor, environment: Environment, agents: Sequence[int]) -> TrainedPolicy:
-    from coopetition_gym.policies.to_onnx import to_onnx  # It imports torch.
+    import torch
+
+    from coopetition_gym.policies.to_onnx import copy_for_export, to_onnx
 
     if actor.agents not in (None, tuple(agents)):
         raise PluginError(f"The trainer's policy is for the agents {actor.agents}, but {tuple(agents)} were to learn.")
     module: Any = actor.function
-    _refuse_diverged([parameter.numpy(force=True) for parameter in module.parameters()])
-    model = to_onnx(actor, len(agents), View(environment.describe(), actor.observation, [0]).shape[-1])
-    policy = _checked(actor.model_copy(update={"function": model}), environment, agents)
-    require_same_actions(
-        policy, LearnedPolicy(actor=actor, agents=tuple(agents), label=actor.name), environment, agents
-    )
+    actor = actor.model_copy(update={"function": copy_for_export(module)})
+    with torch.random.fork_rng(devices=[]):  # The trainer's draws must not depend on when it checkpoints.
+        model = to_onnx(actor, len(agents), View(environment.describe(), actor.observation, [0]).shape[-1])
+        policy = _checked(actor.model_copy(update={"function": model}), environment, agents)
+        require_same_actions(policy, LearnedPolicy(actor=actor, agents=tuple(agents)), environment, agents)
     return policy
 
 
@@ -96,11 +140,6 @@ def require_same_actions(
             f"The policy cannot be stored: the stored form's actions differ from the original's by up to "
             f"{np.max(gaps):.1%} of their range. It must be deterministic, with all its state in its memory."
         )
-
-
-def _refuse_diverged(parameters: Sequence[Any]) -> None:
-    if not all(np.isfinite(array).all() for array in parameters):
-        raise DivergedError("Training diverged: the policy's weights are not finite.")
 
 
 def _checked(actor: Networks | FunctionActor, environment: Environment, agents: Sequence[int]) -> TrainedPolicy:

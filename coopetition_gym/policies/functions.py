@@ -9,13 +9,13 @@ import pydantic
 from coopetition_gym.policies.actor import Places
 from coopetition_gym.policies.learned import LearnedPolicy
 from coopetition_gym.policies.torch_modules import call_module, evaluation_mode, is_module  # noqa: F401
-from coopgym_core import Array, Count, InputError, Keywords, Observation
+from coopgym_core import Array, InputError, Keywords, Observation
 from coopgym_core.players.policy import without_gradient
 
 FunctionPolicy = LearnedPolicy
-Memory = pydantic.NonNegativeInt
-History = Count
-Levels = Annotated[int, pydantic.Field(ge=2)]
+Memory = Annotated[int, pydantic.Field(ge=0, le=100_000)]
+History = Annotated[int, pydantic.Field(ge=1, le=1000)]
+Levels = Annotated[int, pydantic.Field(ge=2, le=10**6)]
 Seats = Annotated[tuple[pydantic.NonNegativeInt, ...], pydantic.Field(min_length=1)]
 
 
@@ -100,15 +100,16 @@ def as_policy(
             If false, they are in the model's units. There is no default, as a wrong guess would give a wrong score.
         observation: The view: "local", "full", "minimal", or "local+reward", which ends with the own last reward.
         memory: If above 0, the call is `actions, memory = function(observations, memory)`. The memory is
-            [games, agents, memory], and is 0 when an episode starts.
-        history: How many of its last observations it gets side by side, the newest first.
+            [games, agents, memory], and is 0 when an episode starts. Its size is at most 100,000.
+        history: How many of its last observations it gets side by side, the newest first. At most 1,000.
         discrete: If given, each continuous axis is cut into levels, from 0 to `discrete - 1`. A discrete axis is
             always given as its level.
         logits: Whether it gives a logit for each level of a discrete axis, in place of the level.
         stochastic: Whether to draw from the softmax of those logits, following the episode's seed. Otherwise the
             likeliest level is played.
         agents: The seats that it was trained in, if it has weights for each. It then always gets exactly these
-            agents, in this order. By default it gets whichever agents it is seated as.
+            agents, in this order. By default it gets whichever agents it is seated as, unless a trial call shows that
+            it treats agents differently. It then gets all the agents of the game, each in its own place.
         name: Its name in results. By default, the function's.
 
     Returns:

@@ -12,6 +12,9 @@ from coopetition_gym.policies.actor import Actor, Places, choose_levels, count_o
 from coopgym_core import Array, Description, Environment, InputError, Policy, Seat, View
 from coopgym_core.state.views import normalizing
 
+TRIAL_AGENTS = 64
+"""A trial call to a function has games with about so many agents in all."""
+
 
 @dataclass(frozen=True)
 class Bounds:
@@ -65,6 +68,8 @@ class LearnedPolicy(Policy):
         """The seats that it can take among those that are like one that it was trained in."""
         if self.agents is None:
             return super().usual_seats(description)
+        if self.observes() == "full":  # This view is the same for all, so it would go on playing as its own agent.
+            return sorted(self.agents)
         alike = (agent for role in description.roles if not set(role).isdisjoint(self.agents) for agent in role)
         return sorted(filter(self.takes_seat, alike))
 
@@ -93,7 +98,7 @@ class Player:
         self.codec = ActionCodec(bounds.action_low[agents], bounds.action_high[agents], levels, self.actor.normalize)
         self.n_outputs = count_outputs(levels) if self.actor.logits else len(levels)
         if policy.agents is None:
-            self.places = Places(list(range(len(agents))), len(agents))
+            self.places = self._find_places(agents, len(bounds.action_low), low[0], high[0])
         else:
             place_of = {agent: place for place, agent in enumerate(policy.agents)}
             self.places = Places([place_of.get(agent, 0) for agent in agents], len(policy.agents))
@@ -111,6 +116,31 @@ class Player:
         memory = recall("memory", actor.memory)
         outputs, memory[...] = actor.call(inputs, memory, self.places)
         return self.codec.decode(self._as_actions(outputs, uniform if actor.stochastic else None))
+
+    def _find_places(self, agents: list[int], n_agents: int, low: Array, high: Array) -> Places:
+        """A function that was not told its seats may still have a network for each agent, which must play that one."""
+        if len(agents) < n_agents:
+            tells_apart = self._tells_agents_apart(n_agents, low, high)
+            if tells_apart:
+                return Places(agents, n_agents)
+            if tells_apart is None and self._tells_agents_apart(len(agents) + 1, low, high):
+                raise InputError(
+                    f"The policy {self.name} has weights for each of some agents, and it is not clear which of them "
+                    f"are to play {agents}. Give as_policy the seats that it was trained in, as agents=[...]."
+                )
+        return Places(np.argsort(np.argsort(agents)).tolist(), len(agents))
+
+    def _tells_agents_apart(self, size: int, low: Array, high: Array) -> bool | None:
+        """Whether so many agents get different outputs for the same inputs, or None if it cannot take so many."""
+        games, rng = max(1, TRIAL_AGENTS // size), np.random.default_rng(0)
+        seen = rng.uniform(low, high, (games, 1, len(low))) * self.scale[0] + self.shift[0]
+        inputs = np.tile(seen.astype(np.float32), (1, size, self.actor.history))
+        memory = np.zeros((games, size, self.actor.memory))
+        try:
+            results = self.actor.call(inputs, memory, Places(list(range(size)), size))
+        except Exception:  # A user's function may object in any way.
+            return None
+        return not all(np.allclose(each, each[:, :1], rtol=1e-5, atol=1e-6) for each in results)
 
     def _as_actions(self, outputs: Array, uniform: Callable[[], Array] | None) -> Array:
         levels = self.codec.levels

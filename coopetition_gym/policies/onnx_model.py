@@ -1,10 +1,13 @@
 """A torch network stored as ONNX. Playing it needs no torch, and runs no stored code."""
 
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from coopgym_core import Array, InputError
 from coopgym_core.errors import needs_extra
@@ -23,12 +26,20 @@ class OnnxModel:
         return {"content": self.content}
 
     def __call__(self, *arguments: Array) -> Any:
-        session = self._session
+        games, at_a_time = len(arguments[0]), self._session.get_inputs()[0].shape[0]
+        if isinstance(at_a_time, int):  # The model takes a fixed number of games, so the last block is filled up.
+            rows = np.resize(np.arange(games), (math.ceil(games / at_a_time), at_a_time))
+            blocks = [self._run([argument[block] for argument in arguments]) for block in rows]
+            outputs = [np.concatenate(parts)[:games] for parts in zip(*blocks, strict=True)]
+        else:
+            outputs = self._run(arguments)
+        return tuple(outputs) if len(outputs) > 1 else outputs[0]
+
+    def _run(self, arguments: Sequence[Array]) -> Any:
         try:
-            outputs = session.run(None, dict(zip(INPUTS, arguments, strict=False)))
+            return self._session.run(None, dict(zip(INPUTS, arguments, strict=False)))
         except Exception as error:  # The runtime's errors have no common base.
             raise InputError(f"ONNX Runtime cannot play the model: {error}") from None
-        return tuple(outputs) if len(outputs) > 1 else outputs[0]
 
     @cached_property
     def _session(self) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from coopetition_gym.batch.actions import ActionCodec
 from coopetition_gym.batch.own_loop import NORMALISED, answer
+from coopetition_gym.files.paths import without_home
 from coopetition_gym.policies.actor import count_outputs
 from coopetition_gym.policies.functions import FunctionActor
 from coopetition_gym.policies.learned import Bounds, LearnedPolicy, Player
@@ -45,7 +46,7 @@ class TrainedPolicy(LearnedPolicy):
         self.bounds, self.folder, self.path, self.training = bounds, folder, Path(folder).resolve(), training or {}
 
     def __str__(self) -> str:
-        return self.folder or self.name
+        return without_home(self.folder) or self.name
 
     def act(self, observations: Any, env: Any = None) -> Any:
         """Choose actions in a loop of your own, as `Policy.act` does.

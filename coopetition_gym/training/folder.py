@@ -13,7 +13,7 @@ from coopetition_gym.files.run_config import RunConfig
 from coopetition_gym.files.storage import read_json, write_json
 from coopgym_core import InputError
 
-LOCK, CHECKPOINT = ".lock", "checkpoint.npz"
+LOCK, CHECKPOINT, WEIGHTS = ".lock", "checkpoint.npz", "weights.npz"
 LONGEST_WAIT = 120
 """The seconds to wait for a process that is ending to leave a folder."""
 FINISHED: Final = "finished"
@@ -39,7 +39,7 @@ class RunFolder:
         return rows
 
     def holds_work(self) -> bool:
-        return (self.path / "learning_curve.json").exists() or (self.path / "policy.json").exists()
+        return any((self.path / name).exists() for name in ("learning_curve.json", "policy.json", WEIGHTS))
 
 
 def status_of(run: Path) -> str | None:

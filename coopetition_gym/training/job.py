@@ -12,12 +12,11 @@ from coopetition_gym.batch.seating import Pools
 from coopetition_gym.batch.statistics import PlayStatistics
 from coopetition_gym.catalogue.in_force import changed_since
 from coopetition_gym.policies.export import DivergedError, as_trained
-from coopetition_gym.policies.functions import as_policy
 from coopetition_gym.policies.stored import save_policy
-from coopetition_gym.policies.torch_modules import is_module
 from coopetition_gym.training.checkpoints import read_checkpoint, write_checkpoint
-from coopetition_gym.training.folder import RunFolder
+from coopetition_gym.training.folder import WEIGHTS, RunFolder
 from coopetition_gym.training.signals import StopRequest
+from coopetition_gym.training.weights import keep_weights
 from coopgym_core import Environment, InputError, Keywords, Shaping
 
 OptionsT = TypeVar("OptionsT", bound=Keywords)
@@ -222,8 +221,9 @@ class Job:
                 text and None. Nothing is pickled.
         """
         began = time.perf_counter()
-        self.save(policy)
+        self._keep(policy)
         write_checkpoint(self.run.checkpoint, {"state": state, "curve": self.curve, "seconds": self._seconds()})
+        self._store(policy)
         for listener in self.checkpoint_listeners:
             listener()
         self.stop.raise_if_pending()
@@ -235,18 +235,19 @@ class Job:
 
     def save(self, policy: Any) -> None:
         """Write the policy and the curve. One that has diverged is refused, so the last good one stays."""
-        self._refuse_unused_shaping()
-        if is_module(policy) and self._views:  # It must play as it was trained.
-            if len(self._views) > 1:
-                raise InputError(
-                    "This trainer made its games with different views or actions, so it must say which its module "
-                    "takes. Return as_policy(module, normalize=True, ...)."
-                )
-            policy = as_policy(policy, **self._views[0])
-        trained = as_trained(policy, self.environment, self.agents)
+        self._keep(policy)
+        self._store(policy)
+
+    def _keep(self, policy: Any) -> None:
+        """The weights are written first, as all that follows may fail."""
+        keep_weights(policy, self.folder)
         self.record()
-        save_policy(trained, self.folder)
+        self._refuse_unused_shaping()
+
+    def _store(self, policy: Any) -> None:
+        save_policy(as_trained(policy, self.environment, self.agents, self._views), self.folder)
         self.run.write_curve(self.curve)
+        (self.folder / WEIGHTS).unlink(missing_ok=True)
 
     def record(self) -> None:
         """Write `config.json`, now that the trainer has settled its options."""

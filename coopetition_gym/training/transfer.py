@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from coopetition_gym.files.storage import Files, read_files, write_file
-from coopetition_gym.training.folder import CHECKPOINT, FINISHED, LOCK, locked, status_of
+from coopetition_gym.training.folder import CHECKPOINT, FINISHED, LOCK, WEIGHTS, locked, status_of
 
 WRITTEN_LAST = ("policy.json", CHECKPOINT, "config.json", "outcome.json")
 """Each of these vouches for files before it, so that a kill in the middle of a copy leaves a sound folder."""
@@ -24,4 +24,5 @@ def write_run(run: Path, files: Files) -> None:
         if "outcome.json" not in files:
             (run / "outcome.json").unlink(missing_ok=True)  # A run that had failed is under way again.
         if status_of(run) == FINISHED:
-            (run / CHECKPOINT).unlink(missing_ok=True)
+            for name in (CHECKPOINT, WEIGHTS):
+                (run / name).unlink(missing_ok=True)

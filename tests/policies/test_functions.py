@@ -70,3 +70,43 @@ def test_a_bare_function_is_refused_with_a_pointer():
 def test_a_wrong_output_is_named(function, options, message):
     with pytest.raises(cg.InputError, match=message):
         cg.run("SLCD-v0", cg.as_policy(function, normalize=True, **options))
+
+
+def with_a_network_for_each(amounts):
+    return lambda seen: np.stack([0 * seen[:, agent, 0] + amounts[agent] for agent in range(seen.shape[1])], axis=1)
+
+
+def test_each_agent_gets_its_own_network_although_no_seats_were_named():
+    by_agent = cg.as_policy(with_a_network_for_each([10, 20, 30, 40, 45]), normalize=False)
+    assert cg.run("TrustDilemma-v0", ["constant", by_agent]).series["actions"][1].tolist() == [50, 20]
+    result = cg.evaluate("PublicGoods-v0", "constant", partners={3: by_agent, 1: by_agent}, brief=True, max_steps=2)
+    assert result["mean_action"] == pytest.approx([25, 20, 25, 40, 25])
+
+
+def test_networks_for_some_of_the_agents_must_name_their_seats():
+    for_two = cg.as_policy(with_a_network_for_each([10, 20]), normalize=False)
+    result = cg.evaluate("PublicGoods-v0", "constant", partners={3: for_two, 1: for_two}, brief=True, max_steps=2)
+    assert result["mean_action"] == pytest.approx([25, 10, 25, 20, 25])
+    with pytest.raises(cg.InputError, match=r"agents=\["):
+        cg.run("PublicGoods-v0", ["constant", for_two, "constant"])
+
+
+def test_a_function_that_treats_agents_alike_gets_only_those_that_it_plays():
+    def mean_of_its_agents(seen):
+        return seen[..., 12].mean(axis=1, keepdims=True) + 0 * seen[..., 0]
+
+    played = cg.run("PartnerHoldUp-v0", ["constant", cg.as_policy(mean_of_its_agents, normalize=False)])
+    assert played.series["actions"][1, 1] == 80
+
+
+def test_every_part_of_a_module_is_left_in_its_mode():
+    torch = pytest.importorskip("torch")
+    module = torch.nn.Sequential(torch.nn.Dropout().eval(), torch.nn.Linear(16, 1))
+    cg.run("TrustDilemma-v0", cg.as_policy(module, normalize=True), max_steps=2)
+    assert [part.training for part in module.modules()] == [True, False, True]
+
+
+@pytest.mark.parametrize(("option", "limit"), [({"memory": 10**10}, "100000"), ({"history": 10**9}, "1000")])
+def test_a_huge_memory_or_history_is_refused_at_once(option, limit):
+    with pytest.raises(cg.InputError, match=f"equal to {limit}\\."):
+        cg.as_policy(recurrent, normalize=True, **option)

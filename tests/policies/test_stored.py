@@ -92,3 +92,8 @@ def test_a_policy_is_seated_only_in_seats_like_its_own(tmp_path):
     description = cg.make(platform).environment.describe()
     assert cg.load_policy(platform).usual_seats(description) == [0]
     assert cg.load_policy(developer).usual_seats(description) == [1, 2, 3, 4]
+
+
+def test_a_lone_learner_with_the_full_view_is_not_moved_to_a_seat_that_it_would_mistake_for_its_own(tmp_path):
+    train(tmp_path, observation="full", partners="constant")
+    assert cg.load_policy(tmp_path).usual_seats(cg.make(tmp_path).environment.describe()) == [0]
