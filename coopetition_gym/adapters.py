@@ -1,7 +1,7 @@
 """What the adapter for a framework needs beside `make_vector`. The built-in adapters use nothing else."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from coopetition_gym.batch.attributes import FixedSettings, GameAttributes
 from coopetition_gym.batch.rendering import RENDER_METADATA
@@ -10,10 +10,45 @@ from coopetition_gym.catalogue.sources import Source, flat_id
 from coopgym_core import InputError
 from coopgym_core.players.policy import without_gradient
 
+if TYPE_CHECKING:
+    from coopgym_farama.vector import VectorGames
+
 __all__ = [
-    "RENDER_METADATA", "FixedSettings", "GameAttributes", "Source", "first_episode_seeds", "flat_id", "take_bootstrap",
-    "without_gradient",
+    "RENDER_METADATA", "BatchAdapter", "FixedSettings", "GameAttributes", "Source", "first_episode_seeds", "flat_id",
+    "refuse_reset_options", "take_bootstrap", "without_gradient",
 ]  # fmt: skip
+
+
+class BatchAdapter(FixedSettings):
+    """The first base class of a framework's environment that plays one batch.
+
+    Attributes:
+        games: The batch, as `make_vector` gives it.
+        resuming: Whether the next reset must restart no game. That reset sets it back to false.
+    """
+
+    games: "VectorGames"
+    resuming = False
+
+    @property
+    def render_mode(self) -> str | None:
+        """That of the batch. It is the one option that can be assigned."""
+        return self.games.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.games.render_mode = mode
+
+    def resume(self, state: Mapping[str, Any]) -> None:
+        """Make the next reset go on from what `games.state_dict()` gave, instead of starting new episodes."""
+        self.games.load_state_dict(state)
+        self.resuming = True
+
+
+def refuse_reset_options(options: Any) -> None:
+    """Raise if a framework passes any options to a reset, since the games would ignore them."""
+    if options:
+        raise InputError(f"reset() takes no options, but got {options!r}.")
 
 
 def take_bootstrap(keywords: dict[str, Any]) -> bool:

@@ -8,8 +8,9 @@ from benchmarl.algorithms import AlgorithmConfig, algorithm_config_registry
 from benchmarl.experiment import ExperimentConfig
 from benchmarl.models import MlpConfig
 
+import coopetition_gym as cg
 from coopgym_benchmarl.critic import SelfishMlpConfig
-from coopgym_core import Count, Keywords, Observation, Positive, Share, keyword
+from coopgym_core import Count, Positive, Share, keyword
 
 TEAM_LEARNERS = ("qmix", "vdn")
 """These maximise the mean of all learners' rewards. In the others each agent learns for its own."""
@@ -18,13 +19,10 @@ WITH_STATE = (*CENTRALISED_CRITICS, "qmix")
 """These have a critic or a mixer that sees the global state."""
 
 
-class Options(Keywords):
-    device: str = keyword("The torch device of the networks. The games run on the CPU.", "cpu")
-    observation: Observation = keyword("The view that agents act on.", "local")
-    history: Count = keyword("How many of their last observations agents see.", 1)
-    share_parameters: bool = keyword("Whether all agents use one network.", False)
-    bootstrap: bool = keyword("Whether to value the game as going on after its last round.", False)
-    discount: Share = keyword("The discount of later rewards.", 0.9)
+class Options(cg.LearnerOptions):
+    defaults = dict(discount=0.9)
+    without = ("initial_noise", "final_noise")
+
     num_games: Count = keyword("The games played at once.", 64)
     rollout_steps: Count = keyword("The rounds that each game plays in an iteration.", 4)
     updates: Count = keyword("The gradient steps in an iteration.", 12)
@@ -32,7 +30,6 @@ class Options(Keywords):
     buffer_size: Count = keyword("The game steps that the replay buffer holds.", 50_000)
     learning_rate: Positive = keyword("Adam's first step size. It falls evenly to 0.", 2e-3)
     target_rate: Share = keyword("How far the target networks move towards the learned ones in each update.", 0.02)
-    hidden: Count = keyword("The width of both hidden layers.", 64)
 
 
 class ActorCriticOptions(Options):
@@ -40,7 +37,8 @@ class ActorCriticOptions(Options):
 
 
 class DDPGOptions(ActorCriticOptions):
-    initial_noise: Positive = keyword("The first deviation of exploration, on actions in [-1, 1].", 0.3)
+    without = ()
+
     final_noise: Positive = keyword("The last. It falls evenly.", 0.05)
 
 

@@ -13,9 +13,9 @@ from coopetition_gym.adapters import Source, flat_id
 from coopgym_core import Array, InputError
 from coopgym_torchrl.env import GamesEnv
 from coopgym_torchrl.specs import GROUP
-from coopgym_torchrl.training import CURVE_INFOS, curve_metrics
 
 DEFAULT_LEVELS = 11
+LOGGED_INFOS = ("true_returns", "mean_trust", "cooperation_rate")
 SET_BY_THE_EXPERIMENT = ("num_games", "device", "per_game")
 
 
@@ -87,9 +87,12 @@ class GamesTask(TaskClass):  # type: ignore[misc]
     @staticmethod
     def log_info(batch: TensorDict) -> dict[str, float]:
         """BenchMARL's own returns add up the scaled rewards, so this logs those in the model's units."""
-        if not all(("next", "info", name) in batch.keys(include_nested=True) for name in CURVE_INFOS):
+        if not all(("next", "info", name) in batch.keys(include_nested=True) for name in LOGGED_INFOS):
             return {}
-        return {f"collection/true/{name}": value for name, value in curve_metrics(batch).items() if value is not None}
+        statistics = cg.PlayStatistics()
+        infos = {name: batch["next", "info", name].numpy(force=True) for name in LOGGED_INFOS}
+        statistics.add(infos, ended=batch["next", "done"][..., 0].numpy(force=True))
+        return {f"collection/true/{name}": value for name, value in statistics.pop().items() if value is not None}
 
 
 def _part(env: GamesEnv, key: str) -> Composite:

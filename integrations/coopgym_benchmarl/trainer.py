@@ -15,7 +15,7 @@ from coopgym_benchmarl.internals import quietly
 from coopgym_benchmarl.task import GamesTask
 from coopgym_torchrl.modules import layers_of
 from coopgym_torchrl.specs import GROUP
-from coopgym_torchrl.training import CURVE_INFOS, checked_export, curve_metrics, load_tensors, tensors_of
+from coopgym_torchrl.training import checked_export, load_tensors, tensors_of
 
 DEFAULT_STEPS = 20_000
 
@@ -58,16 +58,14 @@ def make_task(job: cg.Job, options: configs.Options) -> GamesTask:
             f"{job.algo} makes one choice for each agent, but {job.env_id} has the actions {', '.join(axes)}. "
             "Use maddpg, iddpg or masac."
         )
+    shared = options.adapter_options(len(job.agents), same_scale=job.algo in configs.TEAM_LEARNERS)
+    del shared["num_games"]  # The experiment makes the batches.
     task: GamesTask = job.adapt(
         "benchmarl",
-        observation=options.observation,
-        history=options.history,
         discrete=levels,
-        bootstrap=options.bootstrap,
-        stagger=True,
-        centre_rewards={"discount": options.discount, "same_scale": job.algo in configs.TEAM_LEARNERS},
         state=job.algo in configs.WITH_STATE,
-        info_keys=CURVE_INFOS,
+        info_keys=(),
+        **shared,
     )
     return task
 
@@ -83,17 +81,15 @@ class Reporter(Callback):  # type: ignore[misc]
         self.first_rates = dict.fromkeys(self.optimizers, options.learning_rate)
         if isinstance(options, configs.ActorCriticOptions):
             self.first_rates["loss_actor"] = options.actor_learning_rate
-        self.metrics: dict[str, float | None] = {}
 
     def on_batch_collected(self, batch: TensorDict) -> None:
-        self.metrics = curve_metrics(batch)
         progress = self.experiment.n_iters_performed / self.iterations
         for name, optimizer in self.optimizers.items():
             optimizer.param_groups[0]["lr"] = self.first_rates[name] * (1 - progress)
 
     def on_train_end(self, training_td: TensorDict, group: str) -> None:
         losses = {name: training_td[name].mean().item() for name in self.optimizers}
-        self.job.report(self.experiment.total_frames, **self.metrics, **losses)
+        self.job.report(self.experiment.total_frames, **losses)
         if self.job.checkpoint_due():
             self.job.checkpoint(self.export(), self.state())
 
@@ -140,4 +136,4 @@ class Reporter(Callback):  # type: ignore[misc]
         transitions = TensorDict(tensors, batch_size=[len(tensors[GROUP]["action"])])
         for group in (transitions[GROUP], transitions["next", GROUP]):
             group.batch_size = [len(transitions), self.env.n_agents]
-        return transitions
+        return transitions.exclude(("next", "info"))  # Older checkpoints have the infos too.

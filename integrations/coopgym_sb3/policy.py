@@ -10,9 +10,10 @@ from stable_baselines3.common import vec_env
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.monitor import Monitor
 
-from coopetition_gym.batch.attributes import GameAttributes
+from coopetition_gym.adapters import GameAttributes
 from coopetition_gym.policies.controllers import as_independent_policy, as_joint_policy
 from coopgym_core import Array, InputError, Policy
+from coopgym_sb3.rows import RowsVecEnv
 
 # These change neither observations nor actions.
 NEUTRAL_WRAPPERS = (
@@ -91,14 +92,14 @@ def _unwrap(env: Any) -> tuple[GameAttributes, bool, list[Any]]:
 
     if isinstance(env, gymnasium.Env) and isinstance(env, GameAttributes):
         return env, True, normalizers
-    if not hasattr(env, "joint"):
+    if not isinstance(env, RowsVecEnv):
         raise InputError(
             f"A {type(env).__name__} does not say what the model's observations mean. Pass an environment from "
             "cg.adapt or gymnasium.make, with the options of training: as_policy(model, env)."
         )
-    if getattr(env, "wrappers", ()):
+    if env.wrappers:
         raise _refuse_wrapper("SuperSuit's wrappers")
-    return env.get_attr("unwrapped", 0)[0], env.joint, normalizers
+    return env.games, env.joint, normalizers
 
 
 def _refuse_wrapper(name: str) -> InputError:

@@ -26,7 +26,7 @@ class Options(cg.PPOOptions):
 def train(job: cg.Job) -> cg.TrainedPolicy:
     options = job.configure(Options)
     cg.check_device(options.device)
-    env: GamesVecEnv = job.adapt("sb3", bootstrap=options.bootstrap, **options.adapter_options(len(job.agents)))
+    env: GamesVecEnv = job.adapt("sb3", **options.adapter_options(len(job.agents)))
     model = make_model(env, options, job.seed)
     first_iteration = 0
     if state := job.restore():

@@ -1,15 +1,15 @@
 """A batch of games as a Stable-Baselines3 `VecEnv`."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 import coopetition_gym as cg
-from coopetition_gym.adapters import FixedSettings, Source, take_bootstrap, without_gradient
+from coopetition_gym.adapters import BatchAdapter, Source, take_bootstrap, without_gradient
 from coopgym_core import Array, InputError, Keywords, keyword
+from coopgym_sb3.rows import RowsVecEnv
 
 
 class Options(Keywords):
@@ -17,13 +17,8 @@ class Options(Keywords):
     step_infos: bool = keyword("Whether rows get their info at every step, and not only at the last.", False)
 
 
-class GamesVecEnv(FixedSettings, VecEnv):
-    """Rows run game by game, and within a game agent by agent.
-
-    Attributes:
-        games: The batch, as `make_vector` gives it.
-        infos: The latest infos, as arrays by game.
-    """
+class GamesVecEnv(BatchAdapter, RowsVecEnv):
+    """Its attribute `infos` has the latest infos, as arrays by game."""
 
     def __init__(self, env_id: Source, num_games: int = 1, **keywords: Any) -> None:
         if "autoreset" in keywords:
@@ -31,21 +26,10 @@ class GamesVecEnv(FixedSettings, VecEnv):
         self.options, self.bootstrap = Options.take(keywords, "sb3"), take_bootstrap(keywords)
         self.games = cg.make_vector(env_id, num_games, **keywords)
         self.joint = self.options.joint
-        self.rows_per_game = 1 if self.joint else self.games.n_agents
         self.infos: dict[str, Array] = {}
-        self._next_seed: Any = None
-        self._resumed = False
         row_spaces = self._joint_spaces() if self.joint else self._agent_spaces()
-        super().__init__(self.games.num_games * self.rows_per_game, *row_spaces)
+        super().__init__(self.games.num_games, 1 if self.joint else self.games.n_agents, *row_spaces)
         self.fixed_names = self.games.fixed_names | {"bootstrap", *Options.keywords()}
-
-    @property
-    def render_mode(self) -> str | None:
-        return self.games.render_mode
-
-    @render_mode.setter
-    def render_mode(self, mode: str | None) -> None:
-        self.games.render_mode = mode
 
     def _agent_spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         games = self.games
@@ -66,23 +50,9 @@ class GamesVecEnv(FixedSettings, VecEnv):
             return spaces.flatten_space(seen), spaces.MultiDiscrete(actions.nvec.ravel())
         return spaces.flatten_space(seen), spaces.flatten_space(actions)
 
-    def resume(self, state: Mapping[str, Any]) -> None:
-        """Make the next reset go on from what `games.state_dict()` gave, instead of starting new episodes."""
-        self.games.load_state_dict(state)
-        self._resumed = True
-
-    def seed(self, seed: Any = None) -> list[Any]:
-        """It applies at the next reset: one integer for the batch, or a list with one for each game."""
-        self._next_seed = seed
-        return list(np.repeat(np.array(seed, object), self.rows_per_game if np.ndim(seed) else self.num_envs))
-
-    def set_options(self, options: Any = None) -> None:
-        if options:
-            raise InputError(f"reset() takes no options, but got {options!r}.")
-
     def reset(self) -> Array:
-        restarted = np.full(self.games.num_games, not self._resumed)
-        seed, self._next_seed, self._resumed = self._next_seed, None, False
+        restarted = np.full(self.games.num_games, not self.resuming)
+        seed, self._next_seed, self.resuming = self._next_seed, None, False
         observations, self.infos = self.games.reset(seed=seed, options={"reset_mask": restarted})
         del self.infos["final_obs"]
         self.reset_infos = self._row_infos(np.ones(self.games.num_games, bool))
@@ -144,9 +114,6 @@ class GamesVecEnv(FixedSettings, VecEnv):
     def close(self) -> None:
         self.games.close()
 
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self.games, attr_name) for _ in self._get_indices(indices)]
-
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if attr_name != "render_mode" or indices is not None:
             raise InputError(f"{attr_name} cannot be set on a running batch. Pass it to adapt(), or use per_game.")
@@ -157,6 +124,3 @@ class GamesVecEnv(FixedSettings, VecEnv):
         if indices is not None:
             raise InputError(f"{method_name}() acts on the whole batch, so it takes no indices.")
         return [getattr(self.games, method_name)(*args, **kwargs)] * self.num_envs
-
-    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]

@@ -1,40 +1,18 @@
 """The rows as a Stable-Baselines3 `VecEnv`. SuperSuit's own cannot be seeded."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from coopetition_gym.adapters import FixedSettings
 from coopgym_core import Array, InputError
+from coopgym_sb3.rows import RowsVecEnv
 from coopgym_supersuit.rows import Rows
 
 
-class SB3Rows(FixedSettings, VecEnv):
-    """Rows run game by game, and within a game agent by agent.
-
-    Attributes:
-        wrappers: The functions that wrap each game.
-        joint: Whether a row is a whole game, which it never is here.
-    """
-
-    joint = False
-
-    def __init__(self, rows: Rows, wrappers: Sequence[Any]) -> None:
-        self.rows, self.wrappers = rows, wrappers
-        self._next_seed: Any = None
-        super().__init__(rows.num_envs, rows.observation_space, rows.action_space)
-
-    def seed(self, seed: Any = None) -> list[Any]:
-        """It applies at the next reset: one integer for the batch, or a list with one for each game."""
-        self._next_seed = seed
-        copies = self.rows.rows_per_game if np.ndim(seed) else self.num_envs
-        return list(np.repeat(np.array(seed, object), copies))
-
-    def set_options(self, options: Any = None) -> None:
-        if options:
-            raise InputError(f"reset() takes no options, but got {options!r}.")
+class SB3Rows(RowsVecEnv):
+    def __init__(self, rows: Rows, wrappers: tuple[Any, ...]) -> None:
+        self.rows, self.games, self.wrappers = rows, rows.game, wrappers
+        super().__init__(rows.num_games, rows.rows_per_game, rows.observation_space, rows.action_space)
 
     def reset(self) -> Array:
         seed, self._next_seed = self._next_seed, None
@@ -60,15 +38,8 @@ class SB3Rows(FixedSettings, VecEnv):
     def close(self) -> None:
         self.rows.close()
 
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """From the environment that the games were copied from."""
-        return [getattr(self.rows.game, attr_name) for _ in self._get_indices(indices)]
-
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise InputError(f"SuperSuit cannot set {attr_name} on its games. Pass it to adapt().")
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         raise InputError(f"SuperSuit cannot call {method_name}() on its games.")
-
-    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]

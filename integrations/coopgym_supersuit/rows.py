@@ -13,7 +13,7 @@ from pettingzoo import ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper
 from supersuit.vector import MakeCPUAsyncConstructor
 
-from coopetition_gym.adapters import first_episode_seeds
+from coopetition_gym.adapters import first_episode_seeds, refuse_reset_options
 from coopgym_core import Array, InputError, OrderError
 
 Infos = list[dict[str, Any]]
@@ -42,8 +42,7 @@ class Rows:
 
     def reset(self, seed: Any, options: Any = None) -> tuple[Array, Infos]:
         """SuperSuit's own seeds (seed + process + game) overlap, so each game is handed its own."""
-        if options:
-            raise InputError(f"reset() takes no options, but got {options!r}.")
+        refuse_reset_options(options)
         streams = first_episode_seeds(seed, self.num_games).tolist()
         seeds = [None] * self.num_games if seed is None else list(seed) if np.ndim(seed) else streams
         self._started = True

@@ -9,7 +9,7 @@ from tensordict import TensorDict
 from torchrl.envs import EnvBase
 
 import coopetition_gym as cg
-from coopetition_gym.adapters import FixedSettings, Source, take_bootstrap
+from coopetition_gym.adapters import BatchAdapter, Source, refuse_reset_options, take_bootstrap
 from coopgym_core import Array, InputError, Keywords, keyword, unknown
 from coopgym_torchrl import specs
 from coopgym_torchrl.specs import ACTION, FLAGS, GROUP
@@ -20,12 +20,8 @@ class Options(Keywords):
     info_keys: tuple[str, ...] | None = keyword("The infos to give. By default, all.", None)
 
 
-class GamesEnv(FixedSettings, EnvBase):  # type: ignore[misc]
-    """Its batch size is [games], and that of the group "agents" is [games, agents].
-
-    Attributes:
-        games: The batch, as `make_vector` gives it.
-    """
+class GamesEnv(BatchAdapter, EnvBase):  # type: ignore[misc]
+    """Its batch size is [games], and that of the group "agents" is [games, agents]."""
 
     def __init__(self, env_id: Source, num_games: int = 1, device: str | torch.device = "cpu", **keywords: Any) -> None:
         if "autoreset" in keywords:
@@ -35,7 +31,7 @@ class GamesEnv(FixedSettings, EnvBase):  # type: ignore[misc]
         super().__init__(device=cg.check_device(device), batch_size=[games.num_games])
         self.games, self.options, self.bootstrap = games, options, bootstrap
         self.group_map, self.n_agents = {GROUP: list(games.possible_agents)}, games.n_agents
-        self._seed, self._awaiting_seed, self._resumed = None, np.zeros(games.num_games, bool), False
+        self._set_seed(None)
 
         infos = games.blank_infos()
         self._info_keys = tuple(infos) if options.info_keys is None else options.info_keys
@@ -47,19 +43,9 @@ class GamesEnv(FixedSettings, EnvBase):  # type: ignore[misc]
         self.done_spec = specs.done_spec(games).to(self.device)
         self.fixed_names = games.fixed_names | {"bootstrap", *Options.keywords()}
 
-    @property
-    def render_mode(self) -> str | None:
-        return self.games.render_mode
-
-    @render_mode.setter
-    def render_mode(self, mode: str | None) -> None:
-        self.games.render_mode = mode
-
     def resume(self, state: Mapping[str, Any]) -> None:
-        """Make the next reset go on from what `games.state_dict()` gave, instead of starting new episodes."""
-        self.games.load_state_dict(state)
+        super().resume(state)
         self._set_seed(None)
-        self._resumed = True
 
     def _set_seed(self, seed: Any) -> None:
         """Each game takes it at its next reset. With `static_seed=True` it may be a list, with one for each game."""
@@ -67,13 +53,12 @@ class GamesEnv(FixedSettings, EnvBase):  # type: ignore[misc]
 
     def _reset(self, tensordict: TensorDict | None = None, seed: Any = None, options: Any = None) -> TensorDict:
         """`seed` and `options` are Gymnasium's keywords, which TorchRL's `reset` passes on."""
-        if options:
-            raise InputError(f"reset() takes no options, but got {options!r}.")
+        refuse_reset_options(options)
         if seed is not None:
             self._set_seed(seed)
         mask = self._reset_mask(tensordict)
-        if self._resumed:
-            mask, self._resumed = np.zeros_like(mask), False
+        if self.resuming:
+            mask, self.resuming = np.zeros_like(mask), False
         seeded = mask & self._awaiting_seed
         if seeded.any():
             self.games.reset(seed=self._seed, options={"reset_mask": seeded})

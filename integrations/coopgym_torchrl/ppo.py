@@ -12,7 +12,7 @@ import coopetition_gym as cg
 from coopgym_torchrl.env import GamesEnv
 from coopgym_torchrl.modules import VALUE, NoisyMeans, make_actor, make_critic
 from coopgym_torchrl.specs import ACTION, GROUP
-from coopgym_torchrl.training import CURVE_INFOS, checked_export, curve_metrics, load_tensors, tensors_of
+from coopgym_torchrl.training import checked_export, load_tensors, tensors_of
 
 AGENT_STEPS = 3_000_000  # The default length of training, over all games and agents.
 ACTOR_FILE = "torchrl_actor.pt"
@@ -29,8 +29,7 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
         "torchrl",
         device=options.device,
         state=centralised,
-        info_keys=CURVE_INFOS,
-        bootstrap=options.bootstrap,
+        info_keys=(),
         **options.adapter_options(len(job.agents)),
     )
     env.set_seed(job.seed)
@@ -64,7 +63,6 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
             losses = update(loss, optimizer, rollout, options)
             job.report(
                 (iteration + 1) * steps_per_iteration,
-                **curve_metrics(rollout),
                 policy_loss=losses["loss_objective"].item(),
                 value_loss=losses["loss_critic"].item(),
                 noise=means.noise,
@@ -102,7 +100,7 @@ def update(
     with torch.no_grad():
         advantages = loss.value_estimator(rollout)[ADVANTAGE]
     rollout[ADVANTAGE] = (advantages - advantages.mean((0, 1))) / (advantages.std((0, 1), correction=0) + 1e-8)
-    samples = rollout.exclude("next", "info", "collector").reshape(-1)
+    samples = rollout.exclude("next", "collector").reshape(-1)
     for _ in range(options.epochs):
         for part in torch.randperm(len(samples), device=samples.device).tensor_split(options.minibatches):
             losses = loss(samples[part])

@@ -1,26 +1,12 @@
-"""What the trainers that run on the TorchRL environment share: curves, checkpoints and a checked export."""
+"""What the trainers that run on the TorchRL environment share: checkpoints and a checked export."""
 
 from typing import Any
 
 import torch
-from tensordict import TensorDict
 
 import coopetition_gym as cg
 from coopetition_gym.policies.export import as_trained, require_same_actions
 from coopgym_torchrl.policy import as_policy
-
-CURVE_INFOS = ("true_returns", "mean_trust", "cooperation_rate")
-
-
-def curve_metrics(rollout: TensorDict) -> dict[str, float | None]:
-    """The mean return of the episodes that ended in a rollout, and the mean trust and cooperation of its rounds."""
-    infos = rollout["next", "info"]
-    returns = infos["true_returns"][rollout["next", "done"][..., 0]]
-    return {
-        "mean_return": returns.mean().item() if len(returns) else None,
-        "mean_trust": infos["mean_trust"].mean().item(),
-        "cooperation_rate": infos["cooperation_rate"].mean().item(),
-    }
 
 
 def checked_export(networks: cg.Networks, actor: Any, env: Any, job: cg.Job) -> cg.TrainedPolicy:

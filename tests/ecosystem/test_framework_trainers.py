@@ -58,7 +58,6 @@ def test_it_trains_on_centred_rewards(trainer, tmp_path, monkeypatch):
     )
     cg.train("TrustDilemma-v0", trainer, options=OPTIONS | {"discount": 0.9}, steps=0, out=tmp_path)
     assert asked["centre_rewards"] == {"discount": 0.9, "bootstrap": False}
-    assert asked["bootstrap"] is False
 
 
 @with_each_trainer
