@@ -47,7 +47,7 @@ class SACOptions(ActorCriticOptions):
 
 
 class QOptions(Options):
-    levels: Annotated[int, pydantic.Field(ge=2, le=1000)] = keyword("The evenly spaced investments to choose from.", 11)
+    levels: Annotated[int, pydantic.Field(ge=2, le=1000)] = keyword("The levels of a continuous investment.", 11)
     initial_epsilon: Share = keyword("The first probability of a random action. Those can collapse trust.", 0.3)
     final_epsilon: Share = keyword("The last. It falls evenly.", 0.01)
 
@@ -62,10 +62,10 @@ OPTIONS: dict[str, type[Options]] = {
 }
 
 
-def algorithm_config(algo: str, options: Options) -> AlgorithmConfig:
+def algorithm_config(algo: str, options: Options, continuous: bool) -> AlgorithmConfig:
     """BenchMARL's defaults, but with a critic for each agent, since one shared value would pool their rewards."""
     config = algorithm_config_registry[algo].get_from_yaml()
-    if algo in CENTRALISED_CRITICS:
+    if algo in CENTRALISED_CRITICS and continuous:  # A critic of discrete actions has outputs for each agent anyway.
         config.share_param_critic = False
     elif algo == "iddpg":
         config.share_param_critic = options.share_parameters  # This critic sees only its own agent.
@@ -78,9 +78,9 @@ def model_config(options: Options) -> MlpConfig:
     return dataclasses.replace(MlpConfig.get_from_yaml(), num_cells=[options.hidden] * 2)
 
 
-def critic_config(algo: str, options: Options) -> MlpConfig:
+def critic_config(algo: str, options: Options, continuous: bool) -> MlpConfig:
     mlp = model_config(options)
-    return SelfishMlpConfig.like(mlp) if algo in CENTRALISED_CRITICS else mlp
+    return SelfishMlpConfig.like(mlp) if algo in CENTRALISED_CRITICS and continuous else mlp
 
 
 def experiment_config(options: Options, total_steps: int, folder: str) -> ExperimentConfig:

@@ -22,7 +22,8 @@ SET_BY_THE_EXPERIMENT = ("num_games", "device", "per_game")
 class GamesTask(TaskClass):  # type: ignore[misc]
     """Its `config` holds the options of the TorchRL adapter, which makes its games.
 
-    With the option `discrete` it suits only algorithms for discrete actions. Without it, those get 11 levels.
+    BenchMARL gives an agent either continuous actions or one discrete choice. Algorithms that need such a choice get 11
+    levels of a continuous investment, unless the option `discrete` is set.
     """
 
     def __init__(self, env_id: Source, **keywords: Any) -> None:
@@ -30,7 +31,12 @@ class GamesTask(TaskClass):  # type: ignore[misc]
             raise InputError(f"benchmarl takes no {name}: its ExperimentConfig sets the games' number and device.")
         sample: GamesEnv = cg.adapt("torchrl", env_id, **keywords)  # This refuses bad keywords before an experiment.
         super().__init__(name=flat_id(sample.games.environment.id), config=keywords)
-        self.source, self.n_axes = env_id, len(sample.games.action_axes)
+        self.source, self.levels = env_id, sample.games.action_levels
+        if any(self.levels) and len(self.levels) > 1:
+            raise InputError(
+                f"BenchMARL takes continuous actions or one discrete choice, but {sample.games.environment.id} has the "
+                f"axes {', '.join(sample.games.action_axes)}, and some are discrete. Use torchrl, which takes any mix."
+            )
 
     @staticmethod
     def env_name() -> str:
@@ -48,11 +54,10 @@ class GamesTask(TaskClass):  # type: ignore[misc]
         return env
 
     def supports_continuous_actions(self) -> bool:
-        return self.config.get("discrete") is None
+        return not any(self.levels)
 
     def supports_discrete_actions(self) -> bool:
-        """BenchMARL's models give each agent one discrete choice."""
-        return self.n_axes == 1
+        return len(self.levels) == 1
 
     def max_steps(self, env: GamesEnv) -> int:
         return int(env.games.max_steps)

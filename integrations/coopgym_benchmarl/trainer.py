@@ -28,14 +28,15 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
     if options.buffer_size < steps_per_iteration:
         raise cg.InputError("buffer_size must be at least num_games times rollout_steps.")
     task, state = make_task(job, options), job.restore()
+    continuous = task.supports_continuous_actions()
     iterations = math.ceil(job.start(default_steps=DEFAULT_STEPS) / steps_per_iteration)
 
     with tempfile.TemporaryDirectory() as scratch, quietly():
         experiment = Experiment(
             task=task,
-            algorithm_config=configs.algorithm_config(job.algo, options),
+            algorithm_config=configs.algorithm_config(job.algo, options, continuous),
             model_config=configs.model_config(options),
-            critic_model_config=configs.critic_config(job.algo, options),
+            critic_model_config=configs.critic_config(job.algo, options, continuous),
             seed=job.seed,
             config=configs.experiment_config(options, max(iterations, 1) * steps_per_iteration, scratch),
         )
@@ -53,9 +54,10 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
 def make_task(job: cg.Job, options: configs.Options) -> GamesTask:
     """Team learners add up the agents' rewards, so all must be scaled alike."""
     levels = options.levels if isinstance(options, configs.QOptions) else None
-    if levels and len(axes := job.environment.describe().axes) > 1:
+    game = job.environment.describe()
+    if levels and len(game.axes) > 1 and not game.action_levels.any():
         raise cg.InputError(
-            f"{job.algo} makes one choice for each agent, but {job.env_id} has the actions {', '.join(axes)}. "
+            f"{job.algo} makes one choice for each agent, but {job.env_id} has the actions {', '.join(game.axes)}. "
             "Use maddpg, iddpg or masac."
         )
     shared = options.adapter_options(len(job.agents), same_scale=job.algo in configs.TEAM_LEARNERS)
@@ -67,6 +69,10 @@ def make_task(job: cg.Job, options: configs.Options) -> GamesTask:
         info_keys=(),
         **shared,
     )
+    if isinstance(options, configs.DDPGOptions) and not task.supports_continuous_actions():
+        raise cg.InputError(
+            f"{job.algo} needs continuous actions, but {job.env_id} has a discrete one. Use masac or iql."
+        )
     return task
 
 
@@ -97,14 +103,17 @@ class Reporter(Callback):  # type: ignore[misc]
         """The policy as plain arrays, once they are seen to act as BenchMARL's does."""
         actor = self.experiment.policy
         networks = layers_of(next(module for module in actor.modules() if isinstance(module, MultiAgentMLP)))
-        if isinstance(self.options, configs.SACOptions):  # The second half of its outputs are standard deviations.
-            axes = len(self.env.games.action_axes)
+        levels, is_sac = self.env.games.action_levels, isinstance(self.options, configs.SACOptions)
+        if is_sac and not any(levels):  # The second half of its outputs are standard deviations.
+            axes = len(levels)
             networks = [[*hidden, (weight[:axes], bias[:axes])] for *hidden, (weight, bias) in networks]
         plain = cg.Networks.from_layers(
             networks,
-            output="argmax" if isinstance(self.options, configs.QOptions) else "tanh",
+            output="tanh",
             observation=self.options.observation,
             history=self.options.history,
+            levels=levels,
+            stochastic=is_sac and any(levels),
         )
         return checked_export(plain, actor, self.env, self.job)
 

@@ -11,6 +11,7 @@ from stable_baselines3.common.utils import ConstantSchedule
 
 import coopetition_gym as cg
 from coopetition_gym.policies.export import as_trained, require_same_actions
+from coopgym_core import keyword
 from coopgym_sb3.policy import as_policy
 from coopgym_sb3.vec_env import GamesVecEnv
 
@@ -21,12 +22,14 @@ MODEL_FILE = "sb3_model.zip"
 class Options(cg.PPOOptions):
     without = ("share_parameters",)
 
+    discrete: int | None = keyword("The evenly spaced levels into which each continuous axis is cut.", None)
+
 
 @cg.one_torch_thread()
 def train(job: cg.Job) -> cg.TrainedPolicy:
     options = job.configure(Options)
     cg.check_device(options.device)
-    env: GamesVecEnv = job.adapt("sb3", **options.adapter_options(len(job.agents)))
+    env: GamesVecEnv = job.adapt("sb3", discrete=options.discrete, **options.adapter_options(len(job.agents)))
     model = make_model(env, options, job.seed)
     first_iteration = 0
     if state := job.restore():
@@ -37,8 +40,9 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
     iterations = math.ceil(job.start(default_steps=AGENT_STEPS // len(job.agents)) / steps_per_iteration)
     for iteration in range(first_iteration, iterations):
         progress = iteration / iterations
-        noise = options.noise_at(progress)
-        model.policy.log_std.fill_(math.log(noise))
+        noise = None if any(env.games.action_levels) else options.noise_at(progress)
+        if noise:
+            model.policy.log_std.fill_(math.log(noise))
         model.lr_schedule = ConstantSchedule(options.learning_rate * (1 - progress))
         model.learn(env.num_envs * options.rollout_steps, reset_num_timesteps=False)
         logged = model.logger.name_to_value
@@ -49,14 +53,14 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
             noise=noise,
         )
         if job.checkpoint_due():
-            job.checkpoint(export(model, options, job), {"iterations": iteration + 1, **state_of(model, env)})
+            job.checkpoint(export(model, env, options, job), {"iterations": iteration + 1, **state_of(model, env)})
 
     model.save(job.folder / MODEL_FILE)
-    return export(model, options, job)
+    return export(model, env, options, job)
 
 
 def make_model(env: GamesVecEnv, options: Options, seed: int) -> PPO:
-    """PPO with a standard deviation that the trainer sets, and a logger that prints nothing."""
+    """PPO with a logger that prints nothing. The trainer sets the standard deviation of continuous actions."""
     samples = env.num_envs * options.rollout_steps
     if samples < 2 * options.minibatches:
         raise cg.InputError(f"A rollout of {samples} samples is too short for {options.minibatches} minibatches.")
@@ -75,17 +79,24 @@ def make_model(env: GamesVecEnv, options: Options, seed: int) -> PPO:
         seed=seed,
         device=options.device,
     )
-    model.policy.log_std.requires_grad_(False)
+    if not any(env.games.action_levels):
+        model.policy.log_std.requires_grad_(False)
     model.set_logger(Logger(folder=None, output_formats=[]))
     return model
 
 
-def export(model: PPO, options: Options, job: cg.Job) -> cg.TrainedPolicy:
+def export(model: PPO, env: GamesVecEnv, options: Options, job: cg.Job) -> cg.TrainedPolicy:
     """The actor as plain arrays, once they are seen to act as SB3's `predict` does."""
     actor = (*model.policy.mlp_extractor.policy_net, model.policy.action_net)
     layers = [layer for layer in actor if isinstance(layer, torch.nn.Linear)]
     arrays = [(layer.weight.numpy(force=True), layer.bias.numpy(force=True)) for layer in layers]
-    networks = cg.Networks.from_layers([arrays], observation=options.observation, history=options.history)
+    networks = cg.Networks.from_layers(
+        [arrays],
+        observation=options.observation,
+        history=options.history,
+        levels=env.games.action_levels,
+        stochastic=bool(job.environment.describe().action_levels.any()),
+    )
     stored = as_trained(networks, job.environment, job.agents)
     require_same_actions(stored, as_policy(model), job.environment, job.agents)
     return stored

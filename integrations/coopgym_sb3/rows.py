@@ -7,6 +7,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from coopetition_gym.adapters import FixedSettings, GameAttributes, refuse_reset_options
+from coopgym_core import InputError
 
 
 class RowsVecEnv(FixedSettings, VecEnv):
@@ -25,6 +26,12 @@ class RowsVecEnv(FixedSettings, VecEnv):
     def __init__(
         self, num_games: int, rows_per_game: int, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]
     ) -> None:
+        if isinstance(action_space, spaces.Dict):
+            raise InputError(
+                f"An action of {self.games.environment.id} has both continuous and discrete parts "
+                f"({', '.join(action_space)}), which Stable-Baselines3 cannot mix. With the option discrete=11, every "
+                "part is discrete."
+            )
         self.rows_per_game = rows_per_game
         self._next_seed: Any = None
         super().__init__(num_games * rows_per_game, observation_space, action_space)

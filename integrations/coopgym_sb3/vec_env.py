@@ -48,7 +48,7 @@ class GamesVecEnv(BatchAdapter, RowsVecEnv):
         seen = games.agent_observation_space(0) if games.shared_view else games.single_observation_space
         if isinstance(actions, spaces.MultiDiscrete):
             return spaces.flatten_space(seen), spaces.MultiDiscrete(actions.nvec.ravel())
-        return spaces.flatten_space(seen), spaces.flatten_space(actions)
+        return spaces.flatten_space(seen), spaces.flatten_space(actions) if isinstance(actions, spaces.Box) else actions
 
     def reset(self) -> Array:
         restarted = np.full(self.games.num_games, not self.resuming)

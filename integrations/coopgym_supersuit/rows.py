@@ -1,5 +1,6 @@
 """Copies of a parallel environment under SuperSuit's vector classes, with seeds and final infos put right."""
 
+from collections.abc import Mapping
 from functools import partial
 from multiprocessing.util import Finalize
 from typing import Any
@@ -68,18 +69,24 @@ class Rows:
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
         if not self._started:
             raise OrderError("Call reset() before step().")
-        observations, rewards, terminated, truncated, infos = self.vector.step(self._checked(np.asarray(actions)))
+        observations, rewards, terminated, truncated, infos = self.vector.step(_checked(actions, self.actions_space))
         return observations, rewards, terminated.astype(bool), truncated.astype(bool), infos
 
-    def _checked(self, actions: Array) -> Array:
-        """Before any game moves: an error inside one would leave the others a round ahead, or end its process."""
-        if actions.shape != self.actions_space.shape:
-            raise InputError(f"Expected actions of shape {self.actions_space.shape}, but got shape {actions.shape}.")
-        if actions.dtype.kind not in "iuf" or not np.isfinite(actions.astype(np.float32)).all():
-            raise InputError("Actions must be finite numbers.")
-        if not isinstance(self.action_space, spaces.Box) and actions not in self.actions_space:
-            raise InputError(f"Each row's action must be in {self.action_space}.")
-        return actions
+
+def _checked(given: Any, space: spaces.Space[Any], name: str = "actions") -> Any:
+    """Before any game moves: an error inside one would leave the others a round ahead, or end its process."""
+    if isinstance(space, spaces.Dict):
+        if not isinstance(given, Mapping) or given.keys() != space.keys():
+            raise InputError(f"Actions must be a dict with an array for each of the parts {', '.join(space)}.")
+        return {part: _checked(given[part], space[part], f"the part {part!r}") for part in space}
+    actions = np.asarray(given)
+    if actions.shape != space.shape:
+        raise InputError(f"Expected {name} of shape {space.shape}, but got shape {actions.shape}.")
+    if actions.dtype.kind not in "iuf" or not np.isfinite(actions.astype(np.float32)).all():
+        raise InputError("Actions must be finite numbers.")
+    if not isinstance(space, spaces.Box) and actions not in space:
+        raise InputError(f"Expected {name} as whole levels, counted from 0, in {space}.")
+    return actions
 
 
 class NumberedGame(BaseParallelWrapper):  # type: ignore[misc]

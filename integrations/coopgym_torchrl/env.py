@@ -12,7 +12,7 @@ import coopetition_gym as cg
 from coopetition_gym.adapters import BatchAdapter, Source, refuse_reset_options, take_bootstrap
 from coopgym_core import Array, InputError, Keywords, keyword, unknown
 from coopgym_torchrl import specs
-from coopgym_torchrl.specs import ACTION, FLAGS, GROUP
+from coopgym_torchrl.specs import FLAGS, GROUP
 
 
 class Options(Keywords):
@@ -76,12 +76,10 @@ class GamesEnv(BatchAdapter, EnvBase):  # type: ignore[misc]
     def _step(self, tensordict: TensorDict) -> TensorDict:
         if "_step" in tensordict.keys() and not tensordict["_step"].all():  # noqa: SIM118
             raise InputError("Games step together. Use break_when_any_done=False in place of break_when_all_done.")
-        actions = tensordict.get(ACTION, None)
-        if actions is None:
-            raise InputError(f"The actions are missing: they belong under {ACTION}.")
-        if len(self.games.action_axes) == 1 and actions.ndim == 3:
+        actions = specs.flat_actions(tensordict, self.games)
+        if len(self.games.action_axes) == 1 and actions.shape[2:] == (1,):
             actions = actions.squeeze(-1)
-        observations, rewards, terminated, truncated, infos = self.games.step(actions.numpy(force=True))
+        observations, rewards, terminated, truncated, infos = self.games.step(actions)
         done = terminated | truncated
         flags = np.array([done, terminated if self.bootstrap else done, truncated])
         return self._output(observations, infos, flags, reward=rewards[..., None].astype(np.float32))

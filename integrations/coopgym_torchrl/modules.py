@@ -2,12 +2,13 @@
 
 import torch
 from tensordict import TensorDict
-from tensordict.nn import TensorDictModule
+from tensordict.nn import TensorDictModule, TensorDictSequential
 from torch import Tensor, nn
 from torchrl.modules import MLP, IndependentNormal, MultiAgentMLP, ProbabilisticActor
 
 import coopetition_gym as cg
 from coopgym_core import Array, Observation
+from coopgym_torchrl.discrete import FLAT_ACTION, NormalsAndCategoricals, unflatten
 from coopgym_torchrl.env import GamesEnv
 from coopgym_torchrl.specs import ACTION, GROUP, OBSERVATION
 
@@ -15,23 +16,35 @@ VALUE = (GROUP, "state_value")
 
 
 class NoisyMeans(nn.Module):
-    """Each agent's mean action in [-1, 1], and the standard deviation `noise`, which the trainer sets."""
+    """Each agent's mean action in [-1, 1], and the standard deviation `noise`, which the trainer sets.
+
+    In place of a mean, a discrete axis has a logit for each level.
+    """
 
     def __init__(self, env: GamesEnv, hidden: int, shared: bool, noise: float) -> None:
         super().__init__()
-        self.noise = noise
-        self.perceptrons = per_agent(env, env.full_action_spec[ACTION].shape[-1], hidden, shared)
+        self.noise, self.levels, self.parts = noise, env.games.action_levels, env.games.action_parts
+        is_mean = [not levels for levels in self.levels for _ in range(levels or 1)]
+        self.is_mean = torch.tensor(is_mean, device=env.device)
+        self.perceptrons = per_agent(env, len(is_mean), hidden, shared)
         for parameter in _in_order(self.perceptrons)[-1].values():
-            parameter.data *= 0.01  # Every agent starts at the middle of its range.
+            parameter.data *= 0.01  # Every agent starts at the middle of its range, and with even odds.
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        means = self.perceptrons(observations).tanh()
+        outputs = self.perceptrons(observations)
+        means = torch.where(self.is_mean, outputs.tanh(), outputs)
         return means, torch.full_like(means, self.noise)
 
     def as_networks(self, observation: Observation, history: int = 1) -> cg.Networks:
-        """The means as plain arrays, for a run folder."""
-        networks = layers_of(self.perceptrons)
-        return cg.Networks.from_layers(networks, output="tanh", observation=observation, history=history)
+        """The networks as plain arrays, for a run folder."""
+        return cg.Networks.from_layers(
+            layers_of(self.perceptrons),
+            output="tanh",
+            observation=observation,
+            history=history,
+            levels=self.levels,
+            stochastic=any(self.levels),
+        )
 
 
 def layers_of(mlp: MultiAgentMLP) -> list[list[tuple[Array, Array]]]:
@@ -46,16 +59,23 @@ def _in_order(mlp: MultiAgentMLP) -> list[TensorDict]:
     return [mlp.params[name] for name in sorted(mlp.params.keys(), key=int)]
 
 
-def make_actor(means: NoisyMeans) -> ProbabilisticActor:
-    """A Gaussian policy around the means."""
+def make_actor(means: NoisyMeans) -> TensorDictSequential:
+    """A policy that is Gaussian around the means, and categorical on discrete axes."""
     parameters = [(GROUP, "loc"), (GROUP, "scale")]
-    return ProbabilisticActor(
-        TensorDictModule(means, [OBSERVATION], parameters),
-        in_keys=parameters,
-        out_keys=[ACTION],
-        distribution_class=IndependentNormal,
+    network = TensorDictModule(means, [OBSERVATION], parameters)
+    if not any(means.levels):
+        return ProbabilisticActor(
+            network, parameters, [ACTION], distribution_class=IndependentNormal, return_log_prob=True
+        )
+    draw = ProbabilisticActor(
+        network,
+        parameters,
+        [FLAT_ACTION],
+        distribution_class=NormalsAndCategoricals,
+        distribution_kwargs={"levels": means.levels},
         return_log_prob=True,
     )
+    return TensorDictSequential(draw, *unflatten(means.levels, means.parts))
 
 
 def make_critic(env: GamesEnv, hidden: int, shared: bool, centralised: bool) -> TensorDictModule:

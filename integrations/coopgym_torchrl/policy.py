@@ -13,7 +13,7 @@ from coopetition_gym.policies.controllers import as_independent_policy, as_joint
 from coopetition_gym.policies.functions import evaluation_mode
 from coopgym_core import Array, InputError, Policy
 from coopgym_torchrl.env import GamesEnv
-from coopgym_torchrl.specs import ACTION, GROUP, OBSERVATION
+from coopgym_torchrl.specs import ACTION, GROUP, OBSERVATION, flat_actions
 
 PROBED_GAMES = 32
 # These change neither observations nor actions.
@@ -35,7 +35,7 @@ def as_policy(actor: Any, env: Any, *, name: str = "TorchRL actor") -> Policy:
     `GRUModule` or an `LSTMModule`, keeps its state for an episode.
 
     Args:
-        actor: A `TensorDictModule` from `("agents", "observation")` to `("agents", "action")`.
+        actor: A `TensorDictModule` from `("agents", "observation")` to `("agents", "action")`, or to its parts.
         env: The environment that it was trained on, from `adapt("torchrl")` and with its transforms. It says what the
             observations and actions mean, and is not stepped.
         name: The policy's name in results.
@@ -68,7 +68,7 @@ class ActorController:
     """
 
     def __init__(self, actor: Any, env: GamesEnv, state_shapes: dict[Any, tuple[int, ...]]) -> None:
-        self.actor, self.state_shapes, self.n_agents = actor, state_shapes, env.n_agents
+        self.actor, self.state_shapes, self.games, self.n_agents = actor, state_shapes, env.games, env.n_agents
         self.device = next((parameter.device for parameter in actor.parameters()), env.device)
         self.joint = True  # This layout of the memory suits any actor, so the test below can use it.
         states_by_agent = all(key[0] == GROUP for key in state_shapes)
@@ -83,7 +83,7 @@ class ActorController:
 
     def __call__(self, observations: Array, memory: Array) -> tuple[Array, Array]:
         data, next_memory = self._forward(observations, memory)
-        return data[ACTION].numpy(force=True), next_memory
+        return flat_actions(data, self.games), next_memory
 
     def _forward(self, observations: Array, memory: Array) -> tuple[TensorDict, Array]:
         num_games = len(observations)
@@ -157,8 +157,10 @@ def _state_shapes(actor: Any, env: Any, primed_keys: list[Any]) -> dict[Any, tup
             state_keys.append(key)
         elif key not in (OBSERVATION, "is_init"):
             raise InputError(f"The actor reads {key!r}, but a policy sees only {OBSERVATION} and its recurrent state.")
-    if ACTION not in actor.out_keys:
-        raise InputError(f"The actor must write {ACTION}, but it writes {actor.out_keys}.")
+    if ACTION not in actor.out_keys and not set(env.action_keys) <= set(actor.out_keys):
+        raise InputError(
+            f"The actor must write {', '.join(map(str, env.action_keys))}, but it writes {actor.out_keys}."
+        )
     if not state_keys:
         return {}
     data = env.observation_spec.zero().set("is_init", torch.ones(*env.batch_size, 1, dtype=torch.bool))

@@ -6,12 +6,13 @@ import warnings
 import torch
 from tensordict import TensorDict
 from torchrl.collectors import Collector
+from torchrl.modules import ProbabilisticActor
 from torchrl.objectives import ClipPPOLoss, ValueEstimators
 
 import coopetition_gym as cg
 from coopgym_torchrl.env import GamesEnv
 from coopgym_torchrl.modules import VALUE, NoisyMeans, make_actor, make_critic
-from coopgym_torchrl.specs import ACTION, GROUP
+from coopgym_torchrl.specs import GROUP
 from coopgym_torchrl.training import checked_export, load_tensors, tensors_of
 
 AGENT_STEPS = 3_000_000  # The default length of training, over all games and agents.
@@ -36,7 +37,7 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
     torch.manual_seed(job.seed)
     means = NoisyMeans(env, options.hidden, options.share_parameters, options.initial_noise)
     actor, critic = make_actor(means), make_critic(env, options.hidden, options.share_parameters, centralised)
-    loss = make_loss(actor, critic, options)
+    loss = make_loss(actor[0] if any(means.levels) else actor, critic, options)  # It needs the module that draws.
     optimizer = torch.optim.Adam(loss.parameters(), eps=1e-5)
 
     def export() -> cg.TrainedPolicy:
@@ -65,7 +66,7 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
                 (iteration + 1) * steps_per_iteration,
                 policy_loss=losses["loss_objective"].item(),
                 value_loss=losses["loss_critic"].item(),
-                noise=means.noise,
+                noise=None if all(means.levels) else means.noise,
             )
             if job.checkpoint_due():
                 state = {
@@ -83,10 +84,12 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
     return export()
 
 
-def make_loss(actor: torch.nn.Module, critic: torch.nn.Module, options: cg.PPOOptions) -> ClipPPOLoss:
+def make_loss(actor: ProbabilisticActor, critic: torch.nn.Module, options: cg.PPOOptions) -> ClipPPOLoss:
     loss = ClipPPOLoss(actor, critic, clip_epsilon=options.clip, entropy_bonus=False, functional=False)
     in_group = {name: (GROUP, name) for name in ("reward", "done", "terminated")}
-    loss.set_keys(action=ACTION, value=VALUE, advantage=ADVANTAGE, value_target=VALUE_TARGET, **in_group)
+    loss.set_keys(
+        action=actor.dist_sample_keys[0], value=VALUE, advantage=ADVANTAGE, value_target=VALUE_TARGET, **in_group
+    )
     loss.make_value_estimator(
         ValueEstimators.GAE, gamma=options.discount, lmbda=options.gae_lambda, deactivate_vmap=True
     )

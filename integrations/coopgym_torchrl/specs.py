@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 from gymnasium import spaces
-from torchrl.data import Bounded, Categorical, Composite, Unbounded
+from tensordict import TensorDict
+from torchrl.data import Bounded, Categorical, Composite, MultiCategorical, Unbounded
 
-from coopgym_core import Array
+from coopgym_core import Array, InputError
 
 if TYPE_CHECKING:
     from coopgym_farama.vector import VectorGames
@@ -15,6 +16,19 @@ if TYPE_CHECKING:
 GROUP = "agents"
 OBSERVATION, ACTION = (GROUP, "observation"), (GROUP, "action")
 FLAGS = ("done", "terminated", "truncated")
+
+
+def flat_actions(data: TensorDict, games: "VectorGames") -> Array:
+    """The actions in `data` as one array. Parts are laid side by side on its last axis."""
+    if data.get(ACTION, None) is None:
+        raise InputError(f"The actions are missing: they belong under {ACTION}.")
+    actions = data[ACTION]
+    if not isinstance(actions, torch.Tensor):
+        for name in games.action_parts.keys() - set(actions.keys()):
+            raise InputError(f"A part of the actions is missing: it belongs under {(*ACTION, name)}.")
+        actions = torch.cat([torch.atleast_3d(actions[name]) for name in games.action_parts], dim=-1)
+    flat: Array = actions.numpy(force=True)
+    return flat
 
 
 def observation_spec(games: "VectorGames", with_state: bool, infos: dict[str, Array]) -> Composite:
@@ -28,12 +42,21 @@ def observation_spec(games: "VectorGames", with_state: bool, infos: dict[str, Ar
 
 
 def action_spec(games: "VectorGames") -> Composite:
+    """One tensor if all axes are of one kind, and otherwise an entry for each part."""
+    space = games.single_action_space
+    if not isinstance(space, spaces.Dict):
+        return _grouped(games, action=_of_one_kind(space, games))
+    parts = {name: _of_one_kind(part, games) for name, part in space.items()}
+    return _grouped(games, action=Composite(parts, shape=(games.num_games, games.n_agents)))
+
+
+def _of_one_kind(space: Any, games: "VectorGames") -> Any:
     """Continuous actions always have a last axis, as TorchRL's networks give one. A single level has none."""
-    space: Any = games.single_action_space
-    if games.discrete is not None:
-        return _grouped(games, action=Categorical(games.discrete, (games.num_games, *space.shape)))
-    by_agent = spaces.Box(space.low.reshape(games.n_agents, -1), space.high.reshape(games.n_agents, -1))
-    return _grouped(games, action=_bounded(by_agent, games.num_games))
+    if isinstance(space, spaces.Box):
+        by_agent = spaces.Box(space.low.reshape(games.n_agents, -1), space.high.reshape(games.n_agents, -1))
+        return _bounded(by_agent, games.num_games)
+    shape, levels = (games.num_games, *space.shape), np.ravel(space.nvec[0]).tolist()
+    return Categorical(levels[0], shape) if len(set(levels)) == 1 else MultiCategorical(levels, shape)
 
 
 def reward_spec(games: "VectorGames") -> Composite:

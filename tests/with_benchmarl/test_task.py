@@ -11,11 +11,13 @@ from torchrl.envs import ExplorationType, set_exploration_type
 
 import coopetition_gym as cg
 import coopgym_torchrl
+from action_games import Mixed, Prisoners, Vectors
 from adapter_checks import assert_same_returns
 from coopgym_core import environment_class, plugins
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ROUNDS = 4
+HoldUp = environment_class("PartnerHoldUp-v0")
 SMALL_MLP = dataclasses.replace(MlpConfig.get_from_yaml(), num_cells=[8])
 SMALL_GRU = dataclasses.replace(GruConfig.get_from_yaml(), hidden_size=6, mlp_num_cells=[8])
 
@@ -61,10 +63,17 @@ def test_its_logs_have_the_return_in_the_models_units_and_its_checkpoint_reloads
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "model"), [(MaddpgConfig, SMALL_MLP), (IqlConfig, SMALL_MLP), (IppoConfig, SMALL_GRU)]
+    ("algorithm", "model", "game"),
+    [
+        (MaddpgConfig, SMALL_MLP, HoldUp),
+        (IqlConfig, SMALL_MLP, HoldUp),
+        (IppoConfig, SMALL_GRU, HoldUp),
+        (MappoConfig, SMALL_MLP, Vectors),
+        (MappoConfig, SMALL_MLP, Prisoners),
+    ],
 )
-def test_its_policy_earns_the_same_in_evaluate(algorithm, model, tmp_path):
-    game = environment_class("PartnerHoldUp-v0").configure(max_steps=ROUNDS)
+def test_its_policy_earns_the_same_in_evaluate(algorithm, model, game, tmp_path):
+    game = game.configure(max_steps=ROUNDS)
     run = experiment(cg.adapt("benchmarl", game), algorithm, tmp_path, model)
     run.run()
     with torch.no_grad(), set_exploration_type(ExplorationType.DETERMINISTIC):
@@ -77,6 +86,12 @@ def test_the_option_discrete_is_never_ignored(tmp_path):
     assert experiment(task, MappoConfig, tmp_path).action_spec["agents", "action"].space.n == 5
     with pytest.raises(ValueError, match="not compatible"):
         experiment(task, MaddpgConfig, tmp_path)
+
+
+@pytest.mark.parametrize(("game", "options"), [(Mixed, {}), (Mixed, {"discrete": 11}), (Vectors, {"discrete": 11})])
+def test_a_discrete_choice_beside_other_axes_is_refused(game, options):
+    with pytest.raises(cg.InputError, match="one discrete choice.*Use torchrl"):
+        cg.adapt("benchmarl", game, **options)
 
 
 @pytest.mark.parametrize(("options", "message"), [({"gama": 1}, "'gamma'"), ({"num_games": 8}, "ExperimentConfig")])

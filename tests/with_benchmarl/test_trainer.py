@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import coopetition_gym as cg
+from action_games import BEST_EFFORTS, Mixed, Prisoners, Vectors
 from adapter_checks import RUN_FILES, act_in_a_fresh_process, interrupt_after, read
 from coopgym_benchmarl import ALGORITHMS
 from coopgym_benchmarl.trainer import Reporter
@@ -39,6 +40,24 @@ def test_only_team_learners_pool_private_rewards(algo, pools_rewards, tmp_path):
     params, options = {"reward_type": "private", "max_steps": 8}, {"discount": 0}
     result = cg.train("TeamProduction-v0", "benchmarl", algo, params=params, options=options, steps=5120, out=tmp_path)
     assert np.mean(result["mean_action"]) == pytest.approx(50 if pools_rewards else 34, abs=4)
+
+
+def test_it_learns_the_best_of_each_continuous_part(tmp_path):
+    options = {"discount": 0, "num_games": 64, "rollout_steps": 4, "actor_learning_rate": 0.002}
+    cg.train(Vectors, "benchmarl", "iddpg", options=options, steps=7680, seed=100, out=tmp_path)
+    played = cg.run(Vectors, cg.load_policy(tmp_path)).series
+    assert np.mean(played["actions"][1:]) < 5
+    assert np.mean(played["gifts"][1:]) < 1
+    np.testing.assert_allclose(played["efforts"][1:].mean(axis=(0, 1)), BEST_EFFORTS, atol=0.1)
+
+
+@pytest.mark.parametrize(("algo", "best"), [("iql", 0), ("masac", 0), ("vdn", 1)])
+def test_selfish_prisoners_defect_and_a_team_cooperates(algo, best, tmp_path):
+    options = {"discount": 0, "num_games": 64, "rollout_steps": 2}
+    options |= {"actor_learning_rate": 0.005} if algo == "masac" else {}
+    result = cg.train(Prisoners, "benchmarl", algo, options=options, steps=1280, seed=100, out=tmp_path)
+    assert result["mean_action"] == pytest.approx([best, best], abs=0.1)
+    assert cg.load_policy(tmp_path).is_stochastic() == (algo == "masac")
 
 
 def test_in_maddpg_an_agents_value_moves_only_its_own_action(tmp_path, monkeypatch):
@@ -104,6 +123,9 @@ def test_a_game_that_cannot_be_pickled_trains(tmp_path):
     ("algo", "env_id", "options", "message"),
     [
         ("iql", "BiaxialSLCD-v0", {}, "one choice for each agent"),
+        ("maddpg", Prisoners, {}, "needs continuous actions.*Use masac"),
+        ("masac", Mixed, {}, "Use torchrl"),
+        ("iql", Mixed, {}, "Use torchrl"),
         ("maddpg", "SLCD-v0", {"levels": 5}, "unexpected keyword argument 'levels'"),
         ("vdn", "SLCD-v0", {"buffer_size": 5}, "buffer_size must be"),
     ],
