@@ -13,15 +13,16 @@ import coopetition_gym as cg
 from coopgym_benchmarl import configs
 from coopgym_benchmarl.internals import quietly
 from coopgym_benchmarl.task import GamesTask
+from coopgym_torchrl.checkpoints import load_tensors, tensors_of
 from coopgym_torchrl.modules import layers_of
+from coopgym_torchrl.policy import as_policy
 from coopgym_torchrl.specs import GROUP
-from coopgym_torchrl.training import checked_export, load_tensors, tensors_of
 
 DEFAULT_STEPS = 20_000
 
 
 @cg.one_torch_thread()
-def train(job: cg.Job) -> cg.TrainedPolicy:
+def train(job: cg.Job) -> cg.Networks:
     options = job.configure(configs.OPTIONS[job.algo])
     cg.check_device(options.device)
     steps_per_iteration = options.num_games * options.rollout_steps
@@ -99,23 +100,23 @@ class Reporter(Callback):  # type: ignore[misc]
         if self.job.checkpoint_due():
             self.job.checkpoint(self.export(), self.state())
 
-    def export(self) -> cg.TrainedPolicy:
-        """The policy as plain arrays, once they are seen to act as BenchMARL's does."""
+    def export(self) -> cg.Networks:
+        """The policy as plain arrays. The job checks that they act as BenchMARL's does."""
         actor = self.experiment.policy
         networks = layers_of(next(module for module in actor.modules() if isinstance(module, MultiAgentMLP)))
         levels, is_sac = self.env.games.action_levels, isinstance(self.options, configs.SACOptions)
         if is_sac and not any(levels):  # The second half of its outputs are standard deviations.
             axes = len(levels)
             networks = [[*hidden, (weight[:axes], bias[:axes])] for *hidden, (weight, bias) in networks]
-        plain = cg.Networks.from_layers(
+        return cg.Networks.from_layers(
             networks,
             output="tanh",
             observation=self.options.observation,
             history=self.options.history,
             levels=levels,
             stochastic=is_sac and any(levels),
+            original=as_policy(actor, self.env),
         )
-        return checked_export(plain, actor, self.env, self.job)
 
     def state(self) -> dict[str, Any]:
         """BenchMARL's own checkpoints are pickles, and leave out the optimisers."""

@@ -10,8 +10,8 @@ from stable_baselines3.common import vec_env
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.monitor import Monitor
 
+import coopetition_gym as cg
 from coopetition_gym.adapters import GameAttributes
-from coopetition_gym.policies.controllers import as_independent_policy, as_joint_policy
 from coopgym_core import Array, InputError, Policy
 from coopgym_sb3.rows import RowsVecEnv
 
@@ -73,8 +73,9 @@ def as_policy(model: BaseAlgorithm, env: Any = None, *, name: str | None = None)
         next_memory = np.array(next_state).transpose(2, 0, 1, 3).reshape(memory.shape) if memory.size else memory
         return actions.reshape(*observations.shape[:2], -1), next_memory
 
-    make = as_joint_policy if joint else as_independent_policy
-    return make(predict, game, math.prod(state_shape), name or type(model).__name__)
+    return cg.from_controller(
+        predict, game, memory=math.prod(state_shape), joint=joint, name=name or type(model).__name__
+    )
 
 
 def _unwrap(env: Any) -> tuple[GameAttributes, bool, list[Any]]:

@@ -10,7 +10,6 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 import coopetition_gym as cg
-from coopetition_gym.policies.export import as_trained, require_same_actions
 from coopgym_core import keyword
 from coopgym_sb3.policy import as_policy
 from coopgym_sb3.vec_env import GamesVecEnv
@@ -26,7 +25,7 @@ class Options(cg.PPOOptions):
 
 
 @cg.one_torch_thread()
-def train(job: cg.Job) -> cg.TrainedPolicy:
+def train(job: cg.Job) -> cg.Networks:
     options = job.configure(Options)
     cg.check_device(options.device)
     env: GamesVecEnv = job.adapt("sb3", discrete=options.discrete, **options.adapter_options(len(job.agents)))
@@ -85,21 +84,19 @@ def make_model(env: GamesVecEnv, options: Options, seed: int) -> PPO:
     return model
 
 
-def export(model: PPO, env: GamesVecEnv, options: Options, job: cg.Job) -> cg.TrainedPolicy:
-    """The actor as plain arrays, once they are seen to act as SB3's `predict` does."""
+def export(model: PPO, env: GamesVecEnv, options: Options, job: cg.Job) -> cg.Networks:
+    """The actor as plain arrays. The job checks that they act as SB3's `predict` does."""
     actor = (*model.policy.mlp_extractor.policy_net, model.policy.action_net)
     layers = [layer for layer in actor if isinstance(layer, torch.nn.Linear)]
     arrays = [(layer.weight.numpy(force=True), layer.bias.numpy(force=True)) for layer in layers]
-    networks = cg.Networks.from_layers(
+    return cg.Networks.from_layers(
         [arrays],
         observation=options.observation,
         history=options.history,
         levels=env.games.action_levels,
         stochastic=bool(job.environment.describe().action_levels.any()),
+        original=as_policy(model),
     )
-    stored = as_trained(networks, job.environment, job.agents)
-    require_same_actions(stored, as_policy(model), job.environment, job.agents)
-    return stored
 
 
 def state_of(model: PPO, env: GamesVecEnv) -> dict[str, Any]:

@@ -6,8 +6,7 @@ from tensordict.nn import TensorDictModule, TensorDictSequential
 from torch import Tensor, nn
 from torchrl.modules import MLP, IndependentNormal, MultiAgentMLP, ProbabilisticActor
 
-import coopetition_gym as cg
-from coopgym_core import Array, Observation
+from coopgym_core import Array
 from coopgym_torchrl.discrete import FLAT_ACTION, NormalsAndCategoricals, unflatten
 from coopgym_torchrl.env import GamesEnv
 from coopgym_torchrl.specs import ACTION, GROUP, OBSERVATION
@@ -34,17 +33,6 @@ class NoisyMeans(nn.Module):
         outputs = self.perceptrons(observations)
         means = torch.where(self.is_mean, outputs.tanh(), outputs)
         return means, torch.full_like(means, self.noise)
-
-    def as_networks(self, observation: Observation, history: int = 1) -> cg.Networks:
-        """The networks as plain arrays, for a run folder."""
-        return cg.Networks.from_layers(
-            layers_of(self.perceptrons),
-            output="tanh",
-            observation=observation,
-            history=history,
-            levels=self.levels,
-            stochastic=any(self.levels),
-        )
 
 
 def layers_of(mlp: MultiAgentMLP) -> list[list[tuple[Array, Array]]]:

@@ -9,8 +9,7 @@ from tensordict import TensorDict
 from torchrl import envs
 from torchrl.envs import ExplorationType, set_exploration_type
 
-from coopetition_gym.policies.controllers import as_independent_policy, as_joint_policy
-from coopetition_gym.policies.functions import evaluation_mode
+import coopetition_gym as cg
 from coopgym_core import Array, InputError, Policy
 from coopgym_torchrl.env import GamesEnv
 from coopgym_torchrl.specs import ACTION, GROUP, OBSERVATION, flat_actions
@@ -55,8 +54,7 @@ def as_policy(actor: Any, env: Any, *, name: str = "TorchRL actor") -> Policy:
         raise InputError("The actor must be a TensorDictModule. For a plain torch module, use cg.as_policy.")
     base, primed_keys = _unwrap(env)
     controller = ActorController(actor, base, _state_shapes(actor, env, primed_keys))
-    make = as_joint_policy if controller.joint else as_independent_policy
-    return make(controller, base.games, controller.memory_size, name)
+    return cg.from_controller(controller, base.games, memory=controller.memory_size, joint=controller.joint, name=name)
 
 
 class ActorController:
@@ -118,7 +116,7 @@ class ActorController:
 
 
 def _run(actor: Any, data: TensorDict) -> TensorDict:
-    with torch.no_grad(), evaluation_mode(actor), set_exploration_type(ExplorationType.DETERMINISTIC):
+    with torch.no_grad(), cg.evaluation_mode(actor), set_exploration_type(ExplorationType.DETERMINISTIC):
         return actor(data)
 
 

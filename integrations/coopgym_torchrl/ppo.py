@@ -10,10 +10,11 @@ from torchrl.modules import ProbabilisticActor
 from torchrl.objectives import ClipPPOLoss, ValueEstimators
 
 import coopetition_gym as cg
+from coopgym_torchrl.checkpoints import load_tensors, tensors_of
 from coopgym_torchrl.env import GamesEnv
-from coopgym_torchrl.modules import VALUE, NoisyMeans, make_actor, make_critic
+from coopgym_torchrl.modules import VALUE, NoisyMeans, layers_of, make_actor, make_critic
+from coopgym_torchrl.policy import as_policy
 from coopgym_torchrl.specs import GROUP
-from coopgym_torchrl.training import checked_export, load_tensors, tensors_of
 
 AGENT_STEPS = 3_000_000  # The default length of training, over all games and agents.
 ACTOR_FILE = "torchrl_actor.pt"
@@ -21,7 +22,7 @@ ADVANTAGE, VALUE_TARGET = (GROUP, "advantage"), (GROUP, "value_target")
 
 
 @cg.one_torch_thread()
-def train(job: cg.Job) -> cg.TrainedPolicy:
+def train(job: cg.Job) -> cg.Networks:
     options, centralised = job.configure(cg.PPOOptions), job.algo == "mappo"
     steps_per_iteration = options.games_for(len(job.agents)) * options.rollout_steps
     if options.minibatches > steps_per_iteration:
@@ -40,8 +41,16 @@ def train(job: cg.Job) -> cg.TrainedPolicy:
     loss = make_loss(actor[0] if any(means.levels) else actor, critic, options)  # It needs the module that draws.
     optimizer = torch.optim.Adam(loss.parameters(), eps=1e-5)
 
-    def export() -> cg.TrainedPolicy:
-        return checked_export(means.as_networks(options.observation, options.history), actor, env, job)
+    def export() -> cg.Networks:
+        return cg.Networks.from_layers(
+            layers_of(means.perceptrons),
+            output="tanh",
+            observation=options.observation,
+            history=options.history,
+            levels=means.levels,
+            stochastic=any(means.levels),
+            original=as_policy(actor, env),
+        )
 
     if state := job.restore():
         load_tensors(loss, state["networks"])
