@@ -63,6 +63,20 @@ def assert_same_returns(policy, environment, returns):
     np.testing.assert_allclose(cg.evaluate(environment, policy, brief=True)["mean_return"], returns, rtol=1e-5)
 
 
+def chosen_parts(game, policy):
+    """What a policy plays in the tenth round of some games, by part and as [games, agents, axes]."""
+    games = cg.make_vector(game, 32)
+    seen, _ = games.reset(seed=0)
+    for _ in range(10):
+        actions = policy.act(seen, games)
+        seen = games.step(actions)[0]
+    return (
+        actions
+        if isinstance(actions, dict)
+        else {name: actions[..., axes] for name, axes in games.action_parts.items()}
+    )
+
+
 def interrupt_after(monkeypatch, reports):
     """Stops the next run as Ctrl-C would, when it makes one report more than this."""
     report = cg.Job.report

@@ -49,6 +49,14 @@ def lazy_attributes(package: str, extra: str, **modules: str) -> Callable[[str],
     """A `__getattr__` for a plugin's package, which imports each name from its module on first use.
 
     Every plugin is imported with the toolkit, so its package must not import a framework before it is needed.
+
+    Args:
+        package: The package's `__name__`.
+        extra: The extra that installs the framework, for the error if it is missing.
+        **modules: For each name, the module of the package that defines it.
+
+    Example:
+        >>> __getattr__ = lazy_attributes("coopgym_sb3", "sb3", as_policy="policy")
     """
 
     def get(name: str) -> Any:

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from coopgym_core import Adapter, Trainer, hookimpl
-from coopgym_core.host.hooks import lazy_attributes
+from coopgym_core import Adapter, Trainer, hookimpl, lazy_attributes
 
 if TYPE_CHECKING:
     from coopgym_sb3.policy import as_policy

@@ -14,7 +14,7 @@ import coopetition_gym as cg
 import coopgym_sb3
 import coopgym_torchrl
 from action_games import BEST_EFFORTS, BEST_MESSAGE, Mixed, Prisoners, Vectors
-from adapter_checks import assert_close, assert_same_returns
+from adapter_checks import assert_close, assert_same_returns, chosen_parts
 from coopgym_torchrl.modules import NoisyMeans, make_actor
 
 OF_ONE_KIND = [(Vectors, {}), (Prisoners, {}), (Mixed, {"discrete": 11})]
@@ -61,7 +61,7 @@ def test_torchrl_has_its_own_specs_for_discrete_parts():
 
 def test_torchrl_names_a_missing_part():
     env = cg.adapt("torchrl", Mixed)
-    with pytest.raises(cg.InputError, match="missing.*'message'"):
+    with pytest.raises(cg.InputError, match=r"missing.*'message'"):
         env.step(env.rand_action(env.reset()).exclude(("agents", "action", "message")))
 
 
@@ -96,12 +96,12 @@ def test_an_sb3_model_plays_the_parts_and_earns_the_same_in_evaluate(adapter, ow
 
 @pytest.mark.parametrize(("adapter", "own"), [("sb3", {}), ("sb3", {"joint": True}), ("supersuit", {})])
 def test_a_vec_env_refuses_a_mix_and_names_the_way_out(adapter, own):
-    with pytest.raises(cg.InputError, match="cannot mix.*discrete=11"):
+    with pytest.raises(cg.InputError, match=r"cannot mix.*discrete=11"):
         cg.adapt(adapter, Mixed, **own)
 
 
 def test_sb3s_trainer_refuses_a_mix_before_it_trains(tmp_path):
-    with pytest.raises(cg.InputError, match="cannot mix.*discrete=11"):
+    with pytest.raises(cg.InputError, match=r"cannot mix.*discrete=11"):
         cg.train(Mixed, "sb3", out=tmp_path / "run")
     assert not any(tmp_path.iterdir())
 
@@ -128,13 +128,13 @@ def test_supersuits_gymnasium_form_takes_a_mix_by_part(num_cpus):
 def test_a_trainer_learns_the_best_of_each_part(trainer, game, options, tmp_path):
     cg.train(game, trainer, options=SHORT_RUN | options, steps=20_000, seed=100, out=tmp_path)
     policy = cg.load_policy(tmp_path)
-    played = cg.run(game, policy, seed=0).series
+    played = chosen_parts(game, policy)
     assert policy.is_stochastic() == (game is Mixed)
-    assert np.mean(played["actions"][1:]) < 5
-    assert np.mean(played["gifts"][1:]) < 1
-    np.testing.assert_allclose(played["efforts"][1:].mean(axis=(0, 1)), BEST_EFFORTS, atol=0.1)
+    assert np.mean(played["actions"]) < 5
+    assert np.mean(played["gifts"]) < 1
+    np.testing.assert_allclose(played["efforts"].mean(axis=(0, 1)), BEST_EFFORTS, atol=0.1)
     if game is Mixed:
-        assert np.mean(played["message"][1:] == BEST_MESSAGE) > 0.9
+        assert np.mean(played["message"] == BEST_MESSAGE) > 0.9
 
 
 @pytest.mark.slow

@@ -90,7 +90,7 @@ def test_the_option_discrete_is_never_ignored(tmp_path):
 
 @pytest.mark.parametrize(("game", "options"), [(Mixed, {}), (Mixed, {"discrete": 11}), (Vectors, {"discrete": 11})])
 def test_a_discrete_choice_beside_other_axes_is_refused(game, options):
-    with pytest.raises(cg.InputError, match="one discrete choice.*Use torchrl"):
+    with pytest.raises(cg.InputError, match=r"one discrete choice.*Use torchrl"):
         cg.adapt("benchmarl", game, **options)
 
 

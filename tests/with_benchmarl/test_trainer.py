@@ -6,7 +6,7 @@ import torch
 
 import coopetition_gym as cg
 from action_games import BEST_EFFORTS, Mixed, Prisoners, Vectors
-from adapter_checks import RUN_FILES, act_in_a_fresh_process, interrupt_after, read
+from adapter_checks import RUN_FILES, act_in_a_fresh_process, chosen_parts, interrupt_after, read
 from coopgym_benchmarl import ALGORITHMS
 from coopgym_benchmarl.trainer import Reporter
 from coopgym_core import environment_class
@@ -45,10 +45,10 @@ def test_only_team_learners_pool_private_rewards(algo, pools_rewards, tmp_path):
 def test_it_learns_the_best_of_each_continuous_part(tmp_path):
     options = {"discount": 0, "num_games": 64, "rollout_steps": 4, "actor_learning_rate": 0.002}
     cg.train(Vectors, "benchmarl", "iddpg", options=options, steps=7680, seed=100, out=tmp_path)
-    played = cg.run(Vectors, cg.load_policy(tmp_path)).series
-    assert np.mean(played["actions"][1:]) < 5
-    assert np.mean(played["gifts"][1:]) < 1
-    np.testing.assert_allclose(played["efforts"][1:].mean(axis=(0, 1)), BEST_EFFORTS, atol=0.1)
+    played = chosen_parts(Vectors, cg.load_policy(tmp_path))
+    assert np.mean(played["actions"]) < 5
+    assert np.mean(played["gifts"]) < 1
+    np.testing.assert_allclose(played["efforts"].mean(axis=(0, 1)), BEST_EFFORTS, atol=0.1)
 
 
 @pytest.mark.parametrize(("algo", "best"), [("iql", 0), ("masac", 0), ("vdn", 1)])
