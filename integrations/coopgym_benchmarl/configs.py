@@ -1,7 +1,7 @@
 """The trainer's options, and the configurations of BenchMARL's that they become."""
 
 import dataclasses
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import pydantic
 from benchmarl.algorithms import AlgorithmConfig, algorithm_config_registry
@@ -21,7 +21,7 @@ WITH_STATE = (*CENTRALISED_CRITICS, "qmix")
 
 class Options(cg.LearnerOptions):
     defaults = dict(discount=0.9)
-    without = ("initial_noise", "final_noise")
+    without: ClassVar[tuple[str, ...]] = ("initial_noise", "final_noise")
 
     num_games: Count = keyword("The games played at once.", 64)
     rollout_steps: Count = keyword("The rounds that each game plays in an iteration.", 4)

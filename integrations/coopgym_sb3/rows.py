@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-from coopetition_gym.adapters import FixedSettings, GameAttributes, refuse_reset_options
+from coopetition_gym.adapters import FixedSettings, refuse_reset_options
 from coopgym_core import InputError
 
 
@@ -19,7 +19,7 @@ class RowsVecEnv(FixedSettings, VecEnv):
         wrappers: The functions that wrap each game.
     """
 
-    games: GameAttributes
+    games: Any
     joint = False
     wrappers: tuple[Any, ...] = ()
 
