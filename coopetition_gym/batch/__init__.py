@@ -1,1 +1,1 @@
-"""What every API shares: seeds, actions, normalisation, seating and the wrappers that learners use."""
+"""What every API shares: seeds, actions, normalisation, seating and the aids for learners."""

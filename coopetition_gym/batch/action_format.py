@@ -23,7 +23,6 @@ class ActionFormat:
     def __init__(self, codec: ActionCodec, parts: Mapping[str, slice]) -> None:
         self.codec, self.parts = codec, parts
         self.shape = codec.low.shape if len(codec.levels) > 1 else codec.low.shape[:1]
-        self._staged = np.empty(self.shape)
 
     def agent_space(self, seat: int) -> spaces.Space[Any]:
         return self._space(seat)
@@ -48,16 +47,11 @@ class ActionFormat:
         return spaces.MultiDiscrete(high.astype(int) + 1)
 
     def check(self, given: Any, shape: tuple[int, ...]) -> Any:
-        """The actions as a flat array, if they have this shape and can be played. The next call may overwrite it."""
+        """The actions as a flat array, if they have this shape and can be played."""
         if type(given) is not np.ndarray and isinstance(given, Mapping):
             given = self._joined(given, shape)
         try:
-            actions: Any = given if type(given) is np.ndarray else np.asarray(without_gradient(given))
-            if actions.shape == shape == self.shape:  # Faster than a conversion, for one game.
-                self._staged[...] = actions
-                actions = self._staged
-            else:
-                actions = actions.astype(FLOAT, copy=False)
+            actions: Any = np.asarray(without_gradient(given), FLOAT)
         except (TypeError, ValueError, OverflowError, RuntimeError):
             raise InputError(f"Actions must be numbers of shape {shape}, not {reprlib.repr(given)}.") from None
         if actions.shape != shape:

@@ -11,12 +11,13 @@ from gymnasium import spaces
 from coopetition_gym.batch import rendering
 from coopetition_gym.batch.action_format import ActionFormat
 from coopetition_gym.batch.actions import ActionCodec
+from coopetition_gym.batch.centring import CentringOptions, RewardCentring
+from coopetition_gym.batch.history import History
 from coopetition_gym.batch.seating import Pools, Seating, free_agents, placements_of
 from coopetition_gym.batch.seeding import first_episode_seeds
 from coopetition_gym.batch.shaping import make_shaping, shaped
 from coopetition_gym.batch.spaces import view_space
 from coopetition_gym.batch.statistics import PlayStatistics
-from coopetition_gym.batch.wrappers import CentringOptions, RewardCentring, push_observation, warm_up
 from coopetition_gym.catalogue.sources import Source, resolve
 from coopgym_core import Array, Count, Frame, InputError, Keywords, Observation, OrderError, Shaping, View
 from coopgym_core.settings.keywords import plain
@@ -24,6 +25,9 @@ from coopgym_core.state.record import as_records, as_rows
 
 MEMORY_LIMIT = 4 * 2**30
 CALIBRATION_AGENTS = 64
+LONGEST_WARM_UP = 1000
+WARM_UP_STD = 0.15
+"""Warm-up actions scatter this far around the middle of their range, as an untrained policy's do."""
 
 
 class Options(Keywords):
@@ -77,7 +81,6 @@ class BatchedEnv:
 
         self.codec = ActionCodec.of(self.description, self.agents, self.normalize, options.discrete)
         self.action_format = ActionFormat(self.codec, self.description.action_parts)
-        self._action_shape = (self.num_games, *self.codec.low.shape)
         self.games = self.environment.make_games(self.num_games, self.description)
         self.seeds: Array = np.empty(0, np.uint64)
         self.reward_scale = 1 / self.description.reward_unit if self.normalize else 1.0
@@ -86,7 +89,7 @@ class BatchedEnv:
         self.seating: Seating | None = None
         self.shaping: Shaping | None = None
         self.centring: RewardCentring | None = None
-        self.history: Array | None = None
+        self.history: History | None = None
         if pools:
             self.seating = Seating(placements_of(pools), self.environment, self.description, self.num_games)
         if options.shaping is not None:
@@ -96,8 +99,7 @@ class BatchedEnv:
             max_steps = self.description.fields["max_steps"].start
             self.centring = RewardCentring(options.centre_rewards, max_steps, self._calibration_rewards())
         if options.history > 1:
-            *observers, features = self.view.shape
-            self.history = np.zeros((self.num_games, *observers, options.history * features), np.float32)
+            self.history = History((self.num_games, *self.view.shape), options.history)
         self.statistics = options.statistics
         self.reports_true_rewards = self.normalize or any(
             part is not None for part in (self.shaping, self.centring, self.statistics)
@@ -129,7 +131,7 @@ class BatchedEnv:
         batch = BatchedEnv(self.environment, {"num_games": num_games, "observation": "minimal", **kept})
         frame = Frame(batch.view, num_games)
         batch.reset(frame, np.ones(num_games, bool), seed=0)
-        return warm_up(batch, frame)
+        return batch.warm_up(frame)
 
     def reset(self, frame: Frame, mask: Array, seed: Any = None) -> None:
         """Restart the masked games. Without a seed, each takes the next episode of its stream."""
@@ -140,8 +142,24 @@ class BatchedEnv:
         self.restart(frame, mask, np.where(mask, fresh, self.seeds) if self.seeds.size else fresh)
         if self.options.stagger and mask.all():
             self.statistics = None  # A learning curve leaves out the warm-up.
-            warm_up(self, frame)
+            self.warm_up(frame)
             self.statistics = self.options.statistics
+
+    def warm_up(self, frame: Frame) -> Array:
+        """Play untrained actions and restart the games one after another, so that their episodes are staggered.
+
+        Every rollout then has rounds from all parts of an episode. Returns the rewards as [rounds, games, agents].
+        """
+        rng, rounds = np.random.default_rng(self.seeds), min(self.environment.max_steps, LONGEST_WARM_UP)
+        restart_round = (np.arange(self.num_games) * rounds // self.num_games + rng.integers(rounds)) % rounds
+        rewards = []
+        for played in range(rounds):
+            shares = rng.normal(0.5, WARM_UP_STD, (self.num_games, *self.codec.low.shape)).clip(0, 1)
+            rewards.append(self.step(frame, self.codec.encode(shares)).copy())
+            due = (restart_round == played) | (frame["terminated"] + frame["truncated"] > 0)
+            if due.any():
+                self.restart(frame, due, self.seeds + due)
+        return np.array(rewards)
 
     def restart(self, frame: Frame, mask: Array, seeds: Array) -> None:
         """Start the episodes with these seeds in the masked games. The other seeds must be as they were."""
@@ -152,18 +170,17 @@ class BatchedEnv:
         if self.shaping is not None:
             self._shaping_memory[mask] = 0
         if self.history is not None:
-            self.history[mask] = 0
-            self.history[mask, ..., : self.view.shape[-1]] = frame.observations[mask]
+            self.history.restart(mask, frame.observations)
         if self.reports_true_rewards:
             self.true_rewards, self.true_returns = self.true_rewards.copy(), self.true_returns.copy()
             self.true_rewards[mask] = self.true_returns[mask] = 0
 
     def step(self, frame: Frame, checked_actions: Array, playing: Array | slice = slice(None)) -> Array:
-        """Play a round with checked actions, and return what the caller's agents are paid.
+        """Play a round with checked actions as [games, agents, axes], and return what the caller's agents are paid.
 
         Only the games that are `playing` count in the statistics.
         """
-        actions, rewards = self.codec.decode(checked_actions.reshape(self._action_shape)), frame.rewards
+        actions, rewards = self.codec.decode(checked_actions), frame.rewards
         if self.seating is None:
             self.games.step(actions, frame)
         else:
@@ -172,7 +189,7 @@ class BatchedEnv:
             self.games.step(everyones, frame)
             rewards = rewards.take(self.agents, axis=1)
         if self.history is not None:
-            push_observation(self.history, frame.observations)
+            self.history.push(frame.observations)
         if not self.reports_true_rewards:
             return rewards
 
@@ -189,8 +206,8 @@ class BatchedEnv:
         return rewards
 
     def observations(self, frame: Frame) -> Array:
-        """What the caller's agents see. With a history, this is one array that every step changes in place."""
-        return frame.observations if self.history is None else self.history
+        """What the caller's agents see. With a history, the next step spoils this array."""
+        return frame.observations if self.history is None else self.history.observations
 
     def observation_space(self, seat: int | None = None) -> spaces.Box:
         """The space of one game's observations, or of those of the agent in this place among `agents`."""
@@ -236,7 +253,7 @@ class BatchedEnv:
         arrays = {
             "true_rewards": self.true_rewards,
             "true_returns": self.true_returns,
-            "history": self.history,
+            "history": self.history.observations if self.history else None,
             "shaping": self._shaping_memory if self.shaping else None,
             "reward_baseline": self.centring.baseline if self.centring else None,
         }

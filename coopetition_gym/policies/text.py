@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from coopetition_gym.batch.wrappers import push_observation
+from coopetition_gym.batch.history import push_observation
 from coopetition_gym.policies.prompts import Choices, question_text, round_text, rules_text
 from coopetition_gym.policies.replies import read_action
 from coopgym_core import Array, Count, InputError, Policy, Seat

@@ -75,7 +75,7 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
         seat = self._seats[agent]
         self._actions[seat] = checked = self._check_one(agent, action)
         if agent == self.agents[-1]:
-            rewards = self.batch.step(self._frame, self._actions)
+            rewards = self.batch.step(self._frame, self._actions_as_batch)
             self._begin_round(rewards.tolist()[0], self._read_round())
             return
         attributes = self.__dict__  # Assigning through it skips the check for fixed settings.
@@ -93,7 +93,7 @@ class TurnGame(PettingZooGame, AECEnv[str, Array, Any]):  # type: ignore[misc]
         """A move as each row of the board sees it. The round is tried out, so this is what the next one will show."""
         batch, agent = self.batch, self.batch.agents[seat]
         actions = batch.description.per_axis("start")[None]
-        chosen = batch.codec.decode(self._actions.reshape(1, *batch.codec.low.shape))
+        chosen = batch.codec.decode(self._actions_as_batch)
         actions[:, batch.agents[: seat + 1]] = chosen[:, : seat + 1]
         frame, before = Frame(self._view_of_moves, 1), batch.games.snapshot()
         try:

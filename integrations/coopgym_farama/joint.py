@@ -1,6 +1,7 @@
 """Gymnasium environments in which one caller acts for all agents."""
 
 import dataclasses
+from math import isfinite
 from typing import Any
 
 import gymnasium
@@ -36,8 +37,13 @@ class JointEnv(SingleGame, gymnasium.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
         if not self._running:
             raise ResetNeededError(*self._refuse_step().args)
-        form = self.batch.action_format
-        rewards = self.batch.step(self._frame, form.check(action, form.shape))
+        actions = self._actions
+        is_usual = self._one_plain_axis and type(action) is np.ndarray and action.dtype.kind == "f"
+        if is_usual and action.shape == actions.shape and isfinite(sum(action.tolist())):  # The full check is slower.
+            actions[...] = action
+        else:
+            actions[...] = self.batch.action_format.check(action, actions.shape)
+        rewards = self.batch.step(self._frame, self._actions_as_batch)
         info = self._read_round()
         return self._seen.copy(), rewards[0].copy(), self._terminated, self._truncated, info
 

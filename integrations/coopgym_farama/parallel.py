@@ -27,8 +27,6 @@ class PettingZooGame(SingleGame):
         self.metadata = {"name": self.environment.id, "is_parallelizable": True, **RENDER_METADATA}
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self._actions = np.zeros(self.batch.action_format.shape)
-        self._one_plain_axis = self.action_levels == (0,)
         self._shared_space = self.agent_observation_space(0) if self.shared_view else None
         self.observation_spaces = {
             agent: self._shared_space or self.agent_observation_space(seat) for agent, seat in self._seats.items()
@@ -108,7 +106,7 @@ class ParallelGame(PettingZooGame, ParallelEnv[str, Array, Any]):  # type: ignor
             raise self._refuse_agents(actions)
         for agent, seat in self._seats.items():
             self._actions[seat] = self._check_one(agent, actions[agent])
-        paid = self.batch.step(self._frame, self._actions).tolist()[0]
+        paid = self.batch.step(self._frame, self._actions_as_batch).tolist()[0]
         info = self._read_round()
         if not self._running:
             self.agents = []

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from coopetition_gym.batch.batched_env import BatchedEnv
 from coopetition_gym.catalogue.sources import Source
 from coopgym_core import Array, Frame, InputError, OrderError, View
 from coopgym_core.games.derived_info import derived_infos_of
+from coopgym_farama.infos import InfoReader
 
 _THE_GAME = np.ones(1, bool)
 
@@ -23,44 +23,29 @@ class SingleGame(GameAttributes):
     """Whether the info also has `actions` and the environment's derived infos."""
 
     def _open(self, env_id: Source, keywords: Mapping[str, Any], labels: bool = False) -> None:
-        """With `labels`, infos give a field such as the phase by its name, and otherwise by its index."""
         if "num_games" in keywords:
             raise InputError("This API plays one game, so it takes no num_games. Use make_vector for a batch.")
         self.attach(BatchedEnv(env_id, {**keywords, "num_games": 1}, for_each_agent=not labels), "reveal_moves")
-        self._labels = labels
+        self._labels, self._one_plain_axis = labels, self.action_levels == (0,)
+        self._actions = np.zeros(self.batch.action_format.shape)
         self._running = self._terminated = self._truncated = False
         self._attach_frame()
 
     def _attach_frame(self) -> None:
         """Slicing is a large part of a step's cost, so it is done once, here."""
-        view, fields = self.batch.view, self.batch.description.fields
+        batch, view = self.batch, self.batch.view
+        keys, derived = view.infos, []
         if self._derives_infos:
-            view = View(view.description, view.name, self.batch.agents, view.normalize, report=["actions"])
+            keys, derived = [*keys, "actions"], derived_infos_of(self.environment)
+            view = View(view.description, view.name, batch.agents, view.normalize, report=keys)
         self._frame = frame = Frame(view, 1)
-        self._seen, self._numbers = self.batch.observations(frame)[0], frame.numbers[:, 0]
+        self._seen = frame.observations[0] if batch.history is None else batch.observations(frame)[0].copy()
         self._seen_by_seat = [self._seen] * self.n_agents if view.shared else list(self._seen)
-        self._floats, self._converted, self._arrays = [], [], []
-        for key in view.infos:
-            kind: Any = fields[key].info
-            row = view.rows[key]
-            if isinstance(kind, tuple):
-                kind = dict(enumerate(kind)).__getitem__ if self._labels and isinstance(row, int) else int
-            if isinstance(row, slice):
-                values = frame[key][0]
-                self._arrays.append((key, values.copy if kind is float else partial(values.astype, kind)))
-            elif kind is float:
-                self._floats.append((key, row))
-            else:
-                self._converted.append((key, row, kind))
-        self._derived = []
-        if self._derives_infos:
-            self._arrays.append(("actions", frame["actions"][0].copy))
-            self._derived = [(each.name, each.formula) for each in derived_infos_of(self.environment)]
-        entries: list[Any] = [*self._converted, *self._floats, *self._arrays, *self._derived]
-        self._blank_info: dict[str, Any] = {entry[0]: None for entry in entries}
+        self._numbers, self._info_reader = frame.numbers[:, 0], InfoReader(frame, keys, derived, self._labels)
+        self._actions_as_batch = self._actions.reshape(1, *batch.codec.low.shape)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_derived": []}  # Formulas cannot be pickled, and `_attach_frame` finds them again.
+        return vars(self) | {"_info_reader": None}  # Its formulas cannot be pickled, and it is made again.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -86,18 +71,11 @@ class SingleGame(GameAttributes):
         numbers = self._numbers.tolist()
         if numbers[0] or numbers[1]:  # A frame's numbers start with the two ending flags.
             vars(self).update(_terminated=numbers[0] != 0.0, _truncated=numbers[1] != 0.0, _running=False)
-        info = self._blank_info.copy()  # Filling a dict of the right size is faster than growing one.
-        for key, row, convert in self._converted:
-            info[key] = convert(numbers[row])
-        for key, row in self._floats:
-            info[key] = numbers[row]
-        for key, copy in self._arrays:
-            info[key] = copy()
-        for key, formula in self._derived:
-            info[key] = formula(info)
-        if self.batch.reports_true_rewards:
-            info["true_rewards"] = self.batch.true_rewards[0].copy()
-            info["true_returns"] = self.batch.true_returns[0].copy()
+        info, batch = self._info_reader.read(numbers), self.batch
+        if batch.history is not None:
+            self._seen[...] = batch.history.observations[0]
+        if batch.reports_true_rewards:
+            info["true_rewards"], info["true_returns"] = batch.true_rewards[0].copy(), batch.true_returns[0].copy()
         if self._render_mode == "human":
             self.render()
         return info

@@ -91,7 +91,7 @@ class VectorGames(GameAttributes, VectorEnv[Array, Any, Array]):
             raise OrderError(
                 f"Game {self._ended.argmax()} has ended. Restart it with reset(options={{'reset_mask': mask}})."
             )
-        checked = batch.action_format.check(actions, self._action_shape)
+        checked = batch.action_format.check(actions, self._action_shape).reshape(-1, *batch.codec.low.shape)
         if self._ended is None:
             rewards = batch.step(frame, checked)
         else:

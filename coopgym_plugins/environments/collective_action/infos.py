@@ -1,5 +1,7 @@
 """The infos that `make` adds in the collective-action games."""
 
+from typing import Any
+
 import numpy as np
 
 from coopgym_core import DerivedInfo, Settings
@@ -50,10 +52,15 @@ def loyalty_lift(p: Settings, nash_effort: float) -> DerivedInfo:
 
 def team_cohesion(p: Settings) -> DerivedInfo:
     dependence = p.interdependence.mean(axis=1) if p.interdependence.any() else np.ones(p.n_agents)
-    weights = dependence / dependence.sum()
+    weights, all_alike = dependence / dependence.sum(), np.allclose(dependence, dependence[0], rtol=1e-12, atol=0)
+
+    def cohesion(info: dict[str, Any]) -> Any:
+        is_the_mean = all_alike and "mean_loyalty" in info  # Then it need not be worked out again.
+        return info["mean_loyalty"] if is_the_mean else float(weights.dot(info["loyalty_scores"]))
+
     return DerivedInfo(
         "team_cohesion",
         "The mean loyalty, weighted by how much each agent depends on the others.",
         needs="loyalty_scores",
-        formula=lambda info: float(weights.dot(info["loyalty_scores"])),
+        formula=cohesion,
     )
