@@ -10,7 +10,7 @@ from coopetition_gym.analysis.progress import Progress, showing
 from coopetition_gym.files.paths import each_text, without_home
 from coopetition_gym.files.storage import write_json
 from coopetition_gym.policies.export import DivergedError
-from coopetition_gym.training.folder import CHECKPOINT, FINISHED, LOCK
+from coopetition_gym.training.folder import CHECKPOINT, FINISHED, LOCK, WEIGHTS
 from coopetition_gym.training.job import Job
 from coopetition_gym.training.results import draw, score
 from coopetition_gym.training.signals import forgiving_output, handling_stop_signals
@@ -95,6 +95,11 @@ def _cause(error: BaseException) -> str:
 
 def _advice(job: Job, error: BaseException) -> str:
     command = f"coopgym train --resume {job.folder}"
+    if (job.folder / WEIGHTS).exists():
+        weights = (
+            f"The weights are kept in {job.folder / WEIGHTS}, and cg.load_weights({str(job.folder)!r}) reads them."
+        )
+        return f"{weights} `{command}` goes on from the last checkpoint." if job.run.checkpoint.exists() else weights
     if not (job.folder / "policy.json").exists():
         return f"{job.folder} has the curve so far. There was no checkpoint, so `{command}` starts again."
     if isinstance(error, DivergedError):

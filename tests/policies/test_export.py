@@ -25,13 +25,19 @@ class Plain(torch.nn.Module):
 class KeepsItsActivation(Plain):
     def __init__(self):
         super().__init__()
-        self.lock, self.saved = threading.Lock(), []
+        self.saved = []
         self(torch.ones(1, 2, 16))
 
     def forward(self, observations):
         self.last = self.layer(observations)
         self.saved.append(self.last)
         return self.last
+
+
+class HoldsALock(Plain):
+    def __init__(self):
+        super().__init__()
+        self.lock = threading.Lock()
 
 
 class BuildsANormal(Plain):
@@ -111,7 +117,13 @@ def test_networks_are_refused_if_they_act_otherwise_than_their_original(tmp_path
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "options"),
-    [(KeepsItsActivation, {}), (BuildsANormal, {}), (Reshapes, {"memory": 16}), (Plain, {"normalize": False})],
+    [
+        (KeepsItsActivation, {}),
+        (HoldsALock, {}),
+        (BuildsANormal, {}),
+        (Reshapes, {"memory": 16}),
+        (Plain, {"normalize": False}),
+    ],
 )
 def test_an_unusual_module_is_stored(kind, options, tmp_path, monkeypatch):
     monkeypatch.setattr(torch.distributions.Distribution, "_validate_args", True)  # Earlier exports may switch it off.
@@ -134,6 +146,7 @@ def test_a_module_that_cannot_be_stored_leaves_its_weights(kind, advice, tmp_pat
         cg.train(GAME, trainer_of(module), out=tmp_path / "run")
     assert (tmp_path / "run" / "weights.npz").exists()
     assert advice in str(refusal.value)
+    assert "load_weights" in refusal.value.__notes__[0]
     assert capfd.readouterr() == ("", "")
 
     mended = Plain()
