@@ -1,6 +1,6 @@
 """What a study measures of each player: its scorecard, its Schelling diagram, and its play beside held-out partners."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from coopetition_gym.analysis.crossplay import crossplay
 from coopetition_gym.analysis.episodes import Plan, default_episodes, episode_seeds, play
 from coopetition_gym.analysis.evaluation import evaluate
 from coopetition_gym.analysis.lineups import everyone_plays
+from coopetition_gym.analysis.references import selfish_actions
 from coopetition_gym.batch.seating import Pools
 from coopetition_gym.studies.study_file import Depth
 from coopgym_core import Environment, Policy
@@ -20,11 +21,11 @@ def scorecard(environment: Environment, policy: Policy, partners: Pools | None, 
     """The result of `evaluate`. A full one of a policy that plays every seat also has "schelling"."""
     card = evaluate(environment, policy, partners=partners, brief=depth == "brief")
     if depth == "full" and not partners:
-        card["schelling"] = schelling(environment, policy, card["references"]["selfish"]["actions"])
+        card["schelling"] = schelling(environment, policy)
     return card
 
 
-def schelling(environment: Environment, policy: Policy, selfish_actions: Sequence[float]) -> dict[str, list[float]]:
+def schelling(environment: Environment, policy: Policy) -> dict[str, list[float]]:
     """What one agent earns by keeping to the policy, and by playing selfishly, as more of the others keep to it.
 
     The one agent's seat changes from episode to episode, and the others who keep to the policy are the next in order.
@@ -38,11 +39,12 @@ def schelling(environment: Environment, policy: Policy, selfish_actions: Sequenc
     # These arrays are [counts, the focal agent's two choices, episodes, agents].
     plays_selfishly = np.tile(places_after_focal > counts[:, None, None, None], (1, 2, 1, 1))
     plays_selfishly[:, 1] |= places_after_focal == 0
-    investments = np.where(plays_selfishly, selfish_actions, np.nan)  # NaN leaves the choice to the policy.
-    plan = Plan(list(range(n_agents)), investments.reshape(-1, 1, n_agents))
+    # NaN leaves the choice to the policy.
+    actions = np.where(plays_selfishly[..., None], selfish_actions(environment), np.nan)
+    plan = Plan(list(range(n_agents)), actions.reshape(-1, 1, *actions.shape[-2:]))
     seeds = np.tile(episode_seeds(episodes), 2 * len(counts))
     returns = play(environment, seeds, everyone_plays(policy, environment), plan=plan).returns
-    keeping, selfish = returns.reshape(investments.shape)[:, :, np.arange(episodes), focal_seats].mean(axis=2).T
+    keeping, selfish = returns.reshape(plays_selfishly.shape)[:, :, np.arange(episodes), focal_seats].mean(axis=2).T
     return {"others_keeping": counts.tolist(), "keeping": keeping.tolist(), "selfish": selfish.tolist()}
 
 
