@@ -4,8 +4,12 @@ import contextlib
 import hashlib
 import os
 import uuid
+from collections.abc import Iterable
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 
 CHECKSUM_BYTES = 32
@@ -37,6 +41,24 @@ def write_entry(name: str, content: bytes) -> None:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def digest(parts: Iterable[object]) -> str:
+    """Text that changes whenever one of the parts does. They are arrays, bytes, or values with a telling `repr`."""
+    whole = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):  # Its repr would leave out the middle of a large array.
+            part = (part.shape, hashlib.sha256(part.tobytes()).digest())
+        whole.update(hashlib.sha256(part if isinstance(part, bytes) else repr(part).encode()).digest())
+    return whole.hexdigest()
+
+
+@cache
+def source_digest(*packages: str) -> str:
+    """Text that changes whenever the source of these packages does, or NumPy's version."""
+    folders = [Path(spec.origin).parent for package in packages if (spec := find_spec(package)) and spec.origin]
+    files = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
+    return digest([np.__version__, *(file.read_bytes() for file in files)])
 
 
 def _checksum(name: str, content: bytes) -> bytes:

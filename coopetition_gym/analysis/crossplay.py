@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from coopetition_gym.analysis.cache import is_built_in
 from coopetition_gym.analysis.episodes import chunks_of, default_episodes, episode_seeds, is_repeatable, play
 from coopetition_gym.analysis.lineups import setting_of, weighted_seats
 from coopetition_gym.analysis.notices import Progress, announce_calls
@@ -44,7 +43,7 @@ def matches_of(
     for column, partner in enumerate(partners):
         for row, policy in enumerate(policies):
             seats = seats_beside(policy, partner, environment)
-            same = policy is partner or (is_built_in(partner) and partner == policy)
+            same = policy is partner or (partner.fingerprint() is not None and partner == policy)
             in_every_seat = same and len(seats) == environment.n_agents
             weights = {SELF_PLAY: 1.0} if in_every_seat else weighted_seats(seats, environment.describe())
             needed = 1 if is_repeatable(environment, [policy, partner]) else episodes

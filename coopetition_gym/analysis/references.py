@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from coopetition_gym.analysis.cache import cached, is_built_in
+from coopetition_gym.analysis.cache import cached
 from coopetition_gym.analysis.episodes import Plan, play_each, policies_in, seeds_to_play
 from coopetition_gym.analysis.lineups import MOST_SEATS, everyone_plays, mean_returns
 from coopetition_gym.analysis.search.climbing import WORK_PER_STEP, Effort, Search, episode_work
@@ -14,7 +14,7 @@ from coopetition_gym.analysis.search.problem import Problem
 from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.batch.seeding import first_episode_seeds
 from coopetition_gym.policies.lookup import make_policy, scripted_policies
-from coopgym_core import Array, Environment
+from coopgym_core import Array, Environment, Policy
 from coopgym_core.games.discrete_games import Levels
 
 SHARES = np.linspace(0, 1, 101)
@@ -22,6 +22,12 @@ OPTIMUM_STEPS = 60
 CHOOSING_EPISODES, TRIAL_EPISODES = 100, 8
 LEAST_SURPLUS = 0.005
 """A surplus under this share of the optimum is too small to measure anything by."""
+REFERENCE_POLICIES = (
+    "adaptive-probe", "bayesian", "best-response", "constant", "generous-tit-for-tat", "grim-trigger", "late-defector",
+    "probe-then-exploit", "raise-the-stakes", "random", "reciprocator", "thompson-sampling", "tit-for-tat",
+    "win-stay-lose-shift",
+)  # fmt: skip
+"""The optimum is at least what these earn. They are named, so that it does not depend on the installed plugins."""
 Reference = dict[str, Any]
 
 
@@ -31,7 +37,8 @@ def scorecard_references(environment: Environment, seeds: Array) -> dict[str, Re
     def measure() -> dict[str, Reference]:
         return {"selfish": _selfish(environment, seeds), "optimum": _optimum(environment, seeds)}
 
-    references: dict[str, Reference] = cached(measure, environment, "scorecard", seeds)
+    policies = _reference_policies(environment)
+    references: dict[str, Reference] = cached(measure, environment, "scorecard", seeds, policies=policies)
     return references
 
 
@@ -70,14 +77,17 @@ def _selfish(environment: Environment, seeds: Array) -> Reference:
     return {"mean_return": returns.tolist(), "actions": actions[:, 0].tolist()}
 
 
+def _reference_policies(environment: Environment) -> list[Policy]:
+    return [policy for policy in scripted_policies(environment) if policy.name in REFERENCE_POLICIES]
+
+
 def _optimum(environment: Environment, seeds: Array) -> Reference:
-    """Plugins' policies are left out, so that the reference does not depend on what is installed."""
     constant = constant_references(environment, seeds, {})["best_constant"]
     found = {"the best common constant": np.array(constant["mean_return"])}
     effort = Effort.affordable(environment, {}, OPTIMUM_STEPS, by_chance=environment.is_stochastic())
     if effort.steps:
         found["a plan over time"] = _best_plans_returns(environment, seeds, effort)
-    for policy in filter(is_built_in, scripted_policies(environment)):
+    for policy in _reference_policies(environment):
         lineup = everyone_plays(policy, environment)
         # Most are far behind, which a few episodes show. A huge game cannot afford even those.
         trial_seeds = seeds[: min(WORK_PER_STEP // episode_work(environment, lineup), TRIAL_EPISODES)]
@@ -126,7 +136,9 @@ def constant_references(environment: Environment, seeds: Array, partners: Pools)
     policies = policies_in(partners)
     places = {id(policy): place for place, policy in enumerate(policies)}
     seating = {agent: [places[id(policy)] for policy in pool] for agent, pool in partners.items()}
-    references: dict[str, Reference] = cached(measure, environment, "constants", seeds, seating, policies=policies)
+    references: dict[str, Reference] = cached(
+        measure, environment, "constants", seeds, seating, policies=[*policies, make_policy("random")]
+    )
     return references
 
 

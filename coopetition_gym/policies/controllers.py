@@ -69,11 +69,3 @@ def _for_each_agent(joint_controller: Controller, shared_view: bool, name: str) 
         return actions, next_memory[:, None].repeat(agents, axis=1)  # Every agent keeps a copy.
 
     return control
-
-
-def as_independent_policy(controller: Controller, env: GameAttributes, memory: int, name: str) -> LearnedPolicy:
-    return from_controller(controller, env, memory=memory, name=name)
-
-
-def as_joint_policy(controller: Controller, env: GameAttributes, memory: int, name: str) -> LearnedPolicy:
-    return from_controller(controller, env, memory=memory, joint=True, name=name)

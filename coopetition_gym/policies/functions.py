@@ -8,7 +8,7 @@ import pydantic
 
 from coopetition_gym.policies.actor import Places
 from coopetition_gym.policies.learned import LearnedPolicy
-from coopetition_gym.policies.torch_modules import call_module, evaluation_mode, is_module  # noqa: F401
+from coopetition_gym.policies.torch_modules import call_module, is_module
 from coopgym_core import Array, InputError, Keywords, Observation
 from coopgym_core.players.policy import without_gradient
 

@@ -57,6 +57,9 @@ class LearnedPolicy(Policy):
     def observes(self) -> str:
         return self.actor.observation
 
+    def differs_by_seat(self) -> bool:
+        return not self.actor.is_shared() or self.observes() == "full"
+
     def suits(self, environment: Environment) -> bool:
         return self.agents is None or max(self.agents) < environment.n_agents
 

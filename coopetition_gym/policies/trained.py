@@ -14,7 +14,9 @@ from coopetition_gym.policies.actor import count_outputs
 from coopetition_gym.policies.functions import FunctionActor
 from coopetition_gym.policies.learned import Bounds, LearnedPolicy, Player
 from coopetition_gym.policies.networks import Networks
+from coopetition_gym.policies.onnx_model import OnnxModel
 from coopgym_core import AgentCount, Array, Description, Environment, InputError, View, keyword
+from coopgym_core.cache import digest
 from coopgym_core.state.record import as_rows
 
 
@@ -69,6 +71,15 @@ class TrainedPolicy(LearnedPolicy):
 
     def is_stochastic(self) -> bool:
         return self.actor.stochastic or super().is_stochastic()
+
+    def fingerprint(self) -> str | None:
+        if type(self) is not TrainedPolicy:  # A subclass has code of its own.
+            return None
+        actor, parts = self.actor, [self.agents, *vars(self.bounds).values()]
+        if isinstance(actor, Networks):
+            return digest([*parts, replace(actor, weights=(), biases=()), *actor.weights, *actor.biases])
+        assert isinstance(actor.function, OnnxModel)
+        return digest([*parts, actor.model_dump(exclude={"function", "name"}), actor.function.content])
 
     def suits(self, environment: Environment) -> bool:
         description = environment.describe()

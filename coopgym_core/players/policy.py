@@ -72,6 +72,14 @@ class Policy(Named):
         """Whether it may draw random numbers. It may, unless its own class says that it is `deterministic`."""
         return not vars(type(self)).get("deterministic", False)
 
+    def differs_by_seat(self) -> bool:
+        """Whether it may play agents that are alike in different ways, so that a search must try each of them."""
+        return not self.costly
+
+    def fingerprint(self) -> str | None:
+        """Text that changes whenever its play could. Without one, no result about it is cached."""
+        return None
+
     def suits(self, environment: Environment) -> bool:
         """Whether it can play this environment."""
         return True

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from coopgym_core import Array, Policy, Seat
+from coopgym_core import Array, Seat
 from coopgym_core.state.record import as_records
 from coopgym_plugins.policies.replay import Replay
+from coopgym_plugins.policies.scripted import Scripted
 
 GRID = np.linspace(-1, 1, 11)
 SPANS = (0.5, 0.1, 0.02)
@@ -12,7 +13,7 @@ FEW_AGENTS = 6
 CACHE_BYTES = 2**21  # Trials are replayed many times, so a block of them should stay in the processor's cache.
 
 
-class BestResponse(Policy):
+class BestResponse(Scripted):
     """Invests what earns it the most in the next round, if the others repeat their last actions (Cournot 1838).
 
     It knows the rules. What is drawn at random, such as γ or the pairing, it only guesses.

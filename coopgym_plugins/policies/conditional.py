@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from coopgym_core import Array, Policy, Seat, Share, keyword
+from coopgym_core import Array, Seat, Share, keyword
+from coopgym_plugins.policies.scripted import Scripted
 
 ROUNDING = 1e-6  # Observations are float32.
 
@@ -36,7 +37,7 @@ def let_down(seat: Seat) -> Array:
     return defected
 
 
-class Cooperator(Policy):
+class Cooperator(Scripted):
     share: Share | None = keyword("The share that it cooperates with. By default, midway from its baseline to 1.")
 
     def cooperation(self, seat: Seat) -> Any:
@@ -120,7 +121,7 @@ class LateDefector(Switcher):
         return seat["clock"][..., 0] >= self.defect_from - ROUNDING
 
 
-class RaiseTheStakes(Policy):
+class RaiseTheStakes(Scripted):
     """Climbs evenly from just above its baseline to everything, while others keep up (Roberts and Sherratt 1998)."""
 
     name = "raise-the-stakes"

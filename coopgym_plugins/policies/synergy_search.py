@@ -6,17 +6,18 @@ from typing import Annotated, Any
 import numpy as np
 import pydantic
 
-from coopgym_core import Array, Environment, Frame, InputError, Policy, Positive, Seat, Share, View, keyword
+from coopgym_core import Array, Environment, Frame, InputError, Positive, Seat, Share, View, keyword
 from coopgym_plugins.environments.benchmark.synergy_search import HIGH_SYNERGY, SHARES, HiddenSynergy, SynergySearch
 from coopgym_plugins.policies.conditional import ROUNDING, baseline_share
 from coopgym_plugins.policies.replay import Replay
+from coopgym_plugins.policies.scripted import Scripted
 
 FIXED_PROBES = np.array([0.3, 0.5, 0.7])
 ADAPTIVE_PROBES, FEWEST_PROBES = np.array([0.5, 0.6, 0.7, 0.8, 0.9]), 2
 TRUST_MARGIN = 0.02
 
 
-class ProbeThenExploit(Policy):
+class ProbeThenExploit(Scripted):
     """Invests 30%, 50% and 70%, and then much or little by how the summed reward rose (after Pant and Yu)."""
 
     name = "probe-then-exploit"
@@ -39,7 +40,7 @@ class ProbeThenExploit(Policy):
         return shares * seat.endowments[:, 0]
 
 
-class InfersGamma(Policy):
+class InfersGamma(Scripted):
     """Keeps a posterior of γ, by comparing its rewards with those of the same actions at γ = 0 and at γ = 1.
 
     Rewards are linear in γ, so a normal prior with the moments of `gamma_range` has a normal posterior.

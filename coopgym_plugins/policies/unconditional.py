@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from coopgym_core import Array, Policy, Seat, Share, keyword
+from coopgym_core import Array, Seat, Share, keyword
+from coopgym_plugins.policies.scripted import Scripted
 
 
-class Blind(Policy):
+class Blind(Scripted):
     def observes(self) -> str:
         return "minimal"
 

@@ -22,6 +22,11 @@ class Plain(torch.nn.Module):
         return self.layer(observations)
 
 
+class Remembers(Plain):
+    def forward(self, observations, memory):
+        return self.layer(observations) + 5, memory + 1
+
+
 class KeepsItsActivation(Plain):
     def __init__(self):
         super().__init__()
@@ -81,7 +86,7 @@ def networks(features=16, outputs=1, **options):
 @pytest.mark.parametrize(
     ("adapter_options", "learned", "message"),
     [
-        ({"discrete": 11}, cg.as_policy(Reshapes(), normalize=True, memory=16), r"levels \[11\], but .* \[0\]"),
+        ({"discrete": 11}, cg.as_policy(Remembers(), normalize=True, memory=2), r"levels \[11\], but .* \[0\]"),
         ({"discrete": 11}, networks(), r"levels \[11\], but .* \[0\]"),
         ({"discrete": 11}, networks(outputs=5, output="argmax"), r"levels \[11\], but .* \[5\]"),
         ({"normalize": False}, networks(), "normalize=False, but"),
