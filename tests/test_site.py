@@ -73,3 +73,27 @@ def test_the_finder_keeps_the_games_that_fit(site, tmp_path):
     page.write_text(page.with_name("README.html").read_text("utf-8") + choose, "utf-8")
     shown = re.findall(r'<tr class="row-\w+"><td>.*?>([\w/]+-v0)<', shown_by_a_browser(page.as_uri(), tmp_path))
     assert shown == cg.list_environments(topic="free-riding", namespace="hard")
+
+
+@needs_chromium
+def test_the_finder_agrees_with_its_menus_after_back(site, tmp_path):
+    """A frame chooses, follows a link, comes back, and hands what it shows to the page around it."""
+    choose_and_leave = """<script>addEventListener("load", () => setTimeout(() => {
+        const menu = document.querySelector(".finder").elements[2];
+        if (history.state) return parent.postMessage(`<p id="${menu.value}">${document.body.innerHTML}`, "*");
+        history.replaceState("chosen", "");
+        menu.value = "hard";
+        menu.dispatchEvent(new Event("change", {bubbles: true}));
+        location.assign("back.html");
+    }, 100))</script>"""
+    pages = {
+        "revisited": (site / "docs/environments/README.html").read_text("utf-8") + choose_and_leave,
+        "back": "<script>onload = () => setTimeout(() => history.back(), 100)</script>",
+        "around": '<iframe src="revisited.html"></iframe><script>onmessage = e => document.body.innerHTML = e.data</script>',
+    }
+    for name, page in pages.items():
+        (site / f"docs/environments/{name}.html").write_text(page, "utf-8")
+    revisited = shown_by_a_browser((site / "docs/environments/around.html").as_uri(), tmp_path)
+    assert '<p id="hard">' in revisited
+    shown = re.findall(r'<tr class="row-\w+"><td>.*?>([\w/]+-v0)<', revisited)
+    assert sorted(shown) == sorted(cg.list_environments(namespace="hard"))

@@ -46,6 +46,7 @@ function addFinder() {
   }
 
   form.addEventListener("change", filter);
+  addEventListener("pageshow", filter); // After Back, the browser restores the menus without a change event.
   document.querySelector("#find-a-game .table-wrapper").before(form);
   filter();
 }
