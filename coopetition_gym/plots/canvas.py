@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
@@ -36,7 +37,8 @@ def as_bytes(figure: Figure, kind: str) -> bytes:
         raise unknown("picture format", kind, FORMATS)
     prepare_text(figure)
     picture = io.BytesIO()
-    figure.savefig(picture, format=kind)
+    with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # TrueType, as publishers reject the default, Type 3.
+        figure.savefig(picture, format=kind)
     return picture.getvalue()
 
 
