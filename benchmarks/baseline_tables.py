@@ -9,13 +9,13 @@ from pathlib import Path
 
 from coopetition_gym.studies.folder import SweepFolder
 from coopetition_gym.studies.reporting import tables
-from coopetition_gym.studies.reporting.columns import Column, as_entries, columns_of, title_of
+from coopetition_gym.studies.reporting.measures import Measure, measures_of, title_of
 from coopetition_gym.studies.reporting.runs import Row, among_the_same_strangers, grouped, read_runs
 
 
-def cell(column: Column, entry: Row, with_interval: bool = False) -> str:
-    centre, low, high = (column.write(entry[column.measure][part]) for part in ("iqm", "low", "high"))
-    return f"{centre} [{low}, {high}]" if with_interval and entry[column.measure]["low"] is not None else centre
+def cell(column: Measure, entry: Row, with_interval: bool = False) -> str:
+    found = entry[column.name]
+    return f"{column.write(found['iqm'])} {column.interval(found) if with_interval else ''}".strip()
 
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -26,7 +26,7 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]
 def main(folder: Path) -> None:
     runs = among_the_same_strangers(read_runs(SweepFolder(folder)))
     for ranking in tables.rankings(runs):
-        columns = columns_of(ranking["entries"])
+        columns = measures_of(ranking["entries"])
         rows = [
             [entry["player"], *(cell(column, entry, column in columns[:3]) for column in columns)]
             for entry in ranking["entries"]
@@ -34,9 +34,9 @@ def main(folder: Path) -> None:
         print_table(title_of(ranking), ["Player", *(column.heading for column in columns)], rows)
 
     for (reward_type, _), alike in tables.by_conditions(runs).items():
-        entries = as_entries(tables.summary(alike))
+        entries = tables.summary(alike)
         players = list(grouped(entries, "player"))
-        shown = [column for column in columns_of(entries) if column.measure in ("efficiency", "exploitability")]
+        shown = [column for column in measures_of(entries) if column.name in ("efficiency", "exploitability")]
         rows = []
         for game, own in grouped(entries, "game").items():
             cells = {entry["player"]: " / ".join(cell(column, entry) for column in shown) for entry in own}

@@ -14,8 +14,9 @@ from coopetition_gym.analysis.lineups import lineup_names, mean_returns, setting
 from coopetition_gym.analysis.measures import own_measures
 from coopetition_gym.analysis.notices import Progress, announce_calls
 from coopetition_gym.analysis.partners import held_out_partners, partner_scores
-from coopetition_gym.analysis.references import constant_references, efficiency, scaled, scorecard_references, surplus
-from coopetition_gym.analysis.statistics import equality, estimate
+from coopetition_gym.analysis.references import constant_references, scorecard_references
+from coopetition_gym.analysis.scales import efficiency, scaled, surplus
+from coopetition_gym.analysis.statistics import equality, estimate, estimate_over_episodes, mean_of_defined
 from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import PolicySource, pool_of, resolve_partners
@@ -110,7 +111,7 @@ class Evaluation:
         means = _averaged([each.means() for each in played])
         by_episode = [np.broadcast_to(each.returns[:, self.learners].mean(axis=1), len(seeds)) for each in played]
         sample = by_episode[0] if len(played) == 1 else np.mean(by_episode, axis=1)
-        iqm = estimate(sample)
+        iqm = estimate_over_episodes(sample) if len(played) == 1 else estimate(sample)
 
         progress("Finding selfish play and the optimum")
         references = scorecard_references(environment, seeds)
@@ -128,6 +129,7 @@ class Evaluation:
             "references": references,
             "surplus": surplus(references),
             "efficiency": efficiency(float(np.mean(means["mean_return"])), references),
+            "efficiency_by_run": [efficiency(float(each.returns.mean()), references) for each in played],
             "score": scaled(float(sample.mean()), references, "random"),
             "gap_closed": scaled(float(sample.mean()), references, "constant_50"),
             "return_iqm": iqm | {"across": "episodes" if len(played) == 1 else "runs"},
@@ -139,7 +141,9 @@ class Evaluation:
 
         progress("Playing with noise")
         is_noisy = self.noisy_environment is environment
-        result["noisy_efficiency"] = result["efficiency"] if is_noisy else self._noisy_efficiency()
+        by_run = result["efficiency_by_run"] if is_noisy else self._noisy_efficiencies()
+        result["noisy_efficiency"] = result["efficiency"] if is_noisy else mean_of_defined(by_run)
+        result["noisy_efficiency_by_run"] = by_run
         if not quick or environment.reward_type != "cooperative":
             progress("Searching for ways to exploit the policy")
             usual_returns = [each.returns.mean(axis=0) for each in played]
@@ -148,6 +152,11 @@ class Evaluation:
             result["partners"] = partner_scores(
                 environment, seeds, self.policies, held_out_partners(environment), progress
             )
+            scores = result["partners"].values()
+            result["share_of_best"] = mean_of_defined(score["share_of_best"] for score in scores)
+            result["share_of_best_by_run"] = [
+                mean_of_defined(score["share_of_best_by_run"][run] for score in scores) for run in range(len(played))
+            ]
         return result
 
     def _may_replay_partners(self, brief: bool) -> bool:
@@ -157,10 +166,10 @@ class Evaluation:
             return all(is_built_in(each) or isinstance(each, TrainedPolicy) for each in partners)
         return not any(each.costly for each in partners)
 
-    def _noisy_efficiency(self) -> float | None:
+    def _noisy_efficiencies(self) -> list[float | None]:
         noisy = self.noisy_environment
-        returns = [mean_returns(noisy, self.seeds, lineup) for lineup in self.lineups]
-        return efficiency(float(np.mean(returns)), scorecard_references(noisy, self.seeds))
+        references = scorecard_references(noisy, self.seeds)
+        return [efficiency(float(mean_returns(noisy, self.seeds, each).mean()), references) for each in self.lineups]
 
     def _exploitability(self, usual_returns: Sequence[Array], scale: float | None) -> dict[str, Any]:
         """The figures are means over the runs, like all the others. The details are of the most exploitable run."""

@@ -39,7 +39,11 @@ def partner_scores(
         roles = roles_among(seats, environment.describe())
         found = sum(len(role) * best_reply_return(environment, seeds, partner, role[0]) for role in roles) / len(seats)
         best = max(found, means["return"])
-        scores[name] = means | {"best_return": best, "share_of_best": means["return"] / best if best > 0 else None}
+        scores[name] = means | {
+            "best_return": best,
+            "share_of_best": means["return"] / best if best > 0 else None,
+            "share_of_best_by_run": [entry["return"] / best if best > 0 else None for entry in entries],
+        }
     return scores
 
 

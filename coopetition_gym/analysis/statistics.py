@@ -1,8 +1,9 @@
 """Robust summaries of a few noisy runs, as Agarwal et al. (2021) advise.
 
-They are written in NumPy because importing `scipy.stats` would add half a second to every command.
+SciPy is imported where it is used. `scipy.stats` takes a third of a second, which scoring one policy is spared.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,34 +12,62 @@ from coopgym_core import Array
 
 RESAMPLES = 2000
 VALUES_AT_ONCE = 10**6
+LEAST_SEEDS, LEAST_POOLED_RUNS, LEAST_EPISODES = 5, 20, 25
+"""With fewer, a 95% interval misses far more often than it claims to. benchmarks/intervals.py measures that."""
 
 
 def interquartile_mean(values: Array, axis: int = -1) -> Any:
     """The mean of what is left without the lowest and the highest quarter."""
-    ordered = np.sort(np.moveaxis(np.asarray(values, float), axis, -1))
-    cut = ordered.shape[-1] // 4
-    return ordered[..., cut : ordered.shape[-1] - cut].mean(axis=-1)
+    from scipy import stats
+
+    return stats.trim_mean(values, 0.25, axis=axis)
 
 
-def estimate(*strata: Any) -> dict[str, Any]:
-    """The interquartile mean of all the values, with a 95% bootstrap interval that resamples within each stratum.
+def estimate(*seeds_by_game: Any) -> dict[str, Any]:
+    """The interquartile mean and the range of all the runs, with a 95% interval if there are seeds enough."""
+    samples = [np.asarray(seeds, float) for seeds in seeds_by_game]
+    values = np.concatenate(samples)
+    has_enough = min(map(len, samples)) >= LEAST_SEEDS and (len(samples) == 1 or len(values) >= LEAST_POOLED_RUNS)
+    low, high = bootstrap_interval(samples) if has_enough else (None, None)
+    centre = float(interquartile_mean(values))
+    return {"iqm": centre, "low": low, "high": high, "min": float(values.min()), "max": float(values.max())}
 
-    A stratum of one value says nothing about spread, so then there is no interval.
-    """
-    samples = [np.asarray(stratum, float) for stratum in strata]
-    centre = float(interquartile_mean(np.concatenate(samples)))
-    if min(map(len, samples)) < 2:
-        return {"iqm": centre, "low": None, "high": None}
-    if not any(np.ptp(sample) for sample in samples):
-        return {"iqm": centre, "low": centre, "high": centre}
 
-    rng, batch = np.random.default_rng(0), int(np.clip(VALUES_AT_ONCE // sum(map(len, samples)), 1, RESAMPLES))
-    means = [
-        interquartile_mean(np.hstack([rng.choice(sample, (batch, len(sample))) for sample in samples]))
-        for _ in range(RESAMPLES // batch)
-    ]
-    low, high = np.percentile(np.concatenate(means), [2.5, 97.5]).tolist()
-    return {"iqm": centre, "low": low, "high": high}
+def bootstrap_interval(samples: list[Array]) -> tuple[float, float]:
+    """Resamples each game's seeds. Plain percentiles are too narrow for a few, so these are expanded as by a t-test."""
+    from scipy import stats
+
+    seeds = min(map(len, samples))
+    tail = stats.norm.cdf(np.sqrt(seeds / (seeds - 1)) * stats.t.ppf(0.025, seeds - 1))
+    low, high = stats.bootstrap(
+        samples,
+        lambda *games, axis: interquartile_mean(np.concatenate(games, axis), axis),
+        n_resamples=RESAMPLES,
+        batch=1 + VALUES_AT_ONCE // sum(map(len, samples)),
+        confidence_level=1 - 2 * tail,
+        method="percentile",
+        rng=0,
+    ).confidence_interval
+    return float(low), float(high)
+
+
+def estimate_over_episodes(returns: Array) -> dict[str, Any]:
+    """As `estimate`, for one run. Episodes are many, so the usual t interval of a trimmed mean needs no resampling."""
+    from scipy.special import stdtrit
+
+    cut = len(returns) // 4
+    middle = np.sort(returns)[cut : len(returns) - cut]
+    centre, low, high = float(middle.mean()), None, None
+    if len(returns) >= LEAST_EPISODES:
+        winsorised, freedom = returns.clip(middle[0], middle[-1]), len(middle) - 1
+        margin = float(stdtrit(freedom, 0.975) * winsorised.std() * np.sqrt(len(returns) / len(middle) / freedom))
+        low, high = centre - margin, centre + margin
+    return {"iqm": centre, "low": low, "high": high, "min": float(returns.min()), "max": float(returns.max())}
+
+
+def mean_of_defined(values: Iterable[float | None]) -> float | None:
+    defined = [value for value in values if value is not None]
+    return float(np.mean(defined)) if defined else None
 
 
 def equality(amounts: Array) -> float | None:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from coopetition_gym.analysis.scales import level
 from coopetition_gym.catalogue.listing import abridged
 from coopetition_gym.cli.shared import cell, print_table
 
@@ -44,31 +45,38 @@ def _lineup_in_words(lineup: list[str], agents: list[str]) -> str:
 def print_scorecard(result: Result) -> None:
     """The setting and the leading figures of a result of `evaluate`, at any of its levels."""
     print_setting(result)
-    rows = [("Efficiency", _share(result["efficiency"]), "0 is selfish play, and 1 the best joint play found")]
-    if "noisy_efficiency" in result:
-        rows.append(("Efficiency with noise", _share(result["noisy_efficiency"]), "with action noise of at least 2%"))
-    if found := result.get("exploitability"):
-        runs = f"; the mean of {len(found['by_run'])} runs" if len(found["by_run"]) > 1 else ""
-        meaning = f"what one deviator gains, over the surplus; a lower bound{runs}"
-        rows.append(("Exploitability", _share(found["share_of_surplus"]), meaning))
-    if shares := [each["share_of_best"] for each in result.get("partners", {}).values() if each["share_of_best"]]:
-        meaning = f"its return over the best reply's; the mean of {len(shares)} partners"
-        rows.append(("Among strangers", _share(float(np.mean(shares))), meaning))
-    print_table(["Scorecard", "Value", "Meaning"], rows)
+    runs, surplus = len(result["policies"]), result["surplus"]
 
-    selfish, optimum = (float(np.mean(result["references"][name]["mean_return"])) for name in ("selfish", "optimum"))
+    def figure(value: float | None, by_run: Sequence[float | None]) -> str:
+        if value is None:
+            return "-"
+        known = [each for each in by_run if each is not None]
+        return f"{value:z.2f} ({min(known):z.2f} to {max(known):z.2f})" if runs > 1 else f"{value:z.2f}"
+
+    value = figure(result["efficiency"], result.get("efficiency_by_run", []))
+    rows = [("Efficiency", value, "0 is selfish play, and 1 the best joint play found")]
+    if "noisy_efficiency" in result:
+        value = figure(result["noisy_efficiency"], result.get("noisy_efficiency_by_run", []))
+        rows.append(("Efficiency with noise", value, "with action noise of at least 2%"))
+    if found := result.get("exploitability"):
+        value = figure(found["share_of_surplus"], [gain / surplus for gain in found["by_run"]] if surplus else [])
+        rows.append(("Exploitability", value, "what one deviator gains, over the surplus; a lower bound"))
+    if "partners" in result:
+        value = figure(result["share_of_best"], result["share_of_best_by_run"])
+        rows.append(("Among strangers", value, "its return over the best reply's, as a mean over the partners"))
+    print_table(["Scorecard", "Value", "Meaning"], rows)
+    if runs > 1:
+        print(f"Values are means over {runs} runs, with the lowest and the highest in parentheses.")
+
+    selfish, optimum = (level(result["references"], name) for name in ("selfish", "optimum"))
     print(
         f"The mean return over {result['episodes']:,} episodes is {cell(float(np.mean(result['mean_return'])))}. "
         f"Selfish play earns {cell(selfish)}, and the optimum {cell(optimum)}."
     )
-    if result["surplus"] is None:
+    if surplus is None:
         print("Those two are too close to measure anything by.")
     if found:
         print(_deviation_in_words(found, result["agents"]))
-
-
-def _share(value: float | None) -> str:
-    return "-" if value is None else f"{value:z.2f}"
 
 
 def _deviation_in_words(found: Result, agents: list[str]) -> str:

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import coopetition_gym as cg
 from coopetition_gym.analysis.episodes import episode_seeds
 from coopetition_gym.analysis.exploitability import exploitability
 from coopetition_gym.analysis.lineups import mean_returns
-from coopetition_gym.analysis.statistics import equality, estimate
+from coopetition_gym.analysis.statistics import LEAST_EPISODES, LEAST_SEEDS, equality, estimate, estimate_over_episodes
 from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.policies.lookup import seat_in_order
 from playing import batch_returns, episode
@@ -44,16 +45,53 @@ def test_payoffs_are_comparable_across_reward_types():
 
 
 def test_several_runs_are_compared_across_runs():
-    shares = ("constant:0.4", "constant:0.5", "constant:0.6", "constant:0.9")
+    shares = ("constant:0.4", "constant:0.5", "constant:0.55", "constant:0.6", "constant:0.9")
     each = [np.mean(cg.evaluate("SLCD-v0", policy, brief=True, episodes=1)["mean_return"]) for policy in shares]
     found = cg.evaluate("SLCD-v0", shares, brief=True, episodes=1)["return_iqm"]
-    assert (found["across"], found["iqm"]) == ("runs", pytest.approx(np.mean(each[1:3])))
+    assert (found["across"], found["iqm"]) == ("runs", pytest.approx(np.mean(sorted(each)[1:4])))
     assert min(each) <= found["low"] < found["iqm"] < found["high"] <= max(each)
+    assert cg.evaluate("SLCD-v0", shares[:4], brief=True, episodes=1)["return_iqm"]["low"] is None
+
+
+def test_a_few_episodes_give_no_interval():
+    assert cg.evaluate("SynergySearch-v0", "constant", brief=True, episodes=3)["return_iqm"]["low"] is None
+
+
+def test_the_scorecard_of_several_runs_shows_their_spread(coopgym):
+    runs = [f"--policy=constant:{share}" for share in (0.97, 0.96, 0, 0, 0)]
+    game = ["--set=reward_type=private", "--set=punishment=0", "--set=max_steps=2", "--episodes=1"]
+    printed = coopgym("evaluate", "PublicGoods-v0", *game, *runs)
+    assert re.search(r"Efficiency +0.39 \(0.00 to 0.97\)", printed)
+    assert re.search(r"Exploitability +0.23 \(0.00 to 0.58\)", printed)
+    assert len(re.findall(r"(with noise|Among strangers) +[\d.]+ \([-\d.]+ to [\d.]+\)", printed)) == 2
+
+
+def test_a_share_of_exactly_0_counts_among_strangers(coopgym, register):
+    """Beside a team that does nothing, an idle member earns nothing."""
+
+    class Idle(type(configure("TeamProduction-v0", {}))):
+        id, held_out = "Idle-v0", {"idle": "constant:0"}
+
+    arguments = ("evaluate", register(Idle), "--policy=constant:0", "--set=max_steps=2", "--episodes=1")
+    shares = [each["share_of_best"] for each in json.loads(coopgym(*arguments, "--json"))["partners"].values()]
+    assert 0 in shares
+    assert re.search(r"Among strangers +([\d.]+)", coopgym(*arguments))[1] == f"{np.mean(shares):.2f}"
+
+
+@pytest.mark.parametrize(("summarise", "count"), [(estimate, LEAST_SEEDS), (estimate_over_episodes, LEAST_EPISODES)])
+def test_an_interval_holds_the_truth_about_as_often_as_it_claims(summarise, count):
+    found = [summarise(sample) for sample in np.random.default_rng(0).normal(size=(300, count))]
+    assert 0.91 < np.mean([each["low"] < 0 < each["high"] for each in found]) < 0.99
+
+
+def test_scoring_one_policy_does_not_wait_for_scipy_stats(python):
+    program = "import sys, coopetition_gym as cg; cg.evaluate('SynergySearch-v0', 'constant', brief=True)"
+    assert python(f"{program}; print('scipy.stats' in sys.modules)").stdout == "False\n"
 
 
 def test_statistics():
-    assert estimate([5]) == {"iqm": 5, "low": None, "high": None}
-    assert estimate([0, 0], [4, 4]) == {"iqm": 2, "low": 2, "high": 2}
+    assert estimate([5]) == {"iqm": 5, "low": None, "high": None, "min": 5, "max": 5}
+    assert estimate([0] * 10, [4] * 10) == {"iqm": 2, "low": 2, "high": 2, "min": 0, "max": 4}
     assert [equality(np.array(amounts)) for amounts in ([3, 3], [0, 8], [-1, 2])] == [1, 0.5, None]
 
 

@@ -1,6 +1,7 @@
 """Rankings weigh games alike, never reward a lost seed, and compare like with like."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -56,6 +57,27 @@ def test_a_lost_seed_counts_as_the_worst(rank):
 def test_a_player_that_lost_a_whole_game_stays_in_the_ranking_of_both(rank):
     (ranking,) = rank({"lost": {"easy": [1.0], "hard": [None]}, "whole": {"easy": [0.5], "hard": [0.1]}})
     assert order(ranking) == [("whole", pytest.approx(0.3)), ("lost", None)]
+
+
+@pytest.mark.parametrize(("seeds", "has_interval"), [(2, False), (5, False), (10, True)])
+def test_two_games_need_ten_seeds_for_an_interval(rank, seeds, has_interval):
+    (ranking,) = rank({"player": {"one": [0.0] * seeds, "other": [0.27 + 0.02 * seed for seed in range(seeds)]}})
+    found = ranking["entries"][0]["score"]
+    assert found["low"] < found["iqm"] < found["high"] if has_interval else found["low"] is found["high"] is None
+
+
+def test_the_spread_of_the_runs_is_shown_everywhere(rank, coopgym, tmp_path):
+    rank({"lucky": {"game": [0.97, 0.96, 0, 0, 0]}, "few": {"game": [0.1, 0.5]}})
+    assert re.search(r"lucky +0.320 .*\n +\(0.000 to 0.970\)", coopgym("report", tmp_path))
+    assert "(0.000 to 0.970)" in (tmp_path / "report.html").read_text()
+    assert "(0.100 to 0.500)" in (tmp_path / "tables/ranking-1.tex").read_text()
+
+
+def test_a_lost_seed_is_no_end_of_the_range(rank):
+    (ranking,) = rank({"lost": {"game": [0.1, 0.2, 0.3, 0.4, None]}})
+    assert ranking["entries"][0]["score"] == pytest.approx(
+        {"iqm": 0.2, "low": None, "high": None, "min": 0.1, "max": 0.4}
+    )
 
 
 def test_players_beside_partners_are_ranked_apart(rank):

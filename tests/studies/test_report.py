@@ -32,10 +32,9 @@ def test_the_page_needs_no_other_file_and_the_tables_are_tidy(sweep, coopgym):
     returns = [np.mean(read(run, "result.json")["mean_return"]) for run in sorted(sweep.glob("runs/*"))]
     assert [float(row["mean_return"]) for row in table(sweep / "runs.csv")] == pytest.approx(returns)
     scripted, trained = table(sweep / "summary.csv")
-    assert scripted["mean_return_low"] == ""
-    low, centre, high = (float(trained[f"mean_return_{part}"]) for part in ("low", "iqm", "high"))
-    assert centre == pytest.approx(np.mean(returns[1:]))
-    assert min(returns[1:]) - 1e-6 <= low < centre < high <= max(returns[1:]) + 1e-6
+    assert scripted["mean_return_low"] == trained["mean_return_low"] == ""
+    found = [float(trained[f"mean_return_{part}"]) for part in ("min", "iqm", "max")]
+    assert found == pytest.approx([min(returns[1:]), np.mean(returns[1:]), max(returns[1:])])
 
 
 def test_unfinished_runs_are_listed_and_never_averaged(sweep):
@@ -80,6 +79,14 @@ def test_figures_also_come_as_files(sweep, coopgym):
     figures = {path.name: path.read_bytes()[:4] for path in (sweep / "figures").iterdir()}
     assert figures == dict.fromkeys(["ranking-1.pdf", "curves-returns-1.pdf", "trust.pdf", "mine.pdf"], b"%PDF")
     assert "figure format" in coopgym("report", sweep, "--figures=pgf", fails=True)
+
+
+def test_every_pdf_has_truetype_fonts(sweep, coopgym, tmp_path):
+    coopgym("report", sweep, "--figures=pdf")
+    coopgym("run", "SLCD-v0", "--policy=constant", "--set=max_steps=2", "--plot=episode.pdf")
+    for path in (*sweep.glob("figures/*"), tmp_path / "episode.pdf"):
+        assert b"/Type3" not in path.read_bytes()
+        assert b"/FontFile2" in path.read_bytes()
 
 
 def test_a_newer_sweep_is_refused(sweep):

@@ -12,6 +12,7 @@ from coopetition_gym.cli.shared import Address, AsJson, app, interruptible, pair
 
 Workers = Annotated[int | None, typer.Option(help="The runs that go at once. [default: one for each CPU]")]
 Out = Annotated[Path, typer.Option(help="A new folder, or an earlier one to continue.")]
+MOST_COLUMNS = 5
 CAN_CONTINUE = "Finished runs and checkpoints are saved, and the same command continues."
 
 
@@ -97,21 +98,16 @@ def print_counts(result: dict[str, Any]) -> None:
 
 
 def print_report(result: dict[str, Any]) -> None:
-    from coopetition_gym.studies.reporting.columns import columns_of, title_of
+    from coopetition_gym.studies.reporting.measures import measures_of, title_of
 
     for ranking in result["rankings"]:
-        entries = ranking["entries"]
-        columns = columns_of(entries)[:5]
-        rows = [
-            [
-                entry["player"],
-                *(column.write(entry[column.measure]["iqm"]).rjust(len(column.heading)) for column in columns),
-            ]
-            for entry in entries
-        ]
-        print_table(["Player", *(column.heading for column in columns)], rows, title_of(ranking))
+        measures, rows = measures_of(ranking["entries"])[:MOST_COLUMNS], []
+        for entry in ranking["entries"]:
+            cells = (f"{each.write(entry[each.name]['iqm'])}\n{each.range(entry[each.name])}" for each in measures)
+            rows.append([entry["player"], *map(str.strip, cells)])
+        print_table(["Player", *(measure.heading for measure in measures)], rows, title_of(ranking))
     page = Path(result["files"][0])
-    print("Figures are interquartile means over games and seeds.")
+    print("Figures are interquartile means over games and seeds, with the lowest and the highest run in parentheses.")
     print(f"The report is {page}. Beside it are runs.csv, summary.csv, figures/ and tables/.")
 
 

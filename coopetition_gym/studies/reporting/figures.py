@@ -13,19 +13,11 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from coopetition_gym.analysis.statistics import interquartile_mean
 from coopetition_gym.plots.canvas import new_figure
+from coopetition_gym.studies.reporting.measures import MEASURES
 from coopetition_gym.studies.reporting.runs import Row, grouped
 from coopetition_gym.studies.reporting.tables import known
 
 CURVE_POINTS, PANEL_COLUMNS, MOST_PANELS, MOST_VECTOR_POINTS = 40, 4, 80, 2000
-SCALES = {
-    "net_efficiency": "efficiency less exploitability",
-    "efficiency": "efficiency (0: selfish play, 1: the optimum)",
-    "score": "score (0: random play, 1: the best common constant)",
-    "versus_best_constant": "return against the best constant",
-    "exploitability": "exploitability (a share of the surplus)",
-    "cooperation_rate": "cooperation rate",
-    "mean_trust": "mean trust",
-}
 Styles = Mapping[str, dict[str, Any]]
 
 
@@ -41,7 +33,7 @@ def player_styles(runs: list[Row]) -> Styles:
 
 
 def ranking_figure(ranking: Row) -> Figure:
-    """The measure that ranks the players, and beside it any that it is made of."""
+    """The measure that ranks the players, and any that it is made of. Thick lines are intervals, thin ones ranges."""
     entries, measures = ranking["entries"], [ranking["ranked_by"]]
     if ranking["ranked_by"] == "net_efficiency":
         measures += ["efficiency", "exploitability"]
@@ -50,20 +42,20 @@ def ranking_figure(ranking: Row) -> Figure:
         for place, entry in enumerate(entries):
             found, colour = entry[measure], "0.45" if entry["is_baseline"] else "C0"
             if found["iqm"] is not None:
+                panel.hlines(place, found["min"], found["max"], color=colour, linewidth=0.6)
                 panel.plot(found["iqm"], place, "o", color=colour)
             if found["low"] is not None:
-                panel.hlines(place, found["low"], found["high"], color=colour, linewidth=2)
+                panel.hlines(place, found["low"], found["high"], color=colour, linewidth=3)
         panel.axvline(0 if measure == "exploitability" else 1, color="tab:green", linestyle="--", linewidth=1)
         panel.set_yticks(range(len(entries)), [entry["player"] if panel is panels[0] else "" for entry in entries])
-        label = SCALES[measure].replace(" (", "\n(")
-        panel.set(xlabel=label, ylim=(len(entries) - 0.4, -0.6))
+        panel.set(xlabel=_axis_label(measure).replace(" (", "\n("), ylim=(len(entries) - 0.4, -0.6))
         panel.grid(axis="y", color="0.92")
     return figure
 
 
 def tradeoff_figure(runs: list[Row], styles: Styles) -> Figure:
     """Efficiency against exploitability, with a point for each run. The best are at the top left."""
-    figure, games = _panels_by_game(runs, SCALES["exploitability"], "efficiency")
+    figure, games = _panels_by_game(runs, _axis_label("exploitability"), "efficiency")
     for panel, own in games:
         panel.axhline(1, color="tab:green", linestyle="--", linewidth=0.8)
         panel.axhline(0, color="0.6", linewidth=0.8)
@@ -121,7 +113,7 @@ def partners_figure(shares: Mapping[str, Mapping[str, float]]) -> Figure:
 
 def curves_figure(runs: list[Row], measure: str, styles: Styles) -> Figure:
     """A line is the interquartile mean of the seeds, and its band their range."""
-    figure, games = _panels_by_game(runs, "game steps", SCALES[measure].partition(" (")[0])
+    figure, games = _panels_by_game(runs, "game steps", MEASURES[measure].heading.lower())
     for panel, own in games:
         for player, seeds in grouped(own, "player").items():
             points = (
@@ -152,12 +144,15 @@ def trust_figure(by_reward: dict[str, list[Row]]) -> Figure:
             panel.scatter(
                 known(own, "mean_trust"), known(own, "score"), 14, colour, alpha=0.6, label=kind, rasterized=is_dense
             )
-        panel.set(
-            title=f"{reward_type.capitalize()} rewards", xlabel=SCALES["mean_trust"], ylabel="score", xlim=(-0.03, 1.03)
-        )
+        panel.set(title=f"{reward_type.capitalize()} rewards", xlabel="mean trust", ylabel="score", xlim=(-0.03, 1.03))
         if scored:
             panel.legend(frameon=False)
     return figure
+
+
+def _axis_label(name: str) -> str:
+    measure = MEASURES[name]
+    return measure.heading.lower() + (f" ({measure.scale})" if measure.scale else "")
 
 
 def _panels_by_game(runs: list[Row], x_label: str, y_label: str) -> tuple[Figure, Iterable[tuple[Any, list[Row]]]]:

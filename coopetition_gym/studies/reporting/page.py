@@ -13,7 +13,7 @@ from coopetition_gym.files.storage import StrPath, write_file
 from coopetition_gym.plots.canvas import as_bytes
 from coopetition_gym.studies.folder import SweepFolder
 from coopetition_gym.studies.reporting import figures, latex, tables
-from coopetition_gym.studies.reporting.columns import HEADINGS, as_entries, columns_of, title_of
+from coopetition_gym.studies.reporting.measures import MEASURES, measures_of, title_of
 from coopetition_gym.studies.reporting.runs import (
     RUN_COLUMNS,
     Row,
@@ -25,7 +25,9 @@ from coopetition_gym.studies.reporting.runs import (
 from coopgym_core import unknown
 
 FORMATS = ("svg", "pdf", "png")
-OUR_EXHIBITS = re.compile(r"(trust|(ranking|partners|tradeoff|crossplay|schelling|curves-\w+)-\d+)\.(svg|pdf|png|tex)")
+OUR_EXHIBITS = re.compile(
+    r"(trust|(ranking|ranking-rest|partners|tradeoff|crossplay|schelling|curves-\w+)-\d+)\.(svg|pdf|png|tex)"
+)
 SCHELLING_BASELINE = "Cooperator (baseline)"
 """Its diagram is that of the game itself: cooperators that never answer, against selfish agents."""
 
@@ -76,9 +78,9 @@ def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
     sections = [
         _section(number, ranking, runs, styles, exhibits) for number, ranking in enumerate(facts["rankings"], start=1)
     ]
-    entries = as_entries(summary)
-    labels = {"game": "Game", "reward_type": "Reward", "player": "Player"}
-    exhibits.write("tables/games.tex", latex.estimates_table(entries, labels, folder.name))
+    by_game = grouped(summary, lambda row: f"{row['game']}, {row['reward_type']} rewards")
+    game_tables = (latex.estimates_table(rows, measures_of(rows), game) for game, rows in by_game.items())
+    exhibits.write("tables/games.tex", latex.titled(folder.name, "".join(game_tables)))
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -86,9 +88,9 @@ def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
         **facts,
         sections=sections,
         trust=exhibits.figure("trust", figures.trust_figure(by_reward)) if by_reward else None,
-        games=grouped(entries, "game"),
-        columns_of=columns_of,
-        measure_names=HEADINGS,
+        games=grouped(summary, "game"),
+        measures_of=measures_of,
+        measures=MEASURES,
         unfinished=[run for run in own_runs if run["status"] != "finished"],
         wants_baselines=folder.shows_baselines,
         has_baselines=bool(baselines),
@@ -97,7 +99,7 @@ def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
     main_files = [folder.path / name for name in ("report.html", "runs.csv", "summary.csv")]
     write_file(main_files[0], page)
     write_csv(main_files[1], RUN_COLUMNS, ([run[name] for name in RUN_COLUMNS] for run in runs))
-    write_csv(main_files[2], summary[0], (row.values() for row in summary))
+    write_csv(main_files[2], tables.flattened(summary[0]), (tables.flattened(row).values() for row in summary))
     return facts | {"files": list(map(str, main_files + exhibits.files))}
 
 
@@ -106,8 +108,11 @@ def _section(number: int, ranking: Row, all_runs: list[Row], styles: figures.Sty
     title, games = title_of(ranking), set(ranking["games"])
     alike = tables.finished(tables.by_conditions(all_runs)[ranking["reward_type"], ranking["beside"]])
     drawn = {"ranking": figures.ranking_figure(ranking)}
-    table = latex.estimates_table(ranking["entries"], {"player": "Player"}, title)
-    exhibits.write(f"tables/ranking-{number}.tex", table)
+    shown = measures_of(ranking["entries"])
+    for name, measures in (("ranking", shown[: latex.MOST_COLUMNS]), ("ranking-rest", shown[latex.MOST_COLUMNS :])):
+        if measures:
+            table = latex.estimates_table(ranking["entries"], measures)
+            exhibits.write(f"tables/{name}-{number}.tex", latex.titled(title, table))
 
     # Results by partner are means over the games, so they are only for players that have a result in each.
     by_player = grouped((run for run in alike if run["game"] in games), "player")
@@ -115,7 +120,7 @@ def _section(number: int, ranking: Row, all_runs: list[Row], styles: figures.Sty
     complete = [run for own in in_order if grouped(own, "game").keys() == games for run in own]
     if shares := tables.by_partner(complete):
         drawn["partners"] = figures.partners_figure(shares)
-        exhibits.write(f"tables/partners-{number}.tex", latex.partners_table(shares, title))
+        exhibits.write(f"tables/partners-{number}.tex", latex.titled(title, latex.partners_table(shares)))
     if ranking["is_widest"]:
         drawn |= _figures_by_game(alike, ranking["ranked_by"], styles)
     images = {name: exhibits.figure(f"{name}-{number}", figure) for name, figure in drawn.items()}

@@ -7,28 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from coopetition_gym.analysis.scales import efficiency, versus_best_constant
+from coopetition_gym.analysis.statistics import mean_of_defined
 from coopetition_gym.files.storage import read_json
 from coopetition_gym.studies.cells import Cell, game_digest
 from coopetition_gym.studies.folder import SweepFolder
+from coopetition_gym.studies.reporting.measures import MEASURES
 from coopetition_gym.studies.seed_crossplay import read_crossplay
 
 Row = dict[str, Any]
 LABELS = ("game", "reward_type", "player")
-SCORECARD = (
-    "net_efficiency",
-    "efficiency",
-    "exploitability",
-    "noisy_efficiency",
-    "share_of_best",
-    "crossplay_efficiency",
-)
-MEASURES = (
-    *SCORECARD, "mean_return", "score", "versus_best_constant", "gap_closed", "mean_payoff", "mean_trust",
-    "cooperation_rate", "mean_length", "held_out_return", "steps", "seconds",
-)  # fmt: skip
 RUN_COLUMNS = (*LABELS, "seed", "status", *MEASURES, "beside", "error", "run")
 BASELINES = Path(__file__).with_name("hard_baselines.json")
 CURVE_POINTS = 200
+SCALES = (("efficiency", efficiency), ("versus_best_constant", versus_best_constant))
 
 
 def read_runs(folder: SweepFolder) -> list[Row]:
@@ -58,11 +50,10 @@ def among_the_same_strangers(runs: list[Row]) -> list[Row]:
             run["by_partner"]
         )
 
-    def mean_share(run: Row) -> float | None:
-        shares = [share for name, share in run["by_partner"].items() if name in common[run["game"], run["reward_type"]]]
-        return float(np.mean(shares)) if shares else None
+    def shares(run: Row) -> list[float]:
+        return [share for name, share in run["by_partner"].items() if name in common[run["game"], run["reward_type"]]]
 
-    return [run | {"share_of_best": mean_share(run)} for run in runs]
+    return [run | {"share_of_best": mean_of_defined(shares(run))} for run in runs]
 
 
 def grouped(rows: Iterable[Row], key: Callable[[Row], Any] | str) -> dict[Any, list[Row]]:
@@ -101,35 +92,26 @@ def _run_row(folder: SweepFolder, cell: Cell, crossplay_returns: list[float] | N
     if cell.training:
         points = [at for at in read_json(run / "learning_curve.json", "rows")["rows"] if "mean_return" in at]
         for at in points[:: -(len(points) // CURVE_POINTS + 1)][::-1]:
-            row["curve"].append(at | _on_scales(at["mean_return"], result))
+            row["curve"].append(at | {name: scale(at["mean_return"], result["references"]) for name, scale in SCALES})
     return row
 
 
 def _measures(result: Row, crossplay_returns: list[float] | None) -> Row:
     """Returns and payoffs are those of the agents that are not partners."""
-    row = {name: result.get(name) for name in MEASURES}
+    row: Row = {name: result.get(name) for name in MEASURES}
+    references = result["references"]
     row["exploitability"] = result.get("exploitability", {}).get("share_of_surplus")
     if row["exploitability"] is not None:
         row["net_efficiency"] = row["efficiency"] - row["exploitability"]
     for name in ("mean_return", "mean_payoff"):
         row[name] = float(np.take(result[name], result["learners"]).mean())
-    row["versus_best_constant"] = _on_scales(row["mean_return"], result)["versus_best_constant"]
+    row["versus_best_constant"] = versus_best_constant(row["mean_return"], references)
 
     shares = {name: entry["share_of_best"] for name, entry in result.get("partners", {}).items()}
     row["by_partner"] = {name: share for name, share in shares.items() if share is not None}
     if crossplay_returns:
-        row["crossplay_efficiency"] = _on_scales(float(np.mean(crossplay_returns)), result)["efficiency"]
+        row["crossplay_efficiency"] = efficiency(float(np.mean(crossplay_returns)), references)
     if result.get("surplus") and (diagram := result.get("schelling")):
-        lines = {name: _on_scales(np.array(diagram[name]), result)["efficiency"] for name in ("keeping", "selfish")}
-        row["schelling"] = diagram | {name: line.tolist() for name, line in lines.items()}
+        lines = {name: [efficiency(at, references) for at in diagram[name]] for name in ("keeping", "selfish")}
+        row["schelling"] = diagram | lines
     return row
-
-
-def _on_scales(returns: Any, result: Row) -> Row:
-    """Returns as efficiencies, and as differences from the best common constant. None where a scale is not defined."""
-    levels = {name: float(np.mean(entry["mean_return"])) for name, entry in result["references"].items()}
-    best, surplus = levels.get("best_constant"), result.get("surplus")
-    return {
-        "efficiency": (returns - levels["selfish"]) / surplus if surplus else None,
-        "versus_best_constant": (returns - best) / abs(best) if best else None,
-    }

@@ -7,10 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from coopetition_gym.analysis.statistics import estimate, interquartile_mean
-from coopetition_gym.studies.reporting.runs import LABELS, SCORECARD, Row, grouped
+from coopetition_gym.studies.reporting.measures import RANKED, SUMMARISED
+from coopetition_gym.studies.reporting.runs import LABELS, Row, grouped
 
-SUMMARISED = (*SCORECARD, "mean_return", "score", "versus_best_constant", "mean_trust", "held_out_return")
-RANKED = (*SCORECARD, "score", "versus_best_constant")
 LEADING = ("net_efficiency", "efficiency")
 """Players are ranked by the first that every run has. Efficiency alone would favour unconditional cooperation."""
 LOST = 1e30
@@ -24,11 +23,18 @@ def summary(runs: list[Row]) -> list[Row]:
         row: Row = dict(zip(LABELS, labels, strict=True))
         row |= {"runs": len(group), "finished": len(finished(group))}
         for measure in SUMMARISED:
-            values = known(group, measure)
-            found = estimate(values) if values else _no_estimate()
-            row |= {f"{measure}_{part}": value for part, value in found.items()}
+            values = known(group, measure.name)
+            row[measure.name] = estimate(values) if values else _no_estimate()
         rows.append(row | {"beside": group[0]["beside"]})
     return rows
+
+
+def flattened(row: Row) -> Row:
+    """A row of the summary for a spreadsheet, with a cell for each part of each estimate."""
+    cells: Row = {}
+    for name, value in row.items():
+        cells |= {f"{name}_{part}": at for part, at in value.items()} if isinstance(value, dict) else {name: value}
+    return cells
 
 
 def rankings(runs: list[Row]) -> list[Row]:
@@ -65,7 +71,7 @@ def by_conditions(runs: list[Row]) -> dict[tuple[str, str | None], list[Row]]:
 def _ranking(players: dict[str, list[list[Row]]], has_partners: bool) -> Row:
     """`players` has each one's runs, game by game. Beside partners the score leads, as efficiency counts theirs."""
     games = [finished(run for own in game for run in own) for game in zip(*players.values(), strict=True)]
-    measured = {measure: [place for place, game in enumerate(games) if known(game, measure)] for measure in RANKED}
+    measured = {each.name: [place for place, game in enumerate(games) if known(game, each.name)] for each in RANKED}
     leading = "score"
     with_surplus = [run for place in measured["efficiency"] for run in games[place]]
     if with_surplus and not has_partners:
@@ -77,7 +83,7 @@ def _ranking(players: dict[str, list[list[Row]]], has_partners: bool) -> Row:
         runs = [run for stratum in strata for run in stratum]
         entry = {"player": player, "is_baseline": runs[0]["is_baseline"], "runs": len(runs)}
         entry["lost"] = len(runs) - len(finished(runs))
-        entries.append(entry | {name: _across_games([strata[at] for at in measured[name]], name) for name in RANKED})
+        entries.append(entry | {name: _across_games([strata[at] for at in measured[name]], name) for name in measured})
 
     def place(entry: Row) -> tuple[float, float]:
         value = entry[leading]["iqm"]
@@ -92,8 +98,14 @@ def _across_games(strata: list[list[Row]], measure: str) -> Row:
     values = [[run[measure] if run["status"] == "finished" else lost for run in stratum] for stratum in strata]
     if not values or any(None in stratum for stratum in values):
         return _no_estimate()
-    found = {part: at if at is not None and abs(at) < LOST**0.5 else None for part, at in estimate(*values).items()}
-    return found if None not in found.values() else _no_estimate() | {"iqm": found["iqm"]}
+    found = estimate(*values)
+    if abs(found["iqm"]) > LOST**0.5:
+        return _no_estimate()
+    if any(end is not None and abs(end) > LOST**0.5 for end in (found["low"], found["high"])):
+        found["low"] = found["high"] = None
+    results = [value for stratum in values for value in stratum if value != lost]
+    found["min"], found["max"] = min(results), max(results)
+    return found
 
 
 def by_partner(runs: list[Row]) -> dict[str, dict[str, float]]:
@@ -127,4 +139,4 @@ def known(runs: Iterable[Row], measure: str) -> list[float]:
 
 
 def _no_estimate() -> Row:
-    return dict.fromkeys(("iqm", "low", "high"))
+    return dict.fromkeys(("iqm", "low", "high", "min", "max"))
