@@ -78,17 +78,9 @@ def print_leads(outcomes: list[Outcome]) -> None:
     for method in dict.fromkeys(each.method for each in outcomes if each.method != "constant:0.5"):
         by_game = [leads(outcomes, method, game) for game in GAMES]
         cells = [f"{runs.mean():+.1%} ({np.sum(runs > 0)}/{len(runs)})" for runs in by_game]
-        interval = ""
-        if method in METHODS:
-            resampled = stats.bootstrap(by_game, mean_over_games, method="percentile", rng=0)
-            interval = " to ".join(f"{end:+.1%}" for end in resampled.confidence_interval)
-        rows.append([method, *cells, f"{mean_over_games(*by_game):+.1%}", interval])
+        rows.append([method, *cells, f"{np.mean([runs.mean() for runs in by_game]):+.1%}"])
     title = "The lead over a constant 50%, and the runs that are ahead of it"
-    print_table(title, ["Method", *GAMES, "Mean", "95% interval"], rows)
-
-
-def mean_over_games(*by_game: np.ndarray) -> float:
-    return float(np.mean([runs.mean() for runs in by_game]))
+    print_table(title, ["Method", *GAMES, "Mean"], rows)
 
 
 def print_correlations(outcomes: list[Outcome]) -> None:

@@ -86,10 +86,11 @@ def test_the_finder_agrees_with_its_menus_after_back(site, tmp_path):
         menu.dispatchEvent(new Event("change", {bubbles: true}));
         location.assign("back.html");
     }, 100))</script>"""
+    show = "<script>onmessage = (message) => document.body.innerHTML = message.data</script>"
     pages = {
         "revisited": (site / "docs/environments/README.html").read_text("utf-8") + choose_and_leave,
         "back": "<script>onload = () => setTimeout(() => history.back(), 100)</script>",
-        "around": '<iframe src="revisited.html"></iframe><script>onmessage = e => document.body.innerHTML = e.data</script>',
+        "around": f'<iframe src="revisited.html"></iframe>{show}',
     }
     for name, page in pages.items():
         (site / f"docs/environments/{name}.html").write_text(page, "utf-8")

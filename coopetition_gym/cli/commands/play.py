@@ -144,8 +144,9 @@ def has_a_person(players: list[str]) -> bool:
 
 def measures(result: dict[str, Any]) -> list[tuple[str, Any]]:
     returns, references = result["return_iqm"], result["references"]
-    interval = f"{cell(returns['iqm'])} [{cell(returns['low'])}, {cell(returns['high'])}]"
-    rows: list[tuple[str, Any]] = [(f"interquartile mean return [95% interval across {returns['across']}]", interval)]
+    rows: list[tuple[str, Any]] = [(f"interquartile mean return across {returns['across']}", returns["iqm"])]
+    if returns["low"] is not None:
+        rows.append(("its 95% interval", f"{cell(returns['low'])} to {cell(returns['high'])}"))
     if best := references.get("best_constant"):
         rows += [
             ("random play", np.mean(references["random"]["mean_return"])),
