@@ -40,7 +40,6 @@ class Job:
 
     Attributes:
         environment: The game.
-        partners: The fixed policies, by seat.
         agents: The seats that learn.
         algo: The algorithm's name.
         options: The trainer's options as the user gave them, and after `configure` with their defaults.
@@ -63,8 +62,8 @@ class Job:
     """
 
     environment: Environment
-    partners: Pools
     agents: list[int]
+    wanted_partners: Pools
     wanted_shaping: Shaping | None = None
     algo: str
     options: dict[str, Any]
@@ -81,6 +80,7 @@ class Job:
     started: float = field(default_factory=time.perf_counter)
     _configured: bool = False
     _was_told_to_stop: bool = False
+    _partners_were_read: bool = False
     _shaping_was_read: bool = False
     has_reported: bool = False
     _views: list[dict[str, Any]] = field(default_factory=list)
@@ -107,6 +107,12 @@ class Job:
     def max_steps(self) -> int:
         """The number of rounds in an episode."""
         return self.environment.max_steps
+
+    @property
+    def partners(self) -> Pools:
+        """The fixed policies by seat, for a trainer that does not make its games with `adapt`."""
+        self._partners_were_read = True
+        return self.wanted_partners
 
     @property
     def shaping(self) -> Shaping | None:
@@ -179,7 +185,7 @@ class Job:
             if not math.isfinite(value):
                 raise DivergedError(f"Training diverged: {name} is {value} after {steps:,} steps.")
         if not self.has_reported:
-            self._refuse_unused_shaping()
+            self._refuse_ignored()
             self._refuse_other_iterations(steps)
             self.has_reported = True
             self.record()
@@ -242,7 +248,7 @@ class Job:
         """The weights are written first, as all that follows may fail."""
         keep_weights(policy, self.folder)
         self.record()
-        self._refuse_unused_shaping()
+        self._refuse_ignored()
 
     def _store(self, policy: Any) -> None:
         save_policy(as_trained(policy, self.environment, self.agents, self._views), self.folder)
@@ -263,7 +269,12 @@ class Job:
         if self.changed_options and len(lengths) == 1 and length_now.is_integer() and length_now not in lengths:
             raise InputError(f"Its iterations have {lengths.pop():,.0f} rounds, and not {length_now:,.0f}.")
 
-    def _refuse_unused_shaping(self) -> None:
+    def _refuse_ignored(self) -> None:
+        if self.wanted_partners and not self._partners_were_read:
+            raise InputError(
+                "This trainer would ignore the partners. It must make its games with job.adapt, or pass job.partners "
+                "to them."
+            )
         if self.wanted_shaping is not None and not self._shaping_was_read:
             raise InputError(
                 f"This trainer would ignore the shaping {self.wanted_shaping}. It must make its games with job.adapt, "

@@ -121,7 +121,7 @@ def train(
         )
         job = Job(
             environment=environment,
-            partners=pools,
+            wanted_partners=pools,
             agents=free_agents(environment, pools),
             wanted_shaping=chosen_shaping,
             algo=algo,
@@ -179,7 +179,7 @@ def resume(
         budget = {"steps": config.steps, "seed": config.seed, "checkpoint_every": checkpoint_every}
         job = Job(
             environment=game,
-            partners=pools,
+            wanted_partners=pools,
             agents=free_agents(game, pools),
             wanted_shaping=_shaping_again(folder, shaping),
             algo=config.algo,

@@ -165,7 +165,7 @@ def check_options(
     with suppress(Accepted), tempfile.TemporaryDirectory() as folder, loaded(trainer) as learn:
         job = DryRun(
             environment=environment,
-            partners=partners,
+            wanted_partners=partners,
             agents=free_agents(environment, partners),
             algo=algo,
             options=dict(options),

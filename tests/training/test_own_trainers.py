@@ -54,6 +54,18 @@ def test_shaping_reaches_the_games_and_is_never_ignored(tmp_path):
         cg.train("SLCD-v0", lambda job: job.report(1), shaping="prosocial", out=tmp_path / "ignored")
 
 
+def test_partners_are_never_ignored(tmp_path):
+    def learn(job, **seated):
+        features = cg.make_vector(job.environment, 1, **seated).single_observation_space.shape[-1]
+        job.report(job.start(1))
+        return cg.Networks([np.zeros((1, features, 1))], [np.zeros((1, 1))])
+
+    run = {"params": SHORT, "partners": "tit-for-tat", "out": tmp_path}
+    with pytest.raises(cg.InputError, match="would ignore the partners"):
+        cg.train("SLCD-v0", learn, **run)
+    assert cg.train("SLCD-v0", lambda job: learn(job, partners=job.partners), **run)["learners"] == [0]
+
+
 def test_a_network_too_large_for_memory_gets_a_message(coopgym, tmp_path):
     message = coopgym("train", "SLCD-v0", "--option=hidden=1000000", "--out=run", fails=True)
     assert "Error: " in message
