@@ -8,7 +8,7 @@ import numpy as np
 
 from coopetition_gym.analysis.episodes import chunks_of, default_episodes, episode_seeds, is_repeatable, play
 from coopetition_gym.analysis.lineups import setting_of, weighted_seats
-from coopetition_gym.analysis.notices import Progress, announce_calls
+from coopetition_gym.analysis.progress import Progress, Status, announce_calls, showing, silent
 from coopetition_gym.batch.seating import Placement
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import PolicySource, pool_of, scripted_policies
@@ -56,7 +56,7 @@ def crossplay(
     seeds: Array,
     policies: Sequence[Policy],
     partners: Sequence[Policy],
-    progress: Progress | None = None,
+    status: Status = silent,
 ) -> list[list[dict[str, float] | None]]:
     """As [policy][partner]: one agent plays the policy and all the others the partner.
 
@@ -67,8 +67,7 @@ def crossplay(
     total = int(ends[-1]) if matches else 0
     returns, payoffs, trust = np.zeros((3, len(matches), n_agents))
     for chunk in chunks_of(total, environment.describe()):
-        if progress:
-            progress(f"Playing {total:,} episodes of cross-play ({chunk.start / total:.0%})")
+        status(f"Playing {total:,} episodes of cross-play", chunk.start / total)
         games = np.arange(chunk.start, chunk.stop)
         numbers = np.searchsorted(ends, games, side="right")
         placements = _placements(environment, matches, numbers, policies, partners)
@@ -125,7 +124,7 @@ def tournament(
     *,
     episodes: int | None = None,
     first_seed: int = 0,
-    progress: Progress | None = None,
+    progress: Progress = False,
     **params: Any,
 ) -> dict[str, Any]:
     """Play every policy beside every other.
@@ -135,7 +134,7 @@ def tournament(
         policies: Names, run folders or policies. By default, all the scripted ones.
         episodes: The episodes for each pairing and seat. By default 100, and fewer with more than ten agents.
         first_seed: The first episode's seed.
-        progress: A function that is told what is being done.
+        progress: Whether to show what is being done, or a function that is told it.
         **params: The environment's keywords.
 
     Returns:
@@ -157,7 +156,8 @@ def tournament(
             raise InputError(f"The policy {player} cannot play {environment.id}.")
     seeds = episode_seeds(default_episodes(environment) if episodes is None else episodes, first_seed)
     announce_calls(_most_costly_decisions(environment, len(seeds), players), "fewer episodes")
-    table = crossplay(environment, seeds, players, players, progress)
+    with showing(progress) as status:
+        table = crossplay(environment, seeds, players, players, status)
     returns = [[entry and entry["return"] for entry in row] for row in table]
     shared_columns = [column for column in zip(*returns, strict=True) if None not in column]
     return {

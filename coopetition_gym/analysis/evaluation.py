@@ -12,8 +12,8 @@ from coopetition_gym.analysis.episodes import default_episodes, episode_seeds, p
 from coopetition_gym.analysis.exploitability import COSTLY_SHARES, deviating_seats, exploitability
 from coopetition_gym.analysis.lineups import lineup_names, mean_returns, setting_of
 from coopetition_gym.analysis.measures import own_measures
-from coopetition_gym.analysis.notices import Progress, announce_calls
 from coopetition_gym.analysis.partners import held_out_partners, partner_scores
+from coopetition_gym.analysis.progress import Progress, Status, announce_calls, showing
 from coopetition_gym.analysis.references import constant_references, scorecard_references
 from coopetition_gym.analysis.scales import efficiency, scaled, surplus
 from coopetition_gym.analysis.statistics import equality, estimate, estimate_over_episodes, mean_of_defined
@@ -37,7 +37,7 @@ def evaluate(
     brief: bool = False,
     quick: bool = False,
     partners: Any = None,
-    progress: Progress | None = None,
+    progress: Progress = False,
     **params: Any,
 ) -> dict[str, Any]:
     """Score a policy: its efficiency, with and without noise, its exploitability, and its play among strangers.
@@ -52,7 +52,7 @@ def evaluate(
         quick: Leave out `partners`, and under cooperative rewards, where nobody gains at another's expense, also
             `exploitability`. The other figures are those of the full scorecard. `train` ends with this.
         partners: The policies of the other seats. By default, those that a run was trained beside.
-        progress: A function that is told what is being done.
+        progress: Whether to show what is being done, or a function that is told it.
         **params: The environment's keywords.
 
     Returns:
@@ -64,7 +64,8 @@ def evaluate(
         (1.0, 0.6)
     """
     evaluation = Evaluation.of(configure(env_id, params), policy, partners, episodes, first_seed)
-    return evaluation.scorecard(brief=brief, quick=quick, progress=progress or (lambda doing: None))
+    with showing(progress) as status:
+        return evaluation.scorecard(brief=brief, quick=quick, status=status)
 
 
 @dataclass(frozen=True)
@@ -101,19 +102,19 @@ class Evaluation:
             return self.environment
         return self.environment.replace(action_noise=LEAST_NOISE)
 
-    def scorecard(self, *, brief: bool, quick: bool, progress: Progress) -> dict[str, Any]:
+    def scorecard(self, *, brief: bool, quick: bool, status: Status) -> dict[str, Any]:
         """The result of `evaluate`."""
         environment, seeds = self.environment, self.seeds
         if not brief:
             announce_calls(self._most_costly_decisions(), "fewer episodes or a brief evaluation")
-        progress("Playing the episodes")
+        status("Playing the episodes")
         played = [play(environment, seeds_to_play(environment, seeds, lineup), lineup) for lineup in self.lineups]
         means = _averaged([each.means() for each in played])
         by_episode = [np.broadcast_to(each.returns[:, self.learners].mean(axis=1), len(seeds)) for each in played]
         sample = by_episode[0] if len(played) == 1 else np.mean(by_episode, axis=1)
         iqm = estimate_over_episodes(sample) if len(played) == 1 else estimate(sample)
 
-        progress("Finding selfish play and the optimum")
+        status("Finding selfish play and the optimum")
         references = scorecard_references(environment, seeds)
         if replay_partners := self._may_replay_partners(brief):
             references |= constant_references(environment, seeds, self.partners)
@@ -139,18 +140,18 @@ class Evaluation:
         if brief:
             return result
 
-        progress("Playing with noise")
+        status("Playing with noise")
         is_noisy = self.noisy_environment is environment
         by_run = result["efficiency_by_run"] if is_noisy else self._noisy_efficiencies()
         result["noisy_efficiency"] = result["efficiency"] if is_noisy else mean_of_defined(by_run)
         result["noisy_efficiency_by_run"] = by_run
         if not quick or environment.reward_type != "cooperative":
-            progress("Searching for ways to exploit the policy")
+            status("Searching for ways to exploit the policy")
             usual_returns = [each.returns.mean(axis=0) for each in played]
             result["exploitability"] = self._exploitability(usual_returns, result["surplus"])
         if not quick:
             result["partners"] = partner_scores(
-                environment, seeds, self.policies, held_out_partners(environment), progress
+                environment, seeds, self.policies, held_out_partners(environment), status
             )
             scores = result["partners"].values()
             result["share_of_best"] = mean_of_defined(score["share_of_best"] for score in scores)

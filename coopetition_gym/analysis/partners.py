@@ -10,7 +10,7 @@ from coopetition_gym.analysis.crossplay import crossplay, seats_beside
 from coopetition_gym.analysis.episodes import seeds_to_play
 from coopetition_gym.analysis.exploitability import best_reply_search
 from coopetition_gym.analysis.lineups import everyone_plays, roles_among, without_seat
-from coopetition_gym.analysis.notices import Progress
+from coopetition_gym.analysis.progress import Status
 from coopetition_gym.policies.lookup import make_policy, scripted_policies
 from coopgym_core import Array, Environment, Policy
 
@@ -25,15 +25,15 @@ def held_out_partners(environment: Environment) -> dict[str, Policy]:
 
 
 def partner_scores(
-    environment: Environment, seeds: Array, policies: Sequence[Policy], partners: dict[str, Policy], progress: Progress
+    environment: Environment, seeds: Array, policies: Sequence[Policy], partners: dict[str, Policy], status: Status
 ) -> dict[str, dict[str, Any]]:
     """The results of one agent among each partner, as means over the policies."""
-    table = crossplay(environment, seeds, policies, list(partners.values()), progress)
+    table = crossplay(environment, seeds, policies, list(partners.values()), status)
     scores = {}
     for (name, partner), entries in zip(partners.items(), zip(*table, strict=True), strict=True):
         if None in entries:
             continue
-        progress(f"Searching for the best reply to {name}")
+        status(f"Searching for the best reply to {name}")
         means: dict[str, Any] = {key: float(np.mean([entry[key] for entry in entries])) for key in entries[0]}
         seats = seats_beside(policies[0], partner, environment)
         roles = roles_among(seats, environment.describe())

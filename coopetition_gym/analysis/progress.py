@@ -1,4 +1,4 @@
-"""How a long computation shows what it is doing."""
+"""What a long or costly computation tells its user."""
 
 import sys
 import time
@@ -32,6 +32,16 @@ def showing(progress: Progress) -> Iterator[Status]:
 
 def silent(doing: str, done: float | None = None) -> None:
     """The status of a computation that nobody watches."""
+
+
+def announce_calls(decisions: int, remedy: str) -> None:
+    """Say what a person or a language model is about to be asked, before any of it is paid for."""
+    if decisions:
+        print(
+            f"The text policy will be asked for at most {decisions:,} decisions. A model's unclear reply is asked "
+            f"for once more, so that is at most {2 * decisions:,} calls. For fewer, use {remedy}.",
+            file=sys.stderr,
+        )
 
 
 @contextmanager

@@ -1,21 +1,15 @@
 """Prints a scorecard, and what every result says about its game and its players."""
 
-import sys
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from coopetition_gym.analysis.scales import level
 from coopetition_gym.catalogue.listing import abridged
 from coopetition_gym.cli.shared import cell, print_table
 
-QUIET_SECONDS = 2.0
 Result = Mapping[str, Any]
 
 
@@ -86,22 +80,3 @@ def _deviation_in_words(found: Result, agents: list[str]) -> str:
     against = f" against {found['most_exploitable']}" if len(found["by_run"]) > 1 else ""
     gain = f"{cell(best['gain'])} ({best['relative_gain']:.2%})"
     return f"The best deviation found{against} gains {gain}: {agents[best['agent']]} plays {best['deviation']}."
-
-
-@contextmanager
-def showing_progress(hidden: bool = False) -> Iterator[Callable[[str], None]]:
-    """Gives a `progress` function. A terminal shows a spinner, and a log gets a line every two seconds."""
-    console, last_line = Console(stderr=True), time.monotonic()
-    columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
-    with Progress(*columns, console=console, transient=True, disable=hidden or not console.is_terminal) as display:
-        task = display.add_task("")
-
-        def show(doing: str) -> None:
-            nonlocal last_line
-            display.update(task, description=doing)
-            if not hidden and not console.is_terminal and time.monotonic() - last_line > QUIET_SECONDS:
-                last_line = time.monotonic()
-                with suppress(OSError):
-                    print(f"{doing}...", file=sys.stderr)
-
-        yield show

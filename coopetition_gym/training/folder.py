@@ -5,12 +5,12 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
 import filelock
 
 from coopetition_gym.files.run_config import RunConfig
-from coopetition_gym.files.storage import read_json, write_json
+from coopetition_gym.files.storage import StoredFile
 from coopgym_core import InputError
 
 LOCK, CHECKPOINT, WEIGHTS = ".lock", "checkpoint.npz", "weights.npz"
@@ -20,26 +20,31 @@ FINISHED: Final = "finished"
 UNFINISHED: Final = "unfinished"
 
 
+class LearningCurve(StoredFile):
+    file_name = "learning_curve.json"
+
+    rows: list[dict[str, int | float]]
+
+
 class RunFolder:
     """The folder, with what its `config.json` holds or is to hold."""
 
     config: RunConfig
 
-    def __init__(self, path: Path, _unused: Any = None) -> None:
+    def __init__(self, path: Path) -> None:
         self.path, self.checkpoint = path, path / CHECKPOINT
 
     def write_config(self) -> None:
         self.config.write(self.path)
 
     def write_curve(self, rows: list[dict[str, float]]) -> None:
-        write_json(self.path / "learning_curve.json", {"rows": rows})
+        LearningCurve(rows=rows).write(self.path)
 
     def read_curve(self) -> list[dict[str, float]]:
-        rows: list[dict[str, float]] = read_json(self.path / "learning_curve.json", "rows")["rows"]
-        return rows
+        return LearningCurve.read(self.path).rows
 
     def holds_work(self) -> bool:
-        return any((self.path / name).exists() for name in ("learning_curve.json", "policy.json", WEIGHTS))
+        return any((self.path / name).exists() for name in (LearningCurve.file_name, "policy.json", WEIGHTS))
 
 
 def status_of(run: Path) -> str | None:

@@ -52,11 +52,8 @@ class TensorBoardLog:
 
 @contextmanager
 def monitored(job: Job, status: Status) -> Iterator[None]:
-    log, title = (
-        TensorBoardLog(job.folder / "tensorboard"),
-        f"{job.env_id} {label_of(job.run.config.trainer, job.algo)}",
-    )
-    doing = title
+    log = TensorBoardLog(job.folder / "tensorboard")
+    doing = title = f"{job.env_id} {label_of(job.run.config.trainer, job.algo)}"
 
     def follow(row: Row) -> None:
         nonlocal doing

@@ -20,10 +20,10 @@ def score(job: Job, brief: bool, status: Status) -> dict[str, Any]:
     """What `evaluate` gives as far as is quick, with the facts of training."""
     from coopetition_gym.analysis.evaluation import evaluate  # Importing the package must stay quick.
 
-    is_costly = any(placement.policy.costly for placement in placements_of(job.wanted_partners))
+    is_costly = any(placement.policy.costly for placement in placements_of(job.partners))
     brief = brief or is_costly or job.environment.n_agents > MOST_AGENTS_SEARCHED
     policy = _final_policy(job)
-    card = evaluate(job.environment, policy, partners=job.wanted_partners, brief=brief, quick=not brief, progress=status)
+    card = evaluate(job.environment, policy, partners=job.partners, brief=brief, quick=not brief, progress=status)
     steps, seconds = (job.curve[-1]["steps"], job.curve[-1]["seconds"]) if job.curve else (0, 0.0)
     return {
         **card,
@@ -43,7 +43,7 @@ def draw(job: Job, result: dict[str, Any]) -> None:
     try:
         plot_learning_curve(job.curve, result, title, job.folder / "learning_curve.png")
         if result.get("exploitability"):
-            cheated_episode(job.environment, _final_policy(job), partners=job.wanted_partners).save_plot(job.folder / CHEATED)
+            cheated_episode(job.environment, _final_policy(job), partners=job.partners).save_plot(job.folder / CHEATED)
     except OSError as error:
         warnings.warn(f"The run has finished, but a picture could not be written: {error}", stacklevel=1)
 

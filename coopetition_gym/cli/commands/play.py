@@ -9,7 +9,7 @@ from coopetition_gym.analysis.episodes import policies_in
 from coopetition_gym.analysis.trajectory import Trajectory, record
 from coopetition_gym.catalogue.listing import about
 from coopetition_gym.catalogue.sources import configure, flat_id
-from coopetition_gym.cli.scorecard import print_scorecard, print_setting, showing_progress
+from coopetition_gym.cli.scorecard import print_scorecard, print_setting
 from coopetition_gym.cli.shared import (
     AsJson,
     EnvId,
@@ -122,9 +122,9 @@ def evaluate(
 ) -> None:
     """Print a policy's scorecard: efficiency, exploitability, and play with noise and among strangers."""
     environment = configure(env_id, pairs(sets))
-    with showing_progress(hidden=has_a_person([*policy, *(partners or ())])) as progress:
-        options: dict[str, Any] = {"episodes": episodes, "first_seed": first_seed, "brief": brief}
-        result = cg.evaluate(environment, policy, partners=seating(partners), progress=progress, **options)
+    progress = not has_a_person([*policy, *(partners or ())])
+    options: dict[str, Any] = {"episodes": episodes, "first_seed": first_seed, "brief": brief}
+    result = cg.evaluate(environment, policy, partners=seating(partners), progress=progress, **options)
     if as_json:
         print_json(result)
         return
@@ -138,7 +138,7 @@ def evaluate(
 
 
 def has_a_person(players: list[str]) -> bool:
-    """A spinner would write over a person's prompts."""
+    """A progress bar would write over a person's prompts."""
     return any(player.rpartition("=")[2] == HUMAN for player in players)
 
 
@@ -177,8 +177,8 @@ def tournament(
     """Play every policy beside every other, and draw a heat map."""
     environment = configure(env_id, pairs(sets))
     picture = output_file(picture, None if as_json else f"{flat_id(environment.id)}-tournament.png")
-    with showing_progress(hidden=has_a_person(policy or [])) as progress:
-        result = cg.tournament(environment, policy, episodes=episodes, first_seed=first_seed, progress=progress)
+    progress = not has_a_person(policy or [])
+    result = cg.tournament(environment, policy, episodes=episodes, first_seed=first_seed, progress=progress)
     if as_json:
         print_json(result)
     else:

@@ -4,8 +4,9 @@ import numpy as np
 import typer
 
 import coopetition_gym as cg
+from coopetition_gym.analysis.progress import showing
 from coopetition_gym.catalogue.sources import configure
-from coopetition_gym.cli.scorecard import print_setting, showing_progress
+from coopetition_gym.cli.scorecard import print_setting
 from coopetition_gym.cli.shared import AsJson, EnvId, Sets, app, cell, pairs, print_json, print_table
 
 CONCEPTS = {"nash": "Nash", "coopetitive": "Coopetitive", "stackelberg": "Stackelberg", "social_optimum": "Optimum"}
@@ -24,8 +25,8 @@ def solve(
 ) -> None:
     """Find the equilibria and the optimum of the first round, and the best constant investments."""
     environment = configure(env_id, pairs(sets))
-    with showing_progress() as progress:
-        progress(f"Solving {environment.id}")
+    with showing(progress=True) as status:
+        status(f"Solving {environment.id}")
         result = cg.solve(environment, leader=leader, stackelberg_on=stackelberg_on, seed=seed)
     if as_json:
         print_json(result)

@@ -1,5 +1,6 @@
 """The command that trains agents."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +22,7 @@ from coopetition_gym.cli.shared import (
     seating,
 )
 from coopetition_gym.training.results import CHEATED
-from coopgym_core import Adapter, InputError, plugins
+from coopgym_core import InputError, plugins
 
 Options = Annotated[list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="An option of the trainer.")]
 TrainerName = Annotated[
@@ -101,7 +102,7 @@ def config_runner(name: str | None) -> Any:
     readers = [trainer for trainer in trainers if trainer.config_target]
     if len(readers) != 1:
         raise InputError("Use --with to name a trainer that reads config files, such as rllib.")
-    return Adapter(readers[0].name, readers[0].config_target, readers[0].extra).load()
+    return replace(readers[0], target=readers[0].config_target).load()
 
 
 def print_result(result: dict[str, Any]) -> None:
