@@ -37,7 +37,7 @@ def _split(text: str, owner: str) -> Iterator[tuple[str, Any]]:
         if STARTS_JSON.match(text):
             try:
                 value, end = json.JSONDecoder().raw_decode(text)
-            except json.JSONDecodeError:
+            except (json.JSONDecodeError, RecursionError):
                 raise InputError(f'{owner} has {text}, which is not JSON. A list is like [1,2] or ["a","b"].') from None
             text = text[end:]
         else:

@@ -1,5 +1,6 @@
 """What a trainer is given: the game to learn, its options, and a place for reports and checkpoints."""
 
+import json
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -129,7 +130,7 @@ class Job:
         Returns:
             An instance of it.
         """
-        in_force = model.parse(self.options, self.algo).model_dump(mode="json", exclude=set(model.without))
+        in_force = json.loads(model.parse(self.options, self.algo).model_dump_json(exclude=set(model.without)))
         kept = changed_since(self.kept_options, in_force)
         options = model.parse(self.options | kept, self.algo)
         self.options, self._configured = in_force | kept, True

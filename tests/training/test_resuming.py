@@ -195,6 +195,15 @@ def test_a_run_keeps_its_options_when_a_default_of_its_trainer_changes(tmp_path,
         assert (options["action"], options["added"]) == (0.0, 3)
 
 
+def test_a_default_that_json_cannot_hold_does_not_stop_a_run_from_resuming(tmp_path, trap, monkeypatch):
+    class Options(toy_trainer.Options):
+        limit: float = np.inf
+
+    monkeypatch.setattr(toy_trainer, "Options", Options)
+    run = interrupted(tmp_path / "run", trap, trainer=toy_trainer.train)
+    assert cg.resume(run, toy_trainer.train)["steps"] == 6
+
+
 def test_a_run_keeps_its_game_when_a_default_of_the_game_changes(tmp_path, trap, register):
     def release(**changed_defaults):
         class Mine(environment_class(GAME)):
