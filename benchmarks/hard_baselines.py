@@ -13,9 +13,10 @@ import coopetition_gym as cg
 from coopetition_gym.files.storage import FORMAT_VERSION
 from coopetition_gym.studies.cells import game_digest
 from coopetition_gym.studies.folder import SweepFolder
-from coopetition_gym.studies.reporting.runs import BASELINES, read_runs
+from coopetition_gym.studies.reporting.runs import read_runs
 
 STUDY = Path(__file__).parents[1] / "examples/studies/hard_baselines.yaml"
+BASELINES = cg.plugins.get("suite", "hard").baselines
 LEFT_OUT = ("curve", "run", "is_baseline", "seconds")
 
 

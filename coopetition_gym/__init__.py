@@ -35,10 +35,12 @@ if TYPE_CHECKING:
     from coopetition_gym.conformance import check
     from coopetition_gym.studies import report
     from coopetition_gym.studies.benchmarking import benchmark
+    from coopetition_gym.studies.config_files import PlannedRun, run_config_file
     from coopetition_gym.studies.sweeping import sweep
 
 # These bring in slow libraries, so they are imported on first use.
 _LAZY = {
+    "PlannedRun": "studies.config_files",
     "audit": "analysis.behavioural_audit",
     "benchmark": "studies.benchmarking",
     "case_study": "cases",
@@ -46,6 +48,7 @@ _LAZY = {
     "evaluate": "analysis.evaluation",
     "report": "studies",
     "run": "analysis.trajectory",
+    "run_config_file": "studies.config_files",
     "run_script": "cli.script",
     "solve": "analysis.equilibria",
     "sweep": "studies.sweeping",
@@ -62,6 +65,7 @@ __all__ = [
     "Networks",
     "OrderError",
     "PPOOptions",
+    "PlannedRun",
     "PlayStatistics",
     "PluginError",
     "Policy",
@@ -89,6 +93,7 @@ __all__ = [
     "report",
     "resume",
     "run",
+    "run_config_file",
     "run_script",
     "solve",
     "sweep",

@@ -3,9 +3,10 @@
 import pkgutil
 from collections.abc import Iterator
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
-from coopgym_core import Environment, Policy, Shaping, hookimpl
+from coopgym_core import Environment, Policy, Shaping, Suite, hookimpl
 from coopgym_plugins.shaping import InequityAversion, Prosocial
 
 CATEGORIES = ("dyadic", "ecosystem", "benchmark", "case_study", "extended", "collective_action", "reciprocity")
@@ -25,6 +26,12 @@ def coopgym_policies() -> list[type[Policy]]:
 @hookimpl
 def coopgym_shapings() -> list[type[Shaping]]:
     return [Prosocial, InequityAversion]
+
+
+@hookimpl
+def coopgym_suites() -> list[Suite]:
+    games = [game.id for game in _classes_in("hard", Environment)]
+    return [Suite("hard", games, Path(__file__).parent / "hard" / "baselines.json", is_default=True)]
 
 
 def _classes_in(folder: str, base: type) -> Iterator[Any]:

@@ -6,7 +6,7 @@ from coopetition_gym.cases import apache, apple, renault_nissan, slcd
 from coopetition_gym.files.storage import StrPath
 from coopgym_core import unknown
 
-STUDIES = {"slcd": slcd.STUDY, "renault-nissan": renault_nissan.STUDY, "apache": apache.STUDY, "apple": apple.STUDY}
+CASES = {"slcd": slcd.CASE, "renault-nissan": renault_nissan.CASE, "apache": apache.CASE, "apple": apple.CASE}
 
 
 def case_study(name: str, *, plot: StrPath | None = None) -> dict[str, Any]:
@@ -23,9 +23,9 @@ def case_study(name: str, *, plot: StrPath | None = None) -> dict[str, Any]:
         >>> case_study("renault-nissan")["rows"][2]["phase"]
         'crisis'
     """
-    if name not in STUDIES:
-        raise unknown("case study", name, STUDIES)
-    result = {"name": name, **STUDIES[name].report()}
+    if name not in CASES:
+        raise unknown("case study", name, CASES)
+    result = {"name": name, **CASES[name].report()}
     if plot is not None:
         from coopetition_gym.plots.case_study import plot_case_study
 

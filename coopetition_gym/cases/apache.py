@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coopetition_gym.analysis.equilibria import Opening
-from coopetition_gym.cases.study import Study
+from coopetition_gym.cases.case import Case
 from coopetition_gym.catalogue.sources import configure
 
 ENV_ID = "LoyaltyTeam-v0"
@@ -47,7 +47,7 @@ def replay() -> dict[str, Any]:
     }
 
 
-STUDY = Study(
+CASE = Case(
     title="The Apache HTTP Server, 1995-2023",
     env_id=ENV_ID,
     paper="TR-3 (arXiv:2601.16237)",

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coopetition_gym.apis.factories import make
-from coopetition_gym.cases.study import Study
+from coopetition_gym.cases.case import Case
 from coopetition_gym.catalogue.sources import configure
 from coopgym_core import Array
 
@@ -72,7 +72,7 @@ def replay() -> dict[str, Any]:
     }
 
 
-STUDY = Study(
+CASE = Case(
     title="Apple's App Store, 2008-2024",
     env_id=ENV_ID,
     paper="TR-4 (arXiv:2604.01240)",

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coopetition_gym.analysis.episodes import Plan, episode_seeds, rounds
-from coopetition_gym.cases.study import Study
+from coopetition_gym.cases.case import Case
 from coopetition_gym.catalogue.sources import configure
 from coopgym_core import View
 
@@ -54,7 +54,7 @@ def replay() -> dict[str, Any]:
     }
 
 
-STUDY = Study(
+CASE = Case(
     title="Renault and Nissan, 1999-2025",
     env_id=ENV_ID,
     paper="TR-2 (arXiv:2510.24909)",

@@ -3,7 +3,7 @@
 from typing import Any
 
 from coopetition_gym.analysis.equilibria import Opening
-from coopetition_gym.cases.study import Study
+from coopetition_gym.cases.case import Case
 from coopetition_gym.catalogue.sources import configure
 
 ENV_ID = "SLCD-v0"
@@ -40,7 +40,7 @@ def replay() -> dict[str, Any]:
     }
 
 
-STUDY = Study(
+CASE = Case(
     title="Samsung and Sony: S-LCD, 2004-2011",
     env_id=ENV_ID,
     paper="TR-1 (arXiv:2510.18802)",

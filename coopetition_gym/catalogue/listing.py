@@ -25,7 +25,7 @@ def list_environments(
         category: Keep only this category, such as "dyadic".
         agents: Keep only the games that have this many agents by default.
         topic: Keep only the games about this topic, such as "reputation".
-        namespace: List the ids that start with "hard/", "published/" or a plugin's prefix, not those without one.
+        namespace: List the ids that start with this and a slash, such as "published/", not those without one.
 
     Returns:
         The ids, by category.

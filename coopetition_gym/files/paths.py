@@ -9,17 +9,19 @@ from typing import Any
 
 def without_home(text: str, mark: str = "~") -> str:
     """The text with a mark in place of the home folder."""
+    if os.sep not in text:
+        return text
     for home in {Path.home(), Path.home().resolve()} - {Path(Path.home().anchor)}:
         text = re.sub(rf"(?<![\w.-]){re.escape(str(home))}(?![\w-]|\.\w)", mark, text)
     return text
 
 
-def each_text(value: Any, change: Callable[[str], str]) -> Any:
-    """JSON values, with a change made to every text among them."""
+def each_text(value: Any, change: Callable[[str], Any], keys: bool = True) -> Any:
+    """JSON values, with a change made to every text among them. With `keys` false, those of dicts are left alone."""
     if isinstance(value, dict):
-        return {each_text(key, change): each_text(item, change) for key, item in value.items()}
+        return {each_text(key, change) if keys else key: each_text(item, change, keys) for key, item in value.items()}
     if isinstance(value, list):
-        return [each_text(item, change) for item in value]
+        return [each_text(item, change, keys) for item in value]
     return change(value) if isinstance(value, str) else value
 
 

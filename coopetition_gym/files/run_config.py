@@ -3,16 +3,11 @@
 from pathlib import Path
 from typing import Any, Literal
 
-import pydantic
-
-from coopetition_gym.files.paths import each_text, without_home
 from coopetition_gym.files.storage import StoredFile, read_json
 from coopgym_core import environment_class, plugins
 
 NOT_STORED = "not stored: "
 """Marks a partner or a shaping that a folder cannot hold, such as a function."""
-HOME = "<home>"
-"""Stands for the home folder in the file, as an option may be a path, and runs are shared."""
 
 
 class RunConfig(StoredFile):
@@ -48,14 +43,6 @@ class RunConfig(StoredFile):
     seed: int
     created: str
     versions: dict[str, str]
-
-    @pydantic.model_validator(mode="before")
-    @classmethod
-    def _restore_home(cls, content: Any) -> Any:
-        return each_text(content, lambda text: text.replace(HOME, str(Path.home())))
-
-    def entries(self) -> dict[str, Any]:
-        return dict(each_text(super().entries(), lambda text: without_home(text, HOME)))
 
     @classmethod
     def upgrade(cls, content: dict[str, Any], version: int, folder: Path) -> dict[str, Any]:

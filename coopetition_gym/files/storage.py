@@ -12,10 +12,13 @@ from typing import Any, ClassVar, Self
 
 import pydantic
 
+from coopetition_gym.files.paths import each_text, without_home
 from coopgym_core import InputError
 from coopgym_core.settings.keywords import first_problem
 
 FORMAT_VERSION = 2
+HOME = "<home>"
+"""Stands for the home folder in a stored file, as an option may be a path, and such files are shared."""
 StrPath = str | os.PathLike[str]
 Files = Mapping[str, bytes]
 """The contents of a folder, by relative path."""
@@ -77,7 +80,8 @@ class StoredFile(pydantic.BaseModel):
     @classmethod
     def read(cls, folder: Path) -> Self:
         path = folder / cls.file_name
-        content = read_json(path)
+        home = str(Path.home())
+        content = each_text(read_json(path), lambda text: text.replace(HOME, home))
         version = content.pop("format_version")
         try:
             return cls.model_validate(cls.upgrade(content, version, folder))
@@ -87,7 +91,8 @@ class StoredFile(pydantic.BaseModel):
             raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
 
     def entries(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_defaults=True)
+        entries = self.model_dump(mode="json", exclude_defaults=True)
+        return dict(each_text(entries, lambda text: without_home(text, HOME)))
 
     def write(self, folder: Path) -> None:
         write_json(folder / self.file_name, self.entries())

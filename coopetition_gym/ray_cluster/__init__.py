@@ -1,6 +1,7 @@
 """Joins a Ray cluster, or starts a private one that contacts nothing but 127.0.0.1."""
 
 import logging
+import math
 import os
 import secrets
 import shutil
@@ -65,6 +66,26 @@ def ray_cluster(address: str | None = None, num_cpus: int | None = None) -> Iter
             _join(ray, address)
         _on_sigterm(signal.default_int_handler if handler == signal.SIG_DFL else handler)
         yield
+
+
+@contextmanager
+def cluster_with_room(needs: Sequence[Sequence[Mapping[str, float]]], address: str | None, who: str) -> Iterator[None]:
+    """Be connected to a Ray that can hold each of these pieces of work, which are as for `require_room`.
+
+    A private Ray is told that it has the CPUs, even on a smaller machine, and the processes then take turns.
+    """
+    cpus = math.ceil(max(sum(bundle.get("CPU", 0) for bundle in bundles) for bundles in needs))
+    with ray_cluster(address, num_cpus=None if address else max(cpus, internals.detected_cpus())):
+        for bundles in needs:
+            require_room(bundles, who)
+        yield
+
+
+def has_only_its_own_cpus() -> bool:
+    """Whether this is a study's run that has reserved nothing for further processes. Others may hold the rest."""
+    import ray
+
+    return internals.is_worker() and ray.util.get_current_placement_group() is None
 
 
 def require_room(bundles: Sequence[Mapping[str, float]], who: str) -> None:

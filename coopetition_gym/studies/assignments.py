@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,9 @@ from coopetition_gym.policies.partners import usual_partners
 from coopetition_gym.policies.stored import load_policy
 from coopetition_gym.studies import scoring
 from coopetition_gym.studies.cells import Cell
-from coopetition_gym.studies.folder import SweepFolder, read_outcome, write_failure
-from coopetition_gym.studies.sources import StudyFiles, as_recorded
-from coopetition_gym.studies.study_file import Depth, Study
+from coopetition_gym.studies.folder import Outcome, Plan, SweepFolder, write_failure
+from coopetition_gym.studies.sources import StudyFiles
+from coopetition_gym.studies.study_file import Depth
 from coopetition_gym.training.code import Code
 from coopetition_gym.training.folder import FINISHED, is_unfinished, status_of, wait_until_free
 from coopetition_gym.training.runner import resume, train
@@ -38,22 +38,22 @@ class Assignment:
     training: dict[str, Any]
     partners: Pools | None
     held_out: dict[str, Policy]
-    depth: Depth
+    depth: Depth | None
     code: Code
 
     def carry_out(self, run: Path, on_checkpoint: Callable[[], None] | None = None) -> None:
         """Do whatever the folder lacks, and write `outcome.json` last."""
         try:
-            earlier = read_outcome(run)
-            if earlier["status"] == "failed":
-                (run / "outcome.json").unlink()
+            earlier = Outcome.of(run)
+            if earlier.status == "failed":
+                (run / Outcome.file_name).unlink()
             self.code.require_in_force()
             policy = self.policy or self._train(run, on_checkpoint)
             run.mkdir(parents=True, exist_ok=True)
-            write_json(run / "outcome.json", {"status": "finished", **self._score(policy, run, earlier)})
+            self._score(policy, run, earlier).write(run)
         except Exception as error:
-            status = "diverged" if isinstance(error, DivergedError) else "failed"
-            write_failure(run, status, f"{type(error).__name__}: {error}")
+            cause = f"{type(error).__name__}: {error}"
+            write_failure(run, "diverged" if isinstance(error, DivergedError) else "failed", cause)
         except KeyboardInterrupt:
             raise KeyboardInterrupt from None  # Training's advice is about one run, but it is the sweep that goes on.
 
@@ -61,48 +61,47 @@ class Assignment:
         wait_until_free(run)  # The worker of a sweep that was killed may still be writing its last checkpoint.
         if not self.training and status_of(run) != FINISHED:
             raise InputError(f"{self.cell.player} is frozen, and its code has changed. Put that back, or unfreeze it.")
+        brief = self.depth is not None
         if not RunConfig.exists_in(run):
             shutil.rmtree(run, ignore_errors=True)  # It was stopped before training began.
             environment = self.cell.environment()
             train(
-                environment, partners=self.partners, out=run, on_checkpoint=on_checkpoint, brief=True, **self.training
+                environment, partners=self.partners, out=run, on_checkpoint=on_checkpoint, brief=brief, **self.training
             )
         elif RunConfig.read(run).earlier_options:
             raise InputError(f"It was resumed with other options than the study's. Move {run} away to train it again.")
         elif is_unfinished(run):
-            resume(run, self.training["trainer"], on_checkpoint=on_checkpoint, brief=True)
+            resume(run, self.training["trainer"], on_checkpoint=on_checkpoint, brief=brief)
         policy = load_policy(run)
         policy.folder = run.name  # Results must not say where the sweep's folder lies.
         return policy
 
-    def _score(self, policy: Policy, run: Path, earlier: dict[str, Any]) -> dict[str, Any]:
-        environment, depth = self.cell.environment(), earlier.get("scorecard")
-        if not is_deep_enough(depth, self.depth):
+    def _score(self, policy: Policy, run: Path, earlier: Outcome) -> Outcome:
+        environment, depth = self.cell.environment(), earlier.scorecard
+        if self.depth and not is_deep_enough(depth, self.depth):
             depth = self.depth
-            card = scoring.scorecard(environment, policy, self.partners, depth)
-            write_json(run / "scorecard.json", card)
-        known = earlier["held_out"] if "scorecard" in earlier else {}  # Format 1 seated some policies wrongly.
-        new = {key: partner for key, partner in self.held_out.items() if key not in known}
-        return {"scorecard": depth, "held_out": known | scoring.beside(environment, policy, new)}
+            write_json(run / "scorecard.json", scoring.scorecard(environment, policy, self.partners, depth))
+        new = {key: partner for key, partner in self.held_out.items() if key not in earlier.held_out}
+        held_out = earlier.held_out | scoring.beside(environment, policy, new)
+        return Outcome(status="finished", scorecard=depth, held_out=held_out)
 
 
-def is_deep_enough(depth: Depth | None, wanted: Depth) -> bool:
-    return depth in (wanted, "full")
+def is_deep_enough(depth: Depth | None, wanted: Depth | None) -> bool:
+    return wanted is None or depth in (wanted, "full")
 
 
-def has_work_left(cell: Cell, outcome: dict[str, Any], depth: Depth) -> bool:
+def has_work_left(cell: Cell, outcome: Outcome, depth: Depth | None) -> bool:
     """A diverged run has none, as it would diverge again. A finished one may lack scores that the study now wants."""
-    if outcome["status"] != "finished":
-        return bool(outcome["status"] != "diverged")
-    has_all_partners = all(key in outcome["held_out"] for key in cell.held_out)
-    return not (has_all_partners and is_deep_enough(outcome.get("scorecard"), depth))
+    if outcome.status != "finished":
+        return outcome.status != "diverged"
+    return not (outcome.held_out.keys() >= set(cell.held_out) and is_deep_enough(outcome.scorecard, depth))
 
 
 class Dispatcher:
     """Packs assignments one at a time, so that the cost of each does not depend on the size of the study."""
 
-    def __init__(self, study: Study, files: StudyFiles, folder: SweepFolder) -> None:
-        self._depth, self._held_out, self._files = study.scorecard, as_recorded(study.held_out), files
+    def __init__(self, plan: Plan, files: StudyFiles, folder: SweepFolder) -> None:
+        self._depth, self._held_out, self._files = plan.scorecard, plan.held_out, files
         trained = (cell for cell in folder.retired + folder.cells if cell.training)
         runs = ((cell.family, folder.run_path(cell)) for cell in trained)
         self._earlier_runs = {family: run for family, run in runs if RunConfig.exists_in(run)}
@@ -126,7 +125,8 @@ class Dispatcher:
         )
 
     def _training(self, cell: Cell, given: dict[str, Any], pools: Pools) -> dict[str, Any]:
-        trainer, algo = self._files.trainer(given["trainer"], cell.player), given["algo"]
+        algo = given["algo"]  # A config file may name one that the trainer does not list.
+        trainer = replace(self._files.trainer(given["trainer"], cell.player), algorithms=(algo,))
         options, steps = given["options"], given["steps"]
         if cell.family in self._earlier_runs:
             # A new seed is averaged with the earlier ones, so it keeps their options even if a default has changed.

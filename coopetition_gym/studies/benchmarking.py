@@ -1,4 +1,4 @@
-"""Runs a trainer over the hard suite, as a study whose report has the shipped baselines."""
+"""Runs a trainer over a suite of games, as a study whose report has the shipped baselines."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,17 +7,16 @@ from typing import Any
 import yaml
 
 from coopetition_gym.analysis.progress import Progress
-from coopetition_gym.catalogue.listing import list_environments
 from coopetition_gym.files.paths import path_from
 from coopetition_gym.files.storage import StrPath, write_file
 from coopetition_gym.files.user_files import read_yaml
 from coopetition_gym.studies import report
-from coopetition_gym.studies.layout import default_label
+from coopetition_gym.studies.layout import default_label, lay_out
 from coopetition_gym.studies.sources import StudyFiles, as_recorded
 from coopetition_gym.studies.study_file import Study, TrainerEntry, as_json
-from coopetition_gym.studies.sweeping import Machines, run_study
+from coopetition_gym.studies.sweeping import Machines, run_plan
 from coopetition_gym.training.trainers import is_file
-from coopgym_core import unknown
+from coopgym_core import InputError, Suite, plugins, unknown
 
 STUDY_FILE = "benchmark.yaml"
 SEEDS = [100, 101, 102, 103, 104]
@@ -33,13 +32,14 @@ def benchmark(
     shaping: str | None = None,
     steps: int | None = None,
     name: str | None = None,
+    suite: str | None = None,
     games: Sequence[str] | None = None,
     seeds: Sequence[int] | None = None,
     workers: int | None = None,
     address: str | None = None,
     progress: Progress = False,
 ) -> dict[str, Any]:
-    """Train on every game of the hard suite, score each run in full, and report on them beside the baselines.
+    """Train on every game of a suite, score each run in full, and report on them beside the baselines.
 
     This is a study, whose file is `benchmark.yaml` in `out`. A call with the same folder continues it. One with
     another `name` adds that player, and one with a name that the folder has replaces that player. Every
@@ -53,6 +53,7 @@ def benchmark(
         shaping: What changes the learners' rewards, such as "prosocial:weight=0.5".
         steps: The rounds that each run trains for. By default, the trainer chooses.
         name: The player's label. By default, its trainer, algorithm and shaping.
+        suite: The name of a plugin's suite, in place of the built-in one.
         games: Only these of the suite's ids. By default, those that the folder has, or all.
         seeds: The training seeds. By default, those that the folder has, or 100 to 104.
         workers: How many runs go at once on this machine, as for `sweep`.
@@ -66,18 +67,22 @@ def benchmark(
         >>> result = benchmark("evolve", "evolved")  # doctest: +SKIP
         >>> [entry["player"] for entry in result["rankings"][0]["entries"]]  # doctest: +SKIP
     """
-    folder, suite = Path(out), list_environments(namespace="hard")
+    folder, chosen = Path(out), _find_suite(suite)
     games = None if games is None else as_recorded(list(games))
-    for game in set(games or ()) - set(suite):
-        raise unknown("game of the hard suite", game, suite)
+    for game in set(games or ()) - set(chosen.games):
+        raise unknown(f"game of the {chosen.name} suite", game, chosen.games)
     source = path_from(folder, Path(trainer)) if is_file(trainer) else trainer
     given = {"trainer": source, "algo": algo, "options": dict(options or {}), "shaping": shaping, "steps": steps}
     entry = TrainerEntry.parse(given, "benchmark")
-    label = name or default_label(entry, StudyFiles(folder, folder))
+    files = StudyFiles(folder, folder)
+    label = name or default_label(entry, files)
 
-    content: dict[str, Any] = {"name": "The hard suite", "baselines": True, "environments": suite, "seeds": SEEDS}
+    title, has_baselines = f"The {chosen.name} suite", chosen.baselines is not None
+    content = {"name": title, "baselines": has_baselines, "environments": list(chosen.games), "seeds": SEEDS}
     if (folder / STUDY_FILE).exists():
         content = read_yaml(folder / STUDY_FILE)
+        if suite is not None and content.get("name") != title:
+            raise InputError(f"{folder} holds another benchmark than that of the {suite} suite. Choose a new folder.")
     content |= {key: list(values) for key, values in (("environments", games), ("seeds", seeds)) if values is not None}
     earlier = Study.parse(content, "benchmark").trainers
     others = [each for each in earlier if not isinstance(each, dict) or each.get("name") != label]
@@ -90,5 +95,13 @@ def benchmark(
         write_file(folder / STUDY_FILE, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
 
     machines = Machines.parse({"workers": workers, "address": address}, "benchmark")
-    counts = run_study(study, folder, folder, machines, progress, on_open=write_study_file)
+    counts = run_plan(lay_out(study, files), files, machines, progress, on_open=write_study_file)
     return counts | report(folder, figures="pdf")
+
+
+def _find_suite(name: str | None) -> Suite:
+    defaults = [each for each in plugins.names("suite") if plugins.get("suite", each).is_default]
+    if name is None and len(defaults) != 1:
+        raise InputError(f"Name a suite. The choices are: {', '.join(plugins.names('suite')) or 'none'}.")
+    suite: Suite = plugins.get("suite", name or defaults[0])
+    return suite

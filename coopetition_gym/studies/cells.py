@@ -4,12 +4,12 @@ import functools
 import hashlib
 import json
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from coopetition_gym.catalogue.in_force import changed_since, values_in_force
 from coopetition_gym.catalogue.sources import configure
+from coopetition_gym.files.paths import each_text
 from coopgym_core import CoopgymError, Environment
 
 LONGEST_LABEL = 100
@@ -29,6 +29,7 @@ class Cell:
         code: The digest of the user's code behind the player, and the name of its copy. It is empty if there is none,
             and None for a run of a release that did not record it.
         game_code: The same for the game.
+        resources: What Ray reserves for each of the run's processes, unless that is the study's `cpus_per_run` for one.
     """
 
     name: str = ""
@@ -45,6 +46,7 @@ class Cell:
     digests: dict[str, str] = field(default_factory=dict)
     code: str | None = None
     game_code: str | None = None
+    resources: list[dict[str, float]] = field(default_factory=list)
 
     @functools.cached_property
     def family(self) -> str:
@@ -77,21 +79,13 @@ class Cell:
 
     def by_content(self, source: Any) -> Any:
         """The source with digests in place of its paths, so that a file may be moved but not changed."""
-        return each_source(source, lambda text: self.digests.get(text, text))
-
-
-def each_source(sources: Any, change: Callable[[str], Any]) -> Any:
-    """Change each text in a source, in a list of them, or in partners by seat."""
-    if isinstance(sources, dict):
-        return {seat: each_source(pool, change) for seat, pool in sources.items()}
-    if isinstance(sources, list):
-        return [each_source(each, change) for each in sources]
-    return change(sources) if isinstance(sources, str) else sources
+        return each_text(source, lambda text: self.digests.get(text, text), keys=False)
 
 
 def sources_in(sources: Any) -> list[str]:
+    """The texts in a source, in a list of them, or in partners by seat."""
     texts: list[str] = []
-    each_source(sources, texts.append)
+    each_text(sources, texts.append, keys=False)
     return texts
 
 

@@ -1,85 +1,146 @@
-"""A sweep's folder: `study.json`, and a folder in `runs` for each run that has begun."""
+"""A sweep's folder: `study.json`, and a folder for each run that has begun, with its `outcome.json`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, Literal, Self
+
+import pydantic
 
 from coopetition_gym.files.paths import without_home
-from coopetition_gym.files.storage import read_json, refuse_existing, write_json
+from coopetition_gym.files.storage import StoredFile, refuse_existing
 from coopetition_gym.studies.cells import Cell, game_key, settings_of
-from coopetition_gym.studies.study_file import Study
+from coopetition_gym.studies.study_file import Depth
 from coopetition_gym.training.folder import LOCK, locked
-from coopgym_core import InputError
 
-STATUSES = ("finished", "diverged", "failed", "pending")
+Status = Literal["finished", "diverged", "failed", "pending"]
+RunsFolder = Literal["runs", "."]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The runs that a sweep is to have, and how they are scored.
+
+    Without a `scorecard`, each is left as `train` leaves it. With the `runs_folder` ".", they lie in the sweep's own.
+    """
+
+    name: str
+    cells: list[Cell]
+    held_out: list[str] = field(default_factory=list)
+    scorecard: Depth | None = None
+    baselines: bool = False
+    cpus_per_run: int = 1
+    runs_folder: RunsFolder = "runs"
+
+
+class StudyRecord(StoredFile):
+    """`runs` are those of the study as it stands. `retired` are those that earlier versions of it left behind."""
+
+    file_name = "study.json"
+
+    name: str
+    baselines: bool = False
+    runs_folder: RunsFolder = "runs"
+    runs: list[Cell]
+    retired: list[Cell] = []
+    settings: dict[str, dict[str, Any]] = {}
+    """The keywords in force, by `game_key`."""
+
+    @classmethod
+    def upgrade(cls, content: dict[str, Any], version: int, folder: Path) -> dict[str, Any]:
+        for run in content["runs"] + content.get("retired", []):  # Held-out runs were once listed by their paths.
+            run["held_out"] = [run.get("digests", {}).get(source, source) for source in run["held_out"]]
+        return content
+
+    @pydantic.field_validator("runs", "retired")
+    @classmethod
+    def _stay_in_the_folder(cls, cells: list[Cell]) -> list[Cell]:
+        if any(Path(cell.name).name != cell.name or cell.name in ("", "..") for cell in cells):
+            raise ValueError("A run's name is not that of a folder")
+        return cells
+
+
+class Outcome(StoredFile):
+    """How a run ended. One that is half done is "pending", and has no such file."""
+
+    file_name = "outcome.json"
+
+    status: Status
+    error: str | None = None
+    scorecard: Depth | None = None
+    """The depth of its `scorecard.json`. Without one, its figures are those of `result.json`."""
+    held_out: dict[str, dict[str, float] | None] = {}
+    """Its results beside each partner that it has met, by the keys in `Cell.held_out`."""
+    unchecked_held_out: list[dict[str, float] | None] = []
+    """Results that are shown until the next sweep measures them again."""
+
+    @classmethod
+    def upgrade(cls, content: dict[str, Any], version: int, folder: Path) -> dict[str, Any]:
+        if version == 1:  # It had other names for the partners, and seated some of them wrongly.
+            content["unchecked_held_out"] = list(content.pop("held_out", {}).values())
+        return content
+
+    @classmethod
+    def of(cls, run: Path) -> Self:
+        return cls.read(run) if cls.exists_in(run) else cls(status="pending")
+
+    def held_out_return(self, partners: list[str]) -> float | None:
+        """The mean return beside these partners, if the run has met them all."""
+        results = self.unchecked_held_out or [self.held_out.get(key) for key in partners]
+        return fmean(result["return"] for result in results if result) if results and all(results) else None
 
 
 class SweepFolder:
-    """`cells` are the runs of the study as it stands. `retired` are those that earlier versions of it left behind."""
-
     def __init__(self, path: Path) -> None:
-        stored = read_json(path / "study.json", "name", "runs")
-        self.path, self.name = path, stored["name"]
-        self.shows_baselines = bool(stored.get("baselines"))
-        self.settings: dict[str, dict[str, Any]] = stored.get("settings", {})
-        try:
-            self.cells = [Cell(**entry) for entry in stored["runs"]]
-            self.retired = [Cell(**entry) for entry in stored.get("retired", ())]
-            if any(Path(cell.name).name != cell.name or cell.name in ("", "..") for cell in self.cells + self.retired):
-                raise TypeError("a run's name is not that of a folder")
-        except TypeError as error:
-            raise InputError(f"{path / 'study.json'} is damaged ({error}).") from None
+        self.path, self.record = path, StudyRecord.read(path)
+        self.name, self.cells, self.retired = self.record.name, self.record.runs, self.record.retired
 
     def run_path(self, cell: Cell) -> Path:
-        return self.path / "runs" / cell.name
+        return self.path / self.record.runs_folder / cell.name
 
-    def outcome(self, cell: Cell) -> dict[str, Any]:
-        return read_outcome(self.run_path(cell))
-
-
-def read_outcome(run: Path) -> dict[str, Any]:
-    """How a run ended. Its `status` is one of `STATUSES`, and is "pending" for a run that is half done too."""
-    if not (run / "outcome.json").exists():
-        return {"status": "pending"}
-    return read_json(run / "outcome.json", "status")
+    def outcome(self, cell: Cell) -> Outcome:
+        return Outcome.of(self.run_path(cell))
 
 
-def write_failure(run: Path, status: str, cause: str) -> None:
+def write_failure(run: Path, status: Status, cause: str) -> None:
     run.mkdir(parents=True, exist_ok=True)
-    write_json(run / "outcome.json", {"status": status, "error": without_home(cause)})
+    Outcome(status=status, error=without_home(cause)).write(run)
 
 
 @contextmanager
-def open_sweep(path: Path, study: Study, cells: list[Cell]) -> Iterator[SweepFolder]:
-    """Start a sweep's folder, or bring it up to date with the study, and be its only writer.
+def open_sweep(path: Path, plan: Plan) -> Iterator[SweepFolder]:
+    """Start a sweep's folder, or bring it up to date with the plan, and be its only writer.
 
     A run that the folder already has keeps its place, whatever it is now called. Nothing is ever deleted.
     """
-    has_other_files = any(entry.name != LOCK for entry in path.glob("*"))
-    if path.is_file() or (has_other_files and not (path / "study.json").exists()):
+    has_other_files = plan.runs_folder != "." and any(entry.name != LOCK for entry in path.glob("*"))
+    if path.is_file() or (has_other_files and not StudyRecord.exists_in(path)):
         refuse_existing(path)
     path.mkdir(parents=True, exist_ok=True)
     with locked(path):
         earlier: dict[str, Cell] = {}
-        if (path / "study.json").exists():
+        if StudyRecord.exists_in(path):
             before = SweepFolder(path)
+            plan = replace(plan, runs_folder=before.record.runs_folder)
             begun = (cell for cell in before.retired + before.cells if before.run_path(cell).exists())
-            as_they_were = [cell.as_it_was(before.settings) for cell in begun]
-            earlier = {cell.identity: cell for cell in _with_unrecorded_code(as_they_were, cells)}
+            as_they_were = [cell.as_it_was(before.record.settings) for cell in begun]
+            earlier = {cell.identity: cell for cell in _with_unrecorded_code(as_they_were, plan.cells)}
         names = {identity: cell.name for identity, cell in earlier.items()}
-        named = [replace(cell, name=names.setdefault(cell.identity, cell.new_name())) for cell in cells]
-        wanted = {cell.identity for cell in cells}
-        games = {game_key(cell.env_id, cell.params) for cell in (*cells, *earlier.values())}
-        content = {
-            "name": study.name or path.resolve().name,
-            "baselines": study.baselines,
-            "runs": [asdict(cell) for cell in named],
-            "retired": [asdict(cell) for identity, cell in earlier.items() if identity not in wanted],
-            "settings": {game: settings_of(game) for game in sorted(games)},
-        }
-        write_json(path / "study.json", content)
+        unusable = {"", *names.values()}
+        for cell in plan.cells:
+            names.setdefault(cell.identity, cell.new_name() if cell.name in unusable else cell.name)
+        wanted = {cell.identity for cell in plan.cells}
+        games = {game_key(cell.env_id, cell.params) for cell in (*plan.cells, *earlier.values())}
+        StudyRecord(
+            name=plan.name,
+            baselines=plan.baselines,
+            runs_folder=plan.runs_folder,
+            runs=[replace(cell, name=names[cell.identity]) for cell in plan.cells],
+            retired=[cell for identity, cell in earlier.items() if identity not in wanted],
+            settings={game: settings_of(game) for game in sorted(games)},
+        ).write(path)
         yield SweepFolder(path)
 
 

@@ -13,6 +13,8 @@ from coopetition_gym.catalogue.listing import list_environments
 from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.policies.lookup import scripted_policies
 from coopetition_gym.studies.cells import Cell
+from coopetition_gym.studies.folder import Plan
+from coopetition_gym.studies.grids import grid_points, labelled
 from coopetition_gym.studies.sources import StudyFiles, as_recorded
 from coopetition_gym.studies.study_file import GameEntry, PlayerEntry, PolicyEntry, Study, TrainerEntry, as_json
 from coopetition_gym.training.trainers import FileTrainer, check_options, choose_trainer, label_of
@@ -35,11 +37,12 @@ class Game:
         return is_named and (player.reward_types is None or self.environment.reward_type in player.reward_types)
 
 
-def lay_out(study: Study, files: StudyFiles) -> list[Cell]:
+def lay_out(study: Study, files: StudyFiles) -> Plan:
     """The runs of the study, as yet without the names of their folders."""
     sources = list_environments() if study.environments == ["all"] else study.environments
     games = _entries(GameEntry, sources, "environments", "id")
-    trainers = _entries(TrainerEntry, study.trainers, "trainers", "trainer")
+    entries = _entries(TrainerEntry, study.trainers, "trainers", "trainer")
+    trainers = [variant for entry in entries for variant in _variants(entry, files)]
     policies = _entries(PolicyEntry, study.policies, "policies", "policy")
     _check_outline(study, games, trainers, policies)
     for trainer in trainers:
@@ -73,7 +76,14 @@ def lay_out(study: Study, files: StudyFiles) -> list[Cell]:
                 )
     if not cells:
         raise InputError("The study has no runs, as none of its players is admitted to any of its games.")
-    return list(cells.values())
+    return Plan(
+        name=study.name or files.out.resolve().name,
+        cells=list(cells.values()),
+        held_out=as_recorded(study.held_out),
+        scorecard=study.scorecard,
+        baselines=study.baselines,
+        cpus_per_run=study.cpus_per_run,
+    )
 
 
 def default_label(entry: TrainerEntry, files: StudyFiles) -> str:
@@ -88,6 +98,13 @@ def _entries(model: type[EntryT], entries: list[Any], key: str, first_field: str
         model.parse({name: as_recorded(value) if name in sources else value for name, value in entry.items()}, key)
         for entry in mappings
     ]
+
+
+def _variants(entry: TrainerEntry, files: StudyFiles) -> Iterator[TrainerEntry]:
+    """A trainer at each point of the grid in its options. Its label names the options that vary."""
+    for choices, options in grid_points(entry.options):
+        name = labelled(entry.name or default_label(entry, files), choices) if choices else entry.name
+        yield entry.model_copy(update={"name": name, "options": options})
 
 
 def _check_outline(
@@ -127,7 +144,7 @@ def _games(study: Study, entries: list[GameEntry], files: StudyFiles) -> Iterato
             point = dict(zip(grid, values, strict=True))
             # An entry without a name also shows its own parameters, as they tell it from the others of its id.
             shown = [key for key in grid if len(grid[key]) > 1 or (key in entry.parameters and not entry.name)]
-            label = " ".join([entry.name or entry.id, *(f"{key}={point[key]}" for key in shown)])
+            label = labelled(entry.name or entry.id, {key: point[key] for key in shown})
             yield Game(entry, label, configure(files.locate(entry.id), point | reward))
 
 

@@ -1,13 +1,14 @@
 """Carries out a study's runs on a Ray cluster. Its nodes need no shared disk, as files travel with the tasks."""
 
 import tempfile
+from collections import Counter
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
 import ray
 from ray.util.queue import Queue
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy, PlacementGroupSchedulingStrategy
 
 from coopetition_gym.files.storage import Files
 from coopetition_gym.ray_cluster import require_room
@@ -32,22 +33,36 @@ class RayWorkers:
         return 2 * max(1, int(ray.cluster_resources().get("CPU", 0)) // self._cpus_per_run)
 
     def submit(self, assignment: Assignment, run: Path) -> Future[None]:
-        task = self._task.remote(assignment, str(run), read_run(run), self._mailbox)
+        options, group = {}, None
+        if bundles := assignment.cell.resources:  # The run's own processes then start in the other bundles.
+            group = ray.util.placement_group(bundles)
+            strategy = PlacementGroupSchedulingStrategy(group, 0, placement_group_capture_child_tasks=True)
+            own = Counter(bundles[0])
+            options = {"num_cpus": own["CPU"], "num_gpus": own["GPU"], "scheduling_strategy": strategy}
+        task = self._task.options(**options).remote(assignment, str(run), read_run(run), self._mailbox)
         future: Future[None] = task.future()
-        self._running = {each: ref for each, ref in self._running.items() if not each.done()} | {future: task}
+        self._running[future] = task, group
         return future
 
     def collect(self) -> None:
-        """Store the checkpoints and the results that have come in."""
+        """Store the checkpoints and the results that have come in, and free what finished runs had reserved."""
+        for future in [future for future in self._running if future.done()]:
+            self._release(future)
         for run, files in self._mailbox.get_nowait_batch(self._mailbox.size()):
             write_run(Path(run), files)
 
     def close(self) -> None:
-        for future, task in self._running.items():
-            if not future.done():
-                ray.cancel(task, force=True)
+        for future in list(self._running):
+            self._release(future)
         self.collect()
         self._mailbox.shutdown()
+
+    def _release(self, future: Future[None]) -> None:
+        task, group = self._running.pop(future)
+        if not future.done():
+            ray.cancel(task, force=True)
+        if group:
+            ray.util.remove_placement_group(group)
 
 
 def _carry_out(assignment: Assignment, destination: str, files: Files, mailbox: Any) -> None:

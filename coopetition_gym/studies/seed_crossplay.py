@@ -44,7 +44,7 @@ def _tables(folder: SweepFolder) -> Iterator[tuple[list[Cell], Path]]:
     """The finished seeds of each player that trained without partners, and the file of their table."""
     groups: dict[tuple[str, ...], list[Cell]] = {}
     for cell in folder.cells:
-        if cell.training and not cell.training["partners"] and folder.outcome(cell)["status"] == "finished":
+        if cell.training and not cell.training["partners"] and folder.outcome(cell).status == "finished":
             groups.setdefault((cell.game, cell.reward_type, cell.player), []).append(cell)
     for group in groups.values():
         cells = sorted(group, key=lambda cell: cell.seed or 0)[:MOST_SEEDS]

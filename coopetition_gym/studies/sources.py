@@ -1,16 +1,17 @@
 """Finds the files and the code that a study names. Paths start from the study file's folder."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from coopetition_gym.batch.seating import Pools
-from coopetition_gym.files.paths import follow, without_home
+from coopetition_gym.files.paths import each_text, follow, without_home
 from coopetition_gym.files.storage import write_files
 from coopetition_gym.policies.lookup import is_partner_of, make_policy, resolve_partners
 from coopetition_gym.policies.trained import TrainedPolicy
-from coopetition_gym.studies.cells import Cell, each_source, sources_in
+from coopetition_gym.studies.cells import Cell, sources_in
+from coopetition_gym.studies.folder import StudyRecord
 from coopetition_gym.training.code import Code, code_of_plugin, digest_of
 from coopetition_gym.training.folder import is_unfinished
 from coopetition_gym.training.trainers import FileTrainer, find_trainer, is_file, read_trainer
@@ -24,7 +25,7 @@ CODE = "code"
 
 def as_recorded(source: Any) -> Any:
     """An id in its usual spelling, and a path without the home folder."""
-    return each_source(source, lambda text: find_id(text) or without_home(text))
+    return each_text(source, lambda text: find_id(text) or without_home(text), keys=False)
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,17 @@ class StudyFiles:
     Attributes:
         folder: That of the study file.
         out: That of the sweep.
-        earlier: The cells that the sweep's folder had.
     """
 
     folder: Path
     out: Path
-    earlier: Sequence[Cell] = ()
     _frozen: dict[str | None, Cell] = field(default_factory=dict)
     _trainers: dict[tuple[str, Path | None], Trainer] = field(default_factory=dict)
     _plugins: dict[tuple[str, str], Code] = field(default_factory=dict)
+
+    @cached_property
+    def _earlier_cells(self) -> list[Cell]:
+        return StudyRecord.read(self.out).runs if StudyRecord.exists_in(self.out) else []
 
     def locate(self, source: str) -> str | Path:
         """A `Path`, if the text is one."""
@@ -61,7 +64,7 @@ class StudyFiles:
 
     def partners(self, partners: Any, environment: Environment) -> Pools:
         policies = {source: self.policy(source, environment) for source in sources_in(partners)}
-        return resolve_partners(each_source(partners, policies.get), environment)
+        return resolve_partners(each_text(partners, policies.get, keys=False), environment)
 
     def policy_digests(self, sources: Any, environment: Environment) -> dict[str, str]:
         """What each run folder holds, and what each of the game's own partners stands for."""
@@ -80,7 +83,7 @@ class StudyFiles:
 
     def freeze(self, source: str, label: str | None) -> None:
         """Let a label keep the code with which it has run this trainer, if it has."""
-        for cell in self.earlier:
+        for cell in self._earlier_cells:
             if cell.player == label and cell.training and cell.training["trainer"] == source:
                 self._frozen[label] = cell
 

@@ -75,7 +75,7 @@ class Study(Keywords):
     policies: Entries = []
     held_out: Names = keyword("Partners that every player is also scored beside.", [])
     scorecard: Depth = keyword("A brief one has only what the policy's own episodes show.", "full")
-    baselines: bool = keyword("Whether the report adds the shipped baselines of the hard suite.", False)
+    baselines: bool = keyword("Whether the report adds the baselines that come with a suite.", False)
     cpus_per_run: Count = 1
 
 

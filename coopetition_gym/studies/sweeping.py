@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
 import pydantic
 
@@ -15,12 +15,12 @@ from coopetition_gym.files.storage import StrPath
 from coopetition_gym.ray_cluster import ray_cluster
 from coopetition_gym.studies.assignments import Assignment, Dispatcher, has_work_left
 from coopetition_gym.studies.cells import Cell
-from coopetition_gym.studies.folder import STATUSES, SweepFolder, open_sweep, write_failure
+from coopetition_gym.studies.folder import Plan, Status, SweepFolder, open_sweep, write_failure
 from coopetition_gym.studies.layout import lay_out
 from coopetition_gym.studies.local_workers import LocalWorkers, NoWorkers
 from coopetition_gym.studies.seed_crossplay import store_crossplay
 from coopetition_gym.studies.sources import StudyFiles
-from coopetition_gym.studies.study_file import Study, read_study
+from coopetition_gym.studies.study_file import read_study
 from coopetition_gym.training.signals import StopRequest, forgiving_output, handling_stop_signals
 from coopgym_core import InputError, Keywords
 from coopgym_core.errors import needs_extra
@@ -77,23 +77,15 @@ def sweep(
         >>> sweep("examples/studies/small.yaml", "small")["finished"]  # doctest: +SKIP
         6
     """
-    folder = Path() if isinstance(study, Mapping) else Path(study).parent
     machines = Machines.parse({"workers": workers, "address": address}, "sweep")
-    return run_study(read_study(study), folder, Path(out), machines, progress)
+    files = StudyFiles(Path() if isinstance(study, Mapping) else Path(study).parent, Path(out))
+    return run_plan(lay_out(read_study(study), files), files, machines, progress)
 
 
-def run_study(
-    study: Study,
-    start: Path,
-    out: Path,
-    machines: Machines,
-    progress: Progress,
-    on_open: Callable[[], None] = lambda: None,
+def run_plan(
+    plan: Plan, files: StudyFiles, machines: Machines, progress: Progress, on_open: Callable[[], None] = lambda: None
 ) -> dict[str, Any]:
-    """Do the work of `sweep`, for a study whose paths lead from `start`.
-
-    `on_open` is called once the study has passed its checks and the folder is ours.
-    """
+    """Do the work of `sweep`. `on_open` is called once the folder is ours."""
     if machines.address is not None and machines.workers is not None:
         raise InputError("A cluster has its own workers: give an address or a number of workers, not both.")
     if machines.address is not None:
@@ -101,38 +93,40 @@ def run_study(
             import ray  # noqa: F401
     with needs_extra("viz", "A sweep"):  # Without it, every run would fail in its worker.
         import tensorboardX  # noqa: F401
-    with forgiving_output(), handling_stop_signals(StopRequest().handle), showing(progress) as status:
-        files = StudyFiles(start, out, SweepFolder(out).cells if (out / "study.json").exists() else ())
-        cells = lay_out(study, files)
-        with open_sweep(out, study, cells) as folder:
-            for cell in {(cell.code, cell.game_code): cell for cell in cells}.values():
-                files.keep_code(cell)
-            on_open()
-            distinct = {cell.name: cell for cell in folder.cells}.values()  # Two labels may stand for one run.
-            to_do = [cell for cell in distinct if has_work_left(cell, folder.outcome(cell), study.scorecard)]
-            ended = Counter[str]()
+    with (
+        forgiving_output(),
+        handling_stop_signals(StopRequest().handle),
+        showing(progress) as status,
+        open_sweep(files.out, plan) as folder,
+    ):
+        for cell in {(cell.code, cell.game_code): cell for cell in plan.cells}.values():
+            files.keep_code(cell)
+        on_open()
+        distinct = {cell.name: cell for cell in folder.cells}.values()  # Two labels may stand for one run.
+        to_do = [cell for cell in distinct if has_work_left(cell, folder.outcome(cell), plan.scorecard)]
+        ended = Counter[str]()
 
-            def show(cell: Cell) -> None:
-                ended[folder.outcome(cell)["status"]] += 1
-                troubled = ended.total() - ended["finished"]
-                doing = f"{folder.name}, {troubled} failed or diverged" if troubled else folder.name
-                status(doing, 1 - (len(to_do) - ended.total()) / len(distinct))
+        def show(cell: Cell) -> None:
+            ended[folder.outcome(cell).status] += 1
+            troubled = ended.total() - ended["finished"]
+            doing = f"{folder.name}, {troubled} failed or diverged" if troubled else folder.name
+            status(doing, 1 - (len(to_do) - ended.total()) / len(distinct))
 
-            if to_do:
-                status(folder.name, 1 - len(to_do) / len(distinct))
-                dispatcher = Dispatcher(study, files, folder)
-                with _workers(machines, study.cpus_per_run) as workers:
-                    _schedule(to_do, folder, dispatcher, workers, on_end=show)
-            if study.scorecard == "full":
-                store_crossplay(folder)
-            outcomes = {cell.name: folder.outcome(cell) for cell in distinct}
-    counts = Counter(outcome["status"] for outcome in outcomes.values())
+        if to_do:
+            status(folder.name, 1 - len(to_do) / len(distinct))
+            dispatcher = Dispatcher(plan, files, folder)
+            with _workers(machines, plan.cpus_per_run) as workers:
+                _schedule(to_do, folder, dispatcher, workers, on_end=show)
+        if plan.scorecard == "full":
+            store_crossplay(folder)
+        outcomes = {cell.name: folder.outcome(cell) for cell in distinct}
+    counts = Counter(outcome.status for outcome in outcomes.values())
     return {
-        "folder": str(out),
+        "folder": str(files.out),
         "started": len(to_do),
-        **{status: counts[status] for status in STATUSES},
+        **{status: counts[status] for status in get_args(Status)},
         "retired": len(folder.retired),
-        "errors": {name: outcome["error"] for name, outcome in outcomes.items() if "error" in outcome},
+        "errors": {name: outcome.error for name, outcome in outcomes.items() if outcome.error},
     }
 
 

@@ -1,8 +1,9 @@
 """The hooks that a plugin may implement, under the entry-point group `coopgym`."""
 
 import pkgutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pluggy
@@ -43,6 +44,27 @@ class Trainer(Adapter):
 
     algorithms: tuple[str, ...] = ("ippo",)
     config_target: str | None = None
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Games on which `benchmark` compares trainers.
+
+    Attributes:
+        name: What `--suite` calls it.
+        games: Their ids.
+        baselines: A JSON file of measured runs, which reports put beside the user's own.
+        is_default: Whether it is the suite for users who name none.
+
+    Example:
+        >>> Suite("pairs", ["SLCD-v0", "TrustDilemma-v0"]).name
+        'pairs'
+    """
+
+    name: str
+    games: Sequence[str]
+    baselines: Path | None = None
+    is_default: bool = False
 
 
 def lazy_attributes(package: str, extra: str, **modules: str) -> Callable[[str], Any]:
@@ -96,6 +118,11 @@ def coopgym_trainers() -> Iterable[Trainer]:  # type: ignore[empty-body]
 @hookspec
 def coopgym_backends() -> Iterable[Backend]:  # type: ignore[empty-body]
     """The backends that this plugin adds."""
+
+
+@hookspec
+def coopgym_suites() -> Iterable[Suite]:  # type: ignore[empty-body]
+    """The suites of games that this plugin adds."""
 
 
 @hookspec(historic=True)

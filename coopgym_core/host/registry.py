@@ -26,6 +26,7 @@ KINDS: dict[str, tuple[str, type]] = {
     "shaping": ("coopgym_shapings", Shaping),
     "adapter": ("coopgym_adapters", hooks.Adapter),
     "trainer": ("coopgym_trainers", hooks.Trainer),
+    "suite": ("coopgym_suites", hooks.Suite),
     "backend": ("coopgym_backends", Backend),
 }
 

@@ -34,7 +34,7 @@ def coopgym_trainers() -> list[Trainer]:
             "coopgym_rllib.trainer:train",
             extra="rllib",
             algorithms=("ippo", "idqn"),
-            config_target="coopgym_rllib.config_runs:run_config",
+            config_target="coopgym_rllib.config_file:run_config",
         )
     ]
 

@@ -7,8 +7,9 @@ import yaml
 from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 
 import coopetition_gym as cg
+from coopetition_gym.studies.grids import grid_points
 from coopgym_core import environment_class
-from coopgym_rllib.config_file import read_trials
+from coopgym_rllib.config_file import read_sections, run_config
 from coopgym_rllib.config_keys import ALGORITHMS
 from coopgym_rllib.metrics import CoopetitionMetrics
 
@@ -17,70 +18,71 @@ SMALLEST = {"env": "coopgym_rllib:rllib/TrustDilemma-v0", "run": "PPO", "stop": 
 SHARED = {"type": "coopgym_rllib.policies.Shared"}
 
 
-@pytest.fixture
-def read(tmp_path):
-    def trials(changes, **flags):
-        (tmp_path / "file.yaml").write_text(yaml.safe_dump(SMALLEST | changes))
-        return read_trials(tmp_path / "file.yaml", **flags)
-
-    return trials
+def configs_of(content, steps=None, seed=None):
+    return [read_sections(point, steps, seed)[1] for _, point in grid_points(content)]
 
 
-def test_the_smallest_file_gets_our_defaults(read):
-    (trial,) = read({})
-    assert list(trial.config.policies) == ["agent_0", "agent_1"]
-    assert CoopetitionMetrics in trial.config.callbacks_class
-    assert trial.config.env_config == {"bootstrap": False}
+def read(changes, **flags):
+    (config,) = configs_of(SMALLEST | changes, **flags)
+    return config
 
 
-def test_settings_and_flags_reach_the_algorithm(read):
+def test_the_smallest_file_gets_our_defaults():
+    config = read({})
+    assert list(config.policies) == ["agent_0", "agent_1"]
+    assert CoopetitionMetrics in config.callbacks_class
+    assert config.env_config == {"bootstrap": False}
+
+
+def test_settings_and_flags_reach_the_algorithm():
     settings = {"lambda": 0.3, "seed": 4, "train_batch_size_per_learner": 300, "model_config": {"fcnet_hiddens": [7]}}
-    (trial,) = read({"config": settings}, steps=50, seed=9)
-    config = trial.config
+    run, config = read_sections(SMALLEST | {"config": dict(settings)}, steps=50, seed=9)
     assert (config.lambda_, config.total_train_batch_size, config.model_config["fcnet_hiddens"]) == (0.3, 300, [7])
-    assert (config.seed, trial.sections["stop"]) == (9, {"num_env_steps_sampled_lifetime": 50})
-    assert read({"config": settings})[0].config.seed == 4
+    assert (config.seed, run.options["stop"]) == (9, {"num_env_steps_sampled_lifetime": 50})
+    assert read({"config": settings}).seed == 4
 
 
-def test_a_grid_has_a_trial_for_each_combination(read):
+def test_a_grid_has_a_trial_for_each_combination():
     grid = {"lr": {"grid_search": [0.1, 0.2]}, "env_config": {"max_steps": {"grid_search": [5, 6]}}}
-    points = {(trial.config.lr, trial.config.env_config["max_steps"]) for trial in read({"config": grid})}
+    points = {(config.lr, config.env_config["max_steps"]) for config in configs_of(SMALLEST | {"config": grid})}
     assert points == {(0.1, 5), (0.1, 6), (0.2, 5), (0.2, 6)}
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.name)
 def test_an_example_is_accepted(path):
-    assert read_trials(path)[0].config.env == next(iter(yaml.safe_load(path.read_text()).values()))["env"]
+    content = yaml.safe_load(path.read_text())
+    assert configs_of(content)[0].env == next(iter(content.values()))["env"]
 
 
 def test_the_example_grid_covers_the_reward_types():
-    kinds = [trial.config.env_config["reward_type"] for trial in read_trials(EXAMPLES / "reward_type_grid.yaml")]
+    configs = configs_of(yaml.safe_load((EXAMPLES / "reward_type_grid.yaml").read_text()))
+    kinds = [config.env_config["reward_type"] for config in configs]
     assert kinds == ["private", "integrated", "cooperative"]
 
 
-def test_a_namespaced_id_is_read_in_either_spelling(read, register):
+def test_a_namespaced_id_is_read_in_every_spelling(register):
     class Namespaced(environment_class("TrustDilemma-v0")):
         id = "lab/Dilemma-v0"
 
     register(Namespaced)
-    for name in ("coopgym_rllib:rllib/lab.Dilemma-v0", "lab/Dilemma-v0"):
-        (trial,) = read({"env": name})
-        assert type(trial.environment) is Namespaced
-        assert trial.config.env == "coopgym_rllib:rllib/lab.Dilemma-v0"
+    for name in ("coopgym_rllib:rllib/lab.Dilemma-v0", "lab/Dilemma-v0", "coopetition_gym/lab.Dilemma-v0"):
+        run, config = read_sections(SMALLEST | {"env": name}, None, None)
+        assert type(run.environment) is Namespaced
+        assert config.env == "coopgym_rllib:rllib/lab.Dilemma-v0"
 
 
-def test_centring_follows_gamma(read):
-    (trial,) = read({"config": {"gamma": 0.8, "env_config": {"centre_rewards": True}}})
-    assert trial.config.env_config["centre_rewards"] == {"discount": 0.8}
+def test_centring_follows_gamma():
+    config = read({"config": {"gamma": 0.8, "env_config": {"centre_rewards": True}}})
+    assert config.env_config["centre_rewards"] == {"discount": 0.8}
 
 
-def test_the_older_batch_size_is_not_shadowed_by_sacs_default(read):
-    (trial,) = read({"run": "SAC", "config": {"train_batch_size": 48}})
-    assert trial.config.total_train_batch_size == 48
+def test_the_older_batch_size_is_not_shadowed_by_sacs_default():
+    config = read({"run": "SAC", "config": {"train_batch_size": 48}})
+    assert config.total_train_batch_size == 48
 
 
-def test_a_sample_may_take_as_long_as_it_needs(read):
-    assert read({})[0].config.sample_timeout_s is None
+def test_a_sample_may_take_as_long_as_it_needs():
+    assert read({}).sample_timeout_s is None
 
 
 @pytest.mark.parametrize(
@@ -108,7 +110,7 @@ def test_a_sample_may_take_as_long_as_it_needs(read):
         ("SAC", {"q_model_config": {}}),
     ],
 )
-def test_a_key_that_would_be_ignored_is_refused(read, run, settings):
+def test_a_key_that_would_be_ignored_is_refused(run, settings):
     with pytest.raises(cg.InputError, match=f"would not take effect in a run of {run}"):
         read({"run": run, "config": settings | {"env_config": {"discrete": 5}}})
 
@@ -157,6 +159,12 @@ def test_every_key_that_we_accept_is_still_one_of_rllibs(algorithm):
         ({"run": "DQN", "config": {"replay_buffer_config": {"capacty": 5}}}, "Did you mean 'capacity'"),
     ],
 )
-def test_a_bad_file_is_refused_with_its_cause(read, changes, cause):
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, changes, cause):
+    (tmp_path / "file.yaml").write_text(yaml.safe_dump(SMALLEST | changes))
     with pytest.raises(cg.InputError, match=f"file.yaml: .*{cause}"):
-        read(changes)
+        run_config(tmp_path / "file.yaml", tmp_path / "run")
+
+
+def test_a_grid_of_seeds_refuses_another_seed(config_file, tmp_path):
+    with pytest.raises(cg.InputError, match="The grid sets the seed"):
+        run_config(config_file(seed={"grid_search": [1, 2]}), tmp_path / "grid", seed=1)

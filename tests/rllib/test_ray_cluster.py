@@ -9,9 +9,7 @@ import pytest
 import ray
 
 import coopetition_gym as cg
-from coopetition_gym.ray_cluster import ray_cluster, require_room
-from coopgym_rllib.config_file import read_trials
-from coopgym_rllib.resources import cluster_for_trials
+from coopetition_gym.ray_cluster import cluster_with_room, ray_cluster, require_room
 
 # Every Python process of the test notes the hosts that it asks for, and is stopped before it reaches a foreign one.
 WATCH = """
@@ -33,7 +31,7 @@ INTERRUPTED = """
         del os.environ[name]
     import ray, psutil
     from coopetition_gym import InputError
-    from coopetition_gym.ray_cluster import ray_cluster
+    from coopetition_gym.ray_cluster import cluster_with_room, ray_cluster
 
     @ray.remote
     def surroundings():
@@ -108,10 +106,9 @@ def test_work_fits_the_nodes_or_says_what_it_needs(monkeypatch, cpus, bundles, c
 
 
 @pytest.mark.slow
-def test_a_private_ray_has_room_for_a_trial_under_a_cpu_quota(monkeypatch, config_file):
+def test_a_private_ray_has_room_for_a_trial_under_a_cpu_quota(monkeypatch):
     monkeypatch.setattr("ray._private.utils.get_num_cpus", lambda: 1)
-    (trial,) = read_trials(config_file(num_env_runners=1))
-    with cluster_for_trials([trial.config], address=None):
+    with cluster_with_room([[{"CPU": 1}], [{"CPU": 1}, {"CPU": 1}]], None, "A trial"):
         assert ray.cluster_resources()["CPU"] == 2
 
 
@@ -119,7 +116,7 @@ def test_a_private_ray_has_room_for_a_trial_under_a_cpu_quota(monkeypatch, confi
 def test_workers_start_with_no_program_on_the_path(python, tmp_path):
     program = """
         import ray
-        from coopetition_gym.ray_cluster import ray_cluster
+        from coopetition_gym.ray_cluster import cluster_with_room, ray_cluster
         with ray_cluster(num_cpus=1):
             print(ray.get(ray.remote(lambda: 6 * 7).remote(), timeout=120))
     """

@@ -1,6 +1,7 @@
-"""Remote workers, Tune and restoring, on a cluster of two nodes on loopback."""
+"""Remote workers, grids and restoring, on a cluster of two nodes on loopback."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -12,8 +13,8 @@ import yaml
 from ray.cluster_utils import Cluster
 
 import coopetition_gym as cg
-from coopetition_gym.ray_cluster import loopback_only, ray_cluster
-from coopetition_gym.ray_cluster.trials import run_trials
+from adapter_checks import read
+from coopetition_gym.ray_cluster import loopback_only
 
 pytestmark = pytest.mark.slow
 EXAMPLES = Path(__file__).parents[2] / "examples" / "rllib"
@@ -90,20 +91,24 @@ def test_a_grid_survives_sigterm_and_each_trial_ends_as_a_run_folder(address, co
 def test_a_failed_trial_is_named_and_the_others_are_kept(address, coopgym, config_file, tmp_path):
     file = config_file(model={"fcnet_activation": {"grid_search": ["tanh", "bent"]}})
     message = coopgym("train", "--config", file, "--out", "grid", "--address", address, fails=True)
-    assert "The trial 1-fcnet_activation=bent failed: RLlib cannot build this config" in message
-    assert [path.name for path in (tmp_path / "grid").iterdir()] == ["0-fcnet_activation=tanh"]
+    assert "The trial 1-fcnet_activation=bent failed: InputError: RLlib cannot build this config" in message
+    assert [path.parent.name for path in tmp_path.glob("grid/*/result.json")] == ["0-fcnet_activation=tanh"]
 
 
-def test_a_trial_unpickles_no_other_task(address):
-    class Unloadable:
-        def __reduce__(self):
-            return int, ("This cannot be unpickled.",)
+def test_a_grid_of_the_last_release_goes_on_and_can_be_reported(address, coopgym, tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "stored/grid-2-unfinished", tmp_path, dirs_exist_ok=True)
+    finished, begun = (tmp_path / "out" / name for name in ("0-lr=0.001", "1-lr=0.002"))
+    weights, curve = (finished / "policy.npz").read_bytes(), read(begun, "learning_curve.json")["rows"]
+    arguments = ["train", "--config", "grid.yaml", "--resume", "out", "--address", address]
+    assert "another stop" in coopgym(*arguments, "--steps", 5, fails=True)
 
-    received = []
-    with ray_cluster(address):
-        tasks = [lambda send: send("done"), Unloadable()]
-        failures = run_trials(tasks, [{"cpu": 1}] * 2, lambda *message: received.append(message))
-    assert (received, list(failures)) == ([(0, "done")], [1])
+    results = json.loads(coopgym(*arguments, "--json"))
+    assert [result["folder"] for result in results] == [f"out/{k}-lr=0.00{k + 1}" for k in range(3)]
+    assert {result["steps"] for result in results} == {40}
+    assert (finished / "policy.npz").read_bytes() == weights
+    assert read(begun, "learning_curve.json")["rows"][:1] == curve
+    (ranking,) = cg.report(tmp_path / "out")["rankings"]
+    assert {entry["player"] for entry in ranking["entries"]} == {f"ppo lr=0.00{k}" for k in (1, 2, 3)}
 
 
 def test_a_study_trains_with_a_remote_env_runner_on_one_cpu(address, coopgym, tmp_path):

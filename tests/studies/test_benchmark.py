@@ -1,6 +1,7 @@
 """`coopgym benchmark`, and the baselines that it ships."""
 
 import csv
+import json
 import shutil
 from pathlib import Path
 
@@ -11,7 +12,9 @@ import coopetition_gym as cg
 import toy_trainer
 from adapter_checks import read
 from coopetition_gym.studies.cells import game_digest
-from coopetition_gym.studies.reporting.runs import BASELINES, grouped
+from coopetition_gym.studies.reporting.runs import grouped
+from coopgym_core import Suite
+from coopgym_core.host.registry import Plugin
 
 GAME = "hard/TrustDilemma-v0"
 STUDY = Path(__file__).parents[2] / "examples/studies/hard_baselines.yaml"
@@ -19,7 +22,8 @@ STUDY = Path(__file__).parents[2] / "examples/studies/hard_baselines.yaml"
 
 @pytest.fixture
 def shipped():
-    return read(BASELINES.parent, BASELINES.name)["runs"]
+    file = cg.plugins.get("suite", "hard").baselines
+    return read(file.parent, file.name)["runs"]
 
 
 def test_the_baselines_cover_the_suite_as_it_is_today(shipped):
@@ -39,6 +43,19 @@ def test_a_shipped_figure_is_what_the_scorecard_gives_today(shipped):
     assert run["efficiency"] == pytest.approx(card["efficiency"], abs=0.01)
     assert run["exploitability"] == pytest.approx(card["exploitability"]["share_of_surplus"], abs=0.02)
     assert run["by_partner"].keys() == card["partners"].keys()
+
+
+@pytest.mark.slow
+def test_a_plugins_suite_has_its_own_games_and_baselines(shipped, coopgym, tmp_path, monkeypatch):
+    run = shipped[0] | {"player": "Ours", "game_digest": game_digest("SLCD-v0", {})}
+    (tmp_path / "ours.json").write_text(json.dumps({"format_version": 2, "runs": [run]}))
+    plugin = Plugin("lab", "lab 1", {"suite": {"pairs": Suite("pairs", ["SLCD-v0"], tmp_path / "ours.json")}})
+    monkeypatch.setattr(cg.plugins, "_plugins", [plugin, *cg.plugins.installed()])
+    flags = ["benchmark", "--out=out", "--with", toy_trainer.__file__, "--workers=0", "--seed=0"]
+    assert "game of the hard suite" in coopgym(*flags, "--game=SLCD-v0", fails=True)
+    assert "Ours (baseline)" in coopgym(*flags, "--suite=pairs")
+    assert [run["game"] for run in read(tmp_path / "out", "study.json")["runs"]] == ["SLCD-v0"]
+    assert "holds another benchmark" in coopgym(*flags, "--suite=hard", fails=True)
 
 
 def test_a_mistake_leaves_no_folder(coopgym, tmp_path):

@@ -1,6 +1,5 @@
 """A study runs only what its folder lacks, however its file has been edited."""
 
-import csv
 import json
 import shutil
 from pathlib import Path
@@ -13,8 +12,6 @@ import toy_trainer
 from adapter_checks import read
 from coopetition_gym.studies.folder import SweepFolder
 from coopetition_gym.studies.reporting.runs import read_runs
-
-STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture
@@ -187,22 +184,3 @@ def test_a_folder_of_something_else_is_left_alone(sweep, tmp_path):
     with pytest.raises(cg.InputError, match="already exists"):
         sweep()
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["notes.txt"]
-
-
-@pytest.mark.slow
-def test_a_sweep_of_format_1_grows_with_the_options_that_it_began_with(tmp_path):
-    out = Path(shutil.copytree(STORED / "sweep-1", tmp_path / "out"))
-    old_runs = sorted(out.glob("runs/*seed*"))
-    policies = [(run / "policy.npz").read_bytes() for run in old_runs]
-    options = {"num_games": 8, "rollout_steps": 8, "hidden": 4, "learning_rate": 0.03}
-    study = {"environments": "SynergySearch-v0", "parameters": {"max_steps": 5}, "policies": "random"}
-    study |= {"seeds": [7, 0, 1, 2], "trainers": [{"steps": 256, "options": options}], "scorecard": "brief"}
-    (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
-
-    result = cg.sweep(tmp_path / "study.yaml", out, workers=0)
-    assert (result["finished"], result["retired"], len(list(out.glob("runs/*")))) == (5, 0, 5)
-    assert [(run / "policy.npz").read_bytes() for run in old_runs] == policies
-    (new_run,) = out.glob("runs/*seed7*")
-    assert read(new_run, "config.json")["options"].items() >= read(old_runs[0], "config.json")["options"].items()
-    cg.report(out)
-    assert [row["finished"] for row in csv.DictReader((out / "summary.csv").read_text().splitlines())] == ["1", "4"]

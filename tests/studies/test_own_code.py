@@ -238,7 +238,7 @@ def test_a_frozen_plugin_keeps_its_results_and_trains_no_more_once_it_is_edited(
     python(SWEEP)
     cg.report(tmp_path / "out")
     rows = list(csv.DictReader((tmp_path / "out/runs.csv").read_text().splitlines()))
-    assert [row["cooperation_rate"][:4] for row in rows] == ["0.2", "", "0.75", "0.75"]
+    assert [float(row["cooperation_rate"] or 0) for row in rows] == pytest.approx([0.2, 0, 0.75, 0.75])
     assert "v1 is frozen, and its code has changed" in rows[1]["error"]
 
 
@@ -249,7 +249,7 @@ def test_no_file_of_a_study_a_benchmark_or_a_run_names_the_home_folder(tmp_path,
     file, broken = project(home / "m", 0.2), project(home / "broken", 0.3)
     (home / "broken/trap").touch()
     cg.train(game, file, params={"max_steps": 5}, out=home / "mine")
-    cg.train(game, file, params={"max_steps": 5}, partners=home / "mine", out=home / "beside")
+    cg.train(game, project(home / "n", 0.4), params={"max_steps": 5}, partners=home / "mine", out=home / "beside")
     cg.train(game, file, params={"max_steps": 5}, partners=home / "mine", out=shared / "run")
     cg.benchmark(file, shared / "benchmark", games=[game], seeds=[0], workers=0)
 

@@ -22,7 +22,7 @@ STUDY = {
 
 
 def cells_of(path):
-    return lay_out(read_study(path), StudyFiles(path.parent, path.parent / "out"))
+    return lay_out(read_study(path), StudyFiles(path.parent, path.parent / "out")).cells
 
 
 @pytest.fixture
@@ -43,6 +43,14 @@ def test_a_study_is_every_combination(cells):
     assert steps == {"SLCD-v0": 200, "TeamProduction-v0": 100}
 
 
+def test_a_trainers_options_may_have_a_grid(cells):
+    options = {"hidden": {"grid_search": [4, 8]}, "discount": {"grid_search": [0.5]}, "epochs": 2}
+    runs = cells(trainers=[{"name": "PPO", "options": options}], policies=[])
+    assert {cell.player: cell.training["options"] for cell in runs} == {
+        f"PPO discount=0.5 hidden={hidden}": {"hidden": hidden, "discount": 0.5, "epochs": 2} for hidden in (4, 8)
+    }
+
+
 def test_a_trainer_may_cover_a_part(cells):
     trainers = [{"algo": "isac", "environments": "SLCD-v0", "reward_types": "private"}]
     assert {(cell.env_id, cell.reward_type) for cell in cells(trainers=trainers, policies=[])} == {
@@ -59,6 +67,8 @@ def test_a_trainer_may_cover_a_part(cells):
         ({"parameters": {"reward_type": ["private"]}}, "under reward_types"),
         ({"trainers": [], "policies": []}, "neither trainers nor policies"),
         ({"trainers": [{"options": {"discont": 1}}]}, "Did you mean 'discount'"),
+        ({"trainers": [{"options": {"hidden": {"grid_search": [4, -1]}}}]}, "hidden=-1"),
+        ({"trainers": [{"frozen": True}]}, "needs a name"),
         ({"trainers": [{"steps": 1, "agent_steps": 1}]}, "not both"),
         ({"trainers": [{"environments": ["GiftExchange-v0"]}]}, "environment of this study"),
         ({"trainers": ["cleanrl", "cleanrl"]}, "twice"),

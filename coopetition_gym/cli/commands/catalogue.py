@@ -13,7 +13,7 @@ def list_environments(
     category: Annotated[str | None, typer.Option(help="Only this category.")] = None,
     agents: Annotated[int | None, typer.Option(help="Only games with this many agents by default.")] = None,
     topic: Annotated[str | None, typer.Option(help="Only this research topic.")] = None,
-    namespace: Annotated[str | None, typer.Option(help="List the games of hard or published instead.")] = None,
+    namespace: Annotated[str | None, typer.Option(help="List the ids that start with this and a slash.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the environments."""

@@ -59,13 +59,14 @@ def benchmark(
     shaping: ShapingSpec = None,
     steps: Steps = None,
     name: Annotated[str | None, typer.Option(help="The player's label in the report.")] = None,
+    suite: Annotated[str | None, typer.Option(help="A plugin's suite, in place of the built-in one.")] = None,
     games: Annotated[list[str] | None, typer.Option("--game", metavar="ID", help="Only this game. Repeat it.")] = None,
     seeds: Annotated[list[int] | None, typer.Option("--seed", help="Repeat it. [default: 100 to 104]")] = None,
     workers: Workers = None,
     address: Address = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a trainer over the hard suite, and put it beside the shipped baselines."""
+    """Run a trainer over a suite of games, and put it beside the shipped baselines."""
     with interruptible(CAN_CONTINUE):
         result = cg.benchmark(
             trainer or "cleanrl",
@@ -75,6 +76,7 @@ def benchmark(
             shaping=shaping,
             steps=steps,
             name=name,
+            suite=suite,
             games=games,
             seeds=seeds,
             workers=workers,

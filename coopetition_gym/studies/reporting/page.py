@@ -92,7 +92,7 @@ def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
         measures_of=measures_of,
         measures=MEASURES,
         unfinished=[run for run in own_runs if run["status"] != "finished"],
-        wants_baselines=folder.shows_baselines,
+        wants_baselines=folder.record.baselines,
         has_baselines=bool(baselines),
     )
     exhibits.remove_outdated()

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,11 @@ from coopetition_gym.studies.cells import Cell, game_digest
 from coopetition_gym.studies.folder import SweepFolder
 from coopetition_gym.studies.reporting.measures import MEASURES
 from coopetition_gym.studies.seed_crossplay import read_crossplay
+from coopgym_core import plugins
 
 Row = dict[str, Any]
 LABELS = ("game", "reward_type", "player")
 RUN_COLUMNS = (*LABELS, "seed", "status", *MEASURES, "beside", "error", "run")
-BASELINES = Path(__file__).with_name("hard_baselines.json")
 CURVE_POINTS = 200
 SCALES = (("efficiency", efficiency), ("versus_best_constant", versus_best_constant))
 
@@ -30,10 +29,11 @@ def read_runs(folder: SweepFolder) -> list[Row]:
 
 
 def baseline_runs(folder: SweepFolder) -> list[Row]:
-    """The shipped runs for those of the study's games that are, keyword for keyword, games of the hard suite."""
-    if not folder.shows_baselines:
+    """The shipped runs for those of the study's games that are, keyword for keyword, games of a suite."""
+    if not folder.record.baselines:
         return []
-    shipped = grouped(read_json(BASELINES, "runs")["runs"], "game_digest")
+    files = (plugins.get("suite", name).baselines for name in plugins.names("suite"))
+    shipped = grouped((run for file in files if file for run in read_json(file, "runs")["runs"]), "game_digest")
     games = {(cell.game, cell.reward_type): cell for cell in folder.cells}.values()
     return [
         _empty_row() | run | {"game": cell.game, "player": f"{run['player']} (baseline)", "is_baseline": True}
@@ -71,24 +71,19 @@ def _run_row(folder: SweepFolder, cell: Cell, crossplay_returns: list[float] | N
     run, outcome = folder.run_path(cell), folder.outcome(cell)
     partners = cell.training["partners"] if cell.training else cell.partners
     row = _empty_row() | {name: getattr(cell, name) for name in (*LABELS, "seed")}
-    row |= {"status": outcome["status"], "error": outcome.get("error"), "run": cell.name}
+    row |= {"status": outcome.status, "error": outcome.error, "run": cell.name}
     row["beside"] = partners if isinstance(partners, str | None) else json.dumps(partners, sort_keys=True)
-    if outcome["status"] != "finished":
+    if outcome.status != "finished":
         return row
 
-    # Format 1 has only the first file, and a fixed policy has only the second.
-    result = read_json(run / "result.json") if cell.training or "scorecard" not in outcome else {}
-    if "scorecard" in outcome:
+    result = read_json(run / "result.json") if cell.training or not outcome.scorecard else {}
+    if outcome.scorecard:
         result |= read_json(run / "scorecard.json", "mean_return", "learners", "references")
     row |= _measures(result, crossplay_returns)
     if row["beside"] is None and len(result["learners"]) < len(result["mean_return"]):
         row["beside"] = f"the partners that {cell.player} was trained with"
 
-    # Format 1 has the partners under other names, but then it has no others.
-    keys = cell.by_content(cell.held_out) if "scorecard" in outcome else outcome["held_out"]
-    held_out = [outcome["held_out"].get(key) for key in keys]
-    if held_out and None not in held_out:
-        row["held_out_return"] = float(np.mean([entry["return"] for entry in held_out]))
+    row["held_out_return"] = outcome.held_out_return(cell.held_out)
     if cell.training:
         points = [at for at in read_json(run / "learning_curve.json", "rows")["rows"] if "mean_return" in at]
         for at in points[:: -(len(points) // CURVE_POINTS + 1)][::-1]:

@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Study:
+class Case:
     """`replay` returns the table's "rows", "notes" on them, and any more results. `columns` has the headings."""
 
     title: str

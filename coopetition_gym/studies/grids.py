@@ -1,0 +1,49 @@
+"""Expands `grid_search`, which stands in the place of a value and lists the values to try, as in Ray Tune."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from typing import Any
+
+from coopgym_core import InputError
+
+MOST_POINTS = 1000
+Place = tuple[str, ...]
+
+
+def grid_points(content: Mapping[str, Any]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    """For each combination, the values chosen by name, and a copy of the content with those in their places."""
+    axes = dict(_axes(content, ()))
+    if math.prod(map(len, axes.values())) > MOST_POINTS:
+        raise InputError(f"The grid has over {MOST_POINTS:,} combinations.")
+    names = [place[-1] for place in axes]
+    if len(set(names)) < len(names):
+        names = [".".join(place) for place in axes]
+    return [
+        (dict(zip(names, values, strict=True)), _filled(content, dict(zip(axes, values, strict=True)), ()))
+        for values in itertools.product(*axes.values())
+    ]
+
+
+def labelled(name: str, choices: Mapping[str, Any]) -> str:
+    return " ".join([name, *(f"{key}={value}" for key, value in choices.items())])
+
+
+def _axes(node: Mapping[str, Any], place: Place) -> Iterator[tuple[Place, list[Any]]]:
+    for key, child in node.items():
+        here = (*place, str(key))
+        if isinstance(child, Mapping) and "grid_search" in child:
+            if len(child) > 1 or not isinstance(child["grid_search"], list) or not child["grid_search"]:
+                raise InputError(f"{'.'.join(here)}: grid_search stands alone, and takes a list of values.")
+            yield here, child["grid_search"]
+        elif isinstance(child, Mapping):
+            yield from _axes(child, here)
+
+
+def _filled(node: Any, point: Mapping[Place, Any], place: Place) -> Any:
+    if place in point:
+        return deepcopy(point[place])
+    if isinstance(node, Mapping):
+        return {key: _filled(child, point, (*place, str(key))) for key, child in node.items()}
+    return deepcopy(node)
