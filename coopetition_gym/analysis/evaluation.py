@@ -81,7 +81,7 @@ class Evaluation:
     @classmethod
     def of(cls, environment: Environment, policy: Any, partners: Any, episodes: int | None, first_seed: int) -> Self:
         """From the arguments of `evaluate`."""
-        policies = pool_of(policy)
+        policies = pool_of(policy, environment)
         if len({each.name for each in policies}) > 1:
             raise InputError("Several policies count as runs of one method. To compare different ones, use tournament.")
         if partners is None:

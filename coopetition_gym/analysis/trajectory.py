@@ -95,7 +95,7 @@ def run(env_id: Source, policy: PolicySource | Sequence[PolicySource], *, seed: 
     """
     environment = configure(env_id, params)
     try:
-        return record(environment, seat_in_order(policy, environment.n_agents), seed)
+        return record(environment, seat_in_order(policy, environment), seed)
     except BaseException as error:
         if hasattr(error, "trajectory"):
             error.add_note("The rounds played are kept in this error's attribute `trajectory`.")

@@ -66,9 +66,9 @@ def scripted_policies(environment: Environment) -> list[Policy]:
     return [policy for policy in policies if policy.suits(environment)]
 
 
-def seat_in_order(sources: PolicySource | Sequence[PolicySource], n_agents: int) -> Pools:
+def seat_in_order(sources: PolicySource | Sequence[PolicySource], environment: Environment) -> Pools:
     """A policy for each agent in turn. The last one takes all the seats that remain."""
-    pools = [[policy] for policy in pool_of(sources)]
+    pools, n_agents = [[policy] for policy in pool_of(sources, environment)], environment.n_agents
     if len(pools) > n_agents:
         raise InputError(f"There are {len(pools)} policies for {n_agents} agents.")
     return {agent: pools[min(agent, len(pools) - 1)] for agent in range(n_agents)}
@@ -103,9 +103,7 @@ def find_agent(seat: int | str, names: Sequence[str]) -> int:
     return spellings[seat] if isinstance(seat, str) else int(seat)
 
 
-def pool_of(
-    sources: Any, environment: Environment | None = None, loaded: dict[Any, Policy] | None = None
-) -> list[Policy]:
+def pool_of(sources: Any, environment: Environment, loaded: dict[Any, Policy] | None = None) -> list[Policy]:
     """The policies of a list of sources, or of one source. `loaded` keeps those that were looked up by name."""
     loaded = {} if loaded is None else loaded
     pool = []

@@ -108,7 +108,7 @@ def test_statistics():
 )
 def test_exploitability_finds_the_known_gains(env_id, share, params, at_least):
     environment, seeds = configure(env_id, params), episode_seeds(1)
-    lineup = seat_in_order(f"constant:{share}", environment.n_agents)
+    lineup = seat_in_order(f"constant:{share}", environment)
     found = exploitability(environment, seeds, lineup, list(lineup), mean_returns(environment, seeds, lineup))
     assert found["lower_bound"] >= at_least - 1e-6
 

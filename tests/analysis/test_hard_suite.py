@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import coopetition_gym as cg
+import toy_trainer
 from coopetition_gym.analysis.equilibria import selfish_profile
 from coopetition_gym.analysis.partners import held_out_partners
 from coopetition_gym.catalogue.sources import configure
@@ -62,3 +63,19 @@ def test_partners_that_do_not_fit_a_changed_game_are_left_out():
     names = held_out_partners(configure("hard/PublicGoods-v0", {"n_agents": 4})).keys()
     assert "evolved" not in names
     assert {"free-rider", "tit-for-tat"} <= names
+
+
+def test_a_games_own_partner_has_its_name_everywhere(coopgym, tmp_path):
+    game, short = "hard/TrustDilemma-v0", {"max_steps": 5}
+    folder = configure(game).held_out["evolved"]
+    for play in (
+        lambda policy: cg.run(game, policy, **short).series["actions"].tolist(),
+        lambda policy: cg.evaluate(game, policy, brief=True, **short)["mean_return"],
+        lambda policy: cg.evaluate(game, "constant", partners=policy, brief=True, **short)["mean_return"],
+        lambda policy: cg.tournament(game, [policy, "constant"], **short)["returns"],
+    ):
+        assert play("evolved") == play(folder)
+    assert "evolved" in coopgym("run", game, "--policy=evolved", "--set=max_steps=5", "--json")
+
+    cg.train(game, toy_trainer.train, params=short, steps=0, out=tmp_path / "evolved")
+    assert cg.evaluate(game, "evolved", brief=True, **short)["mean_action"] == pytest.approx([50, 50], abs=1)

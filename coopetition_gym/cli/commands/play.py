@@ -64,7 +64,7 @@ def run(
 ) -> None:
     """Play one episode and plot it."""
     environment = configure(env_id, pairs(sets))
-    lineup, stem = seat_in_order(policy, environment.n_agents), f"{flat_id(environment.id)}-episode"
+    lineup, stem = seat_in_order(policy, environment), f"{flat_id(environment.id)}-episode"
     picture = output_file(picture, None if as_json else f"{stem}.png")
     if picture:
         check_picture(picture)
