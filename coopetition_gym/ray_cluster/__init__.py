@@ -18,10 +18,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from coopetition_gym.ray_cluster import internals
-from coopgym_core import Adapter, InputError, PluginError
+from coopgym_core import InputError, PluginError
+from coopgym_core.errors import needs_extra
 
 CONNECT_SECONDS = 5
-RAY = Adapter("Ray", "ray", extra="rllib")
 
 
 @contextmanager
@@ -43,7 +43,8 @@ def ray_cluster(address: str | None = None, num_cpus: int | None = None) -> Iter
         >>> with ray_cluster(num_cpus=2):  # doctest: +SKIP
         ...     algorithm = config.build_algo()
     """
-    ray = RAY.load()
+    with needs_extra("rllib", "Ray"):
+        import ray
     if address is not None and num_cpus is not None:
         raise InputError("A cluster that is joined has its own CPUs: give an address or num_cpus, not both.")
     if ray.is_initialized():
@@ -93,7 +94,9 @@ def require_room(bundles: Sequence[Mapping[str, float]], who: str) -> None:
 
     Each bundle has the resources of one process, such as {"CPU": 1}. `who` is the subject of the message.
     """
-    nodes = [node["Resources"] for node in RAY.load().nodes() if node["Alive"]]
+    import ray
+
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     needed = [Counter(bundle) for bundle in bundles]
     smallest_first = sorted(nodes, key=lambda node: node.get("CPU", 0))
     free: list[Counter[str]] = [Counter(node) for node in smallest_first]
