@@ -15,7 +15,7 @@ from coopetition_gym.policies.lookup import make_policy
 from coopetition_gym.policies.networks import Networks
 from coopetition_gym.policies.stored import load_policy
 from coopetition_gym.policies.text import text_policy
-from coopetition_gym.policies.torch_modules import evaluation_mode
+from coopetition_gym.policies.torch_modules import copy_module, evaluation_mode
 from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.training.devices import check_device, one_torch_thread
 from coopetition_gym.training.job import Job
@@ -77,6 +77,7 @@ __all__ = [
     "case_study",
     "check",
     "check_device",
+    "copy_module",
     "describe",
     "evaluate",
     "evaluation_mode",

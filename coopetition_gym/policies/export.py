@@ -13,7 +13,7 @@ from coopetition_gym.policies.functions import FunctionActor, as_policy
 from coopetition_gym.policies.learned import Bounds, LearnedPolicy
 from coopetition_gym.policies.networks import Networks
 from coopetition_gym.policies.stored import PolicyFile
-from coopetition_gym.policies.torch_modules import is_module
+from coopetition_gym.policies.torch_modules import copy_module, is_module
 from coopetition_gym.policies.trained import TrainedPolicy
 from coopgym_core import CoopgymError, Environment, Frame, InputError, PluginError, Policy, View
 
@@ -100,12 +100,11 @@ def _of_networks(networks: Networks, environment: Environment, agents: Sequence[
 def _of_module(actor: FunctionActor, environment: Environment, agents: Sequence[int]) -> TrainedPolicy:
     import torch
 
-    from coopetition_gym.policies.to_onnx import copy_for_export, to_onnx
+    from coopetition_gym.policies.to_onnx import to_onnx
 
     if actor.agents not in (None, tuple(agents)):
         raise PluginError(f"The trainer's policy is for the agents {actor.agents}, but {tuple(agents)} were to learn.")
-    module: Any = actor.function
-    actor = actor.model_copy(update={"function": copy_for_export(module)})
+    actor = actor.model_copy(update={"function": copy_module(actor.function)})
     with torch.random.fork_rng(devices=[]):  # The trainer's draws must not depend on when it checkpoints.
         model = to_onnx(actor, len(agents), View(environment.describe(), actor.observation, [0]).shape[-1])
         policy = _checked(actor.model_copy(update={"function": model}), environment, agents)

@@ -1,12 +1,10 @@
 """Turns a torch module into an ONNX model, or says in one sentence what keeps it from being one."""
 
-import copy
 import io
 import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
-from types import MethodType
 from typing import Any
 
 import torch
@@ -27,24 +25,6 @@ SAMPLES = (
     "and give as_policy logits=True and stochastic=True"
 )
 BRANCHES = "it reads the values of its tensors in Python, so use torch.where in place of `if`, and avoid .item()"
-
-
-def copy_for_export(module: torch.nn.Module) -> torch.nn.Module:
-    """A copy on the CPU and in evaluation mode, so that storing it changes nothing that the trainer holds."""
-    copied = (torch.Tensor, torch.nn.Module, MethodType, dict, list, set, tuple)
-    attributes = (value for part in module.modules() for value in vars(part).values())
-    shared = {id(value): value for value in attributes if not isinstance(value, copied)}  # It may be a file or a lock.
-    with _DetachingCopies():
-        return copy.deepcopy(module, shared).cpu().eval()
-
-
-class _DetachingCopies(torch.overrides.TorchFunctionMode):
-    """Torch refuses to copy a tensor that is part of a graph, such as an activation that a module has kept."""
-
-    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if function is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
-            return args[0].detach().clone()
-        return function(*args, **kwargs or {})
 
 
 def to_onnx(actor: FunctionActor, n_agents: int, features: int) -> OnnxModel:
