@@ -104,10 +104,8 @@ class TrainedPolicy(LearnedPolicy):
                 raise InputError(f"there are {len(actor.weights[0])} networks for the agents {list(self.agents)}")
             if len(levels) != axes or 1 in levels:
                 raise InputError(f"the levels {levels.tolist()} do not fit an action with {axes} axes")
-            if (actor.weights[0].shape[1], actor.weights[-1].shape[2]) != (
-                actor.history * features,
-                count_outputs(levels),
-            ):
+            inputs, outputs = actor.weights[0].shape[1], actor.weights[-1].shape[2]
+            if inputs != actor.history * features or outputs != count_outputs(levels):
                 raise InputError("the layers do not fit the observations and the actions")
         player, shape = Player(self, bounds, list(self.agents)), (1, len(self.agents))
         player.choose(np.zeros((*shape, features)), lambda _, size: np.zeros((*shape, size)), None)
@@ -134,9 +132,8 @@ class OnItsOwn:
         self.opening = as_rows(game.describe().initial_records())[0, self.view.positions]
         # An episode opens with the baselines as the last actions, but noise may hide those of the others.
         is_exact = policy.observes() == "minimal" or not settings.get("observation_noise")
-        self.telling_parts = self.view.parts.keys() & {"endowments", "baselines", *(["actions"] if is_exact else [])}
-        if not known:
-            self.telling_parts.clear()
+        names = ("endowments", "baselines", "actions") if is_exact else ("endowments", "baselines")
+        self.compared_parts = [part for name, part in self.view.parts.items() if known and name in names]
 
     def act(self, observations: Any) -> Any:
         return answer(observations, str(self.view.name), self.features, self.agents, self._choose, self.codec)
@@ -145,7 +142,7 @@ class OnItsOwn:
         clock = seen[:, 0, self.view.parts["clock"].start]
         if (clock < 0).any():
             raise InputError(NORMALISED)
-        for part in (self.view.parts[name] for name in self.telling_parts):
+        for part in self.compared_parts:
             if not np.allclose(seen[clock == 0][..., part], self.opening[:, part], rtol=1e-5):
                 raise InputError(
                     "These observations come from a game with other endowments or baselines than in training. Pass the "
