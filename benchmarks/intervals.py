@@ -11,7 +11,7 @@ from coopetition_gym.analysis.statistics import bootstrap_interval, estimate_ove
 from timing import print_table
 
 TRIALS, SEEDS, EPISODES = 1000, (2, 3, 4, 5, 10), (25, 100)
-LEVELS = np.array([0, 0, 0, 0, 0, 0, 1])[:, None]
+LEVELS = np.array([0, 0, 0, 0, 1, 1, 1])[:, None]
 rng = np.random.default_rng(7)
 Draw = Callable[[int], list[np.ndarray]]
 """Given a number of seeds, it draws that many results for each game."""

@@ -19,6 +19,7 @@ extensions = [
     "website.mathml",
     "website.navigation",
     "website.reference",
+    "website.results",
 ]
 
 # The sources are the Markdown files as a git host shows them, with the README as the front page.

@@ -56,6 +56,12 @@ def test_the_reference_has_every_public_name(site):
     assert [name for name in cg.__all__ if f'id="coopetition_gym.{name}"' not in reference] == []
 
 
+def test_the_reference_explains_the_keys_of_results(site):
+    reference = (site / "docs/reference.html").read_text("utf-8")
+    assert re.search(r">total_payoff<.*?float.*?The sum of the payoffs", reference, re.S)
+    assert 'href="#coopetition_gym.results.Solutions"' in reference.partition('id="coopetition_gym.audit"')[0]
+
+
 @needs_chromium
 def test_search_works_without_a_server(site, tmp_path):
     results = shown_by_a_browser((site / "search.html").as_uri() + "?q=loyalty", tmp_path)

@@ -6,7 +6,8 @@ import numpy as np
 
 from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, Plan, episode_seeds, play
 from coopetition_gym.batch.limits import refuse_too_long
-from coopetition_gym.catalogue.sources import Source, configure
+from coopetition_gym.catalogue.sources import Source, as_record, configure
+from coopetition_gym.results import Audit, AuditedScript
 from coopgym_core import Array, Environment
 
 COMMON_LEVELS = np.arange(0, 101, 5) / 100
@@ -18,9 +19,7 @@ RAMP_PERCENT = 80
 ROUNDING = 1e-12
 
 
-def audit(
-    env_id: Source, *, episodes: int = EVALUATION_EPISODES, first_seed: int = 0, **keywords: Any
-) -> dict[str, Any]:
+def audit(env_id: Source, *, episodes: int = EVALUATION_EPISODES, first_seed: int = 0, **keywords: Any) -> Audit:
     """Test whether agent 0 can exploit the others by a fixed script. No policy is trained or needed.
 
     A deviation exploits if agent 0's return rises and the mean return of the others falls. As in the authors' audit,
@@ -33,8 +32,7 @@ def audit(
         **keywords: The environment's keywords.
 
     Returns:
-        JSON values: the returns at 21 `common_levels`; the deviations `halving`, `full_defection`, `switch_points`,
-        `early_defection` and `ramp`, each with its `gain` and whether it `exploits`; and the game's `vulnerability`.
+        The `Audit`.
 
     Example:
         >>> found = audit("published/AppleAppStore-v0")
@@ -49,27 +47,26 @@ def audit(
 
     played = np.arange(rounds)
     switches = [
-        {"first_round": first} | scripts.deviation(np.where(played < first, USUAL_LEVEL, 0))
+        scripts.deviation(np.where(played < first, USUAL_LEVEL, 0)) | {"first_round": first}
         for first in switch_points(rounds)
     ]
     openings = sorted({rounds * percent // 100 for percent in EARLY_PERCENTS} - {0})
     ramp_start = rounds * RAMP_PERCENT // 100
     ramp_progress = np.maximum(played - ramp_start, 0) / (rounds - ramp_start)
     return {
-        "env_id": environment.id,
-        "params": environment.given(),
+        **as_record(environment),
         "agents": list(environment.agent_names),
         "episodes": len(scripts.seeds),
         "common_levels": [
             {"level": level, "returns": scripts.common_returns(level).tolist()} for level in COMMON_LEVELS.tolist()
         ],
-        "halving": [{"level": level} | scripts.deviation(level / 2, others=level) for level in HALVED_LEVELS],
+        "halving": [scripts.deviation(level / 2, others=level) | {"level": level} for level in HALVED_LEVELS],
         "full_defection": scripts.deviation(0),
         "switch_points": switches,
         "early_defection": [
-            {"rounds": length} | scripts.deviation(np.where(played < length, 0, USUAL_LEVEL)) for length in openings
+            scripts.deviation(np.where(played < length, 0, USUAL_LEVEL)) | {"rounds": length} for length in openings
         ],
-        "ramp": {"first_round": ramp_start} | scripts.deviation(USUAL_LEVEL * (1 - ramp_progress)),
+        "ramp": scripts.deviation(USUAL_LEVEL * (1 - ramp_progress)) | {"first_round": ramp_start},
         "vulnerability": vulnerability(switches, rounds),
     }
 
@@ -81,7 +78,7 @@ def switch_points(rounds: int) -> list[int]:
     return sorted(by_share | near_the_end)
 
 
-def vulnerability(switches: list[dict[str, Any]], rounds: int) -> str:
+def vulnerability(switches: list[AuditedScript], rounds: int) -> str:
     """The game's class, by the earliest switch point that exploits and by how many do."""
     exploiting = [switch["first_round"] for switch in switches if switch["exploits"]]
     if not exploiting:
@@ -115,7 +112,7 @@ class Scripts:
             self._common_returns[level] = self.returns(level, others=level)
         return self._common_returns[level]
 
-    def deviation(self, own: float | Array, others: float = USUAL_LEVEL) -> dict[str, Any]:
+    def deviation(self, own: float | Array, others: float = USUAL_LEVEL) -> AuditedScript:
         """What changes when agent 0 leaves the level that the others keep to."""
         usual = self.common_returns(others)
         changes = self.returns(own, others) - usual

@@ -12,6 +12,7 @@ from coopetition_gym.analysis.progress import Progress, Status, announce_calls, 
 from coopetition_gym.batch.seating import Placement
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import PolicySource, pool_of, scripted_policies
+from coopetition_gym.results import Meeting, Tournament
 from coopgym_core import Array, Environment, InputError, Policy
 
 SELF_PLAY = -1
@@ -57,7 +58,7 @@ def crossplay(
     policies: Sequence[Policy],
     partners: Sequence[Policy],
     status: Status = silent,
-) -> list[list[dict[str, float] | None]]:
+) -> list[list[Meeting | None]]:
     """As [policy][partner]: one agent plays the policy and all the others the partner.
 
     An entry is the mean over the policy's seats, each of which plays every seed. It is None if there is no such seat.
@@ -75,20 +76,17 @@ def crossplay(
         for sums, values in ((returns, played.returns), (payoffs, played.payoffs), (trust, played.mean_trust[:, None])):
             np.add.at(sums, numbers, values)
 
-    table: list[list[dict[str, float] | None]] = [[None] * len(partners) for _ in policies]
+    table: list[list[Meeting | None]] = [[None] * len(partners) for _ in policies]
     for number, match in enumerate(matches):
         seat = slice(None) if match.seat == SELF_PLAY else match.seat
         own_return = returns[number, seat].mean()
-        sums_by_name = {
-            "return": own_return,
-            "payoff": payoffs[number, seat].mean(),
-            "partner_return": (returns[number].sum() - own_return) / (n_agents - 1),
-            "mean_trust": trust[number, 0],
-        }
-        so_far = table[match.row][match.column] or dict.fromkeys(sums_by_name, 0.0)
-        table[match.row][match.column] = {
-            name: so_far[name] + float(value) * match.weight / match.episodes for name, value in sums_by_name.items()
-        }
+        share = match.weight / match.episodes
+        meeting = table[match.row][match.column] or {"return": 0, "payoff": 0, "partner_return": 0, "mean_trust": 0}
+        meeting["return"] += share * float(own_return)
+        meeting["payoff"] += share * float(payoffs[number, seat].mean())
+        meeting["partner_return"] += share * float(returns[number].sum() - own_return) / (n_agents - 1)
+        meeting["mean_trust"] += share * float(trust[number, 0])
+        table[match.row][match.column] = meeting
     return table
 
 
@@ -126,7 +124,7 @@ def tournament(
     first_seed: int = 0,
     progress: Progress = False,
     **params: Any,
-) -> dict[str, Any]:
+) -> Tournament:
     """Play every policy beside every other.
 
     Args:
@@ -138,10 +136,7 @@ def tournament(
         **params: The environment's keywords.
 
     Returns:
-        JSON values. `returns[row][column]` is what one agent earns with the row's policy when all the others play
-        the column's, as a mean over the seats in `seats[row][column]`. It is None if the two cannot fill the seats
-        between them, as when both were trained for the same single seat. `mean_return` has each row's mean over the
-        columns that every policy can meet.
+        The `Tournament`.
 
     Example:
         >>> result = tournament("TeamProduction-v0", ["constant:0", "constant:1"], max_steps=1)

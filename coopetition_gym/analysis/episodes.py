@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from coopetition_gym.batch.batched_env import MEMORY_LIMIT
 from coopetition_gym.batch.limits import refuse_too_long
 from coopetition_gym.batch.seating import Placement, Pools, Seating, placements_of
 from coopetition_gym.batch.seeding import first_episode_seeds
+from coopetition_gym.results import Means
 from coopgym_core import Array, Description, Environment, Frame, InputError, PluginError, Policy, View
 
 EVALUATION_EPISODES, RETURNS_WANTED = 100, 1000
@@ -46,18 +47,16 @@ class Episodes:
     lengths: Array
     terminated: Array
 
-    def means(self) -> dict[str, Any]:
-        """Means over the episodes, as JSON values."""
-        named = {
-            "mean_return": self.returns,
-            "mean_payoff": self.payoffs,
-            "mean_action": self.mean_actions,
-            "mean_trust": self.mean_trust,
-            "cooperation_rate": self.cooperation_rate,
-            "mean_length": self.lengths,
-            "termination_rate": self.terminated,
+    def means(self) -> Means:
+        return {
+            "mean_return": self.returns.mean(axis=0).tolist(),
+            "mean_payoff": self.payoffs.mean(axis=0).tolist(),
+            "mean_action": self.mean_actions.mean(axis=0).tolist(),
+            "mean_trust": float(self.mean_trust.mean()),
+            "cooperation_rate": float(self.cooperation_rate.mean()),
+            "mean_length": float(self.lengths.mean()),
+            "termination_rate": float(self.terminated.mean()),
         }
-        return {name: values.mean(axis=0).tolist() for name, values in named.items()}
 
     def grouped(self, groups: int) -> Self:
         """With the games as [groups, episodes]."""

@@ -14,6 +14,7 @@ from coopetition_gym.analysis.solver.responses import gains, settle
 from coopetition_gym.batch.limits import refuse_too_long
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import find_agent
+from coopetition_gym.results import BestConstant, Equilibrium, Outcome, Solution, Solutions, Stackelberg
 from coopgym_core import Array, Environment, InputError, Keywords
 
 MOST_AGENTS, THOROUGH_AGENTS = 200, 6
@@ -22,7 +23,6 @@ NO_LEAD = (
     "size of the payoffs that rounding hides the best one."
 )
 Motive = Literal["payoffs", "utilities"]
-Report = dict[str, Any]
 
 
 class Options(Keywords):
@@ -33,7 +33,7 @@ class Options(Keywords):
 
 def solve(
     env_id: Source, *, leader: int | str = 0, stackelberg_on: Motive = "payoffs", seed: int = 0, **params: Any
-) -> Report:
+) -> Solutions:
     """Find the equilibria and the optimum of the first round, and the best constant investments.
 
     A round may have many equilibria. The result then has a symmetric one where it can, sets `multiple`, and lists some
@@ -47,7 +47,7 @@ def solve(
         **params: The environment's keywords.
 
     Returns:
-        JSON values, whose keys docs/equilibria.md lists.
+        The `Solutions`.
 
     Example:
         >>> nash = solve("TeamProduction-v0", max_steps=1)["nash"]
@@ -65,7 +65,6 @@ def solve(
     return {
         **setting_of(environment),
         "seed": options.seed,
-        "agents": list(description.agent_names),
         "axes": description.axes,
         "nash": nash,
         "coopetitive": opening.equilibrium("utilities"),
@@ -85,7 +84,7 @@ class Opening:
         self._games = {motive: first_round(environment, episode_seeds(1, seed), motive) for motive in get_args(Motive)}
         self._equilibria = cache(lambda motive: concepts.equilibria(self._games[motive]))
 
-    def equilibrium(self, motive: Motive) -> Report:
+    def equilibrium(self, motive: Motive) -> Equilibrium:
         chosen, *others = self._equilibria(motive)
         note = None
         if not chosen.converged:
@@ -95,28 +94,27 @@ class Opening:
         elif others:
             note = "There are several equilibria. This is the best for all of those found."
         listed = [self._outcome(other.profile) for other in others]
-        return self._verdict(chosen) | {"multiple": bool(others), "others": listed, "note": note}
+        return {**self._verdict(chosen, note), "multiple": bool(others), "others": listed}
 
-    def stackelberg(self, leader: int, motive: Motive) -> Report:
+    def stackelberg(self, leader: int, motive: Motive) -> Stackelberg:
         solution = concepts.stackelberg(self._games[motive], leader, self._equilibria(motive)[0].profile)
         note = None if solution.converged else NO_LEAD
-        return self._verdict(solution) | {"leader": leader, "on": motive, "note": note}
+        return {**self._verdict(solution, note), "leader": leader, "on": motive}
 
-    def social_optimum(self) -> Report:
+    def social_optimum(self) -> Solution:
         game = self._games["payoffs"]
         profile, converged = concepts.optimum(game, concepts.best_common_share(game, THOROUGH), THOROUGH)
         temptation = float(gains(game, profile, list(range(len(profile)))).max())
-        return self._verdict(concepts.Solution(profile, temptation, converged)) | {"note": _optimum_note(converged)}
+        return self._verdict(concepts.Solution(profile, temptation, converged), _optimum_note(converged))
 
-    def _verdict(self, solution: concepts.Solution) -> Report:
-        return self._outcome(solution.profile) | {
-            "largest_gain": solution.largest_gain,
-            "converged": solution.converged,
-        }
+    def _verdict(self, solution: concepts.Solution, note: str | None) -> Solution:
+        outcome = self._outcome(solution.profile)
+        return {**outcome, "largest_gain": solution.largest_gain, "converged": solution.converged, "note": note}
 
-    def _outcome(self, profile: Array) -> Report:
-        values = {motive: game.values(profile).tolist() for motive, game in self._games.items()}
-        return {"actions": _listed(self._games["payoffs"], profile), **values, "total_payoff": sum(values["payoffs"])}
+    def _outcome(self, profile: Array) -> Outcome:
+        actions = _listed(self._games["payoffs"], profile)
+        payoffs, utilities = (self._games[motive].values(profile).tolist() for motive in ("payoffs", "utilities"))
+        return {"actions": actions, "payoffs": payoffs, "utilities": utilities, "total_payoff": sum(payoffs)}
 
 
 def selfish_profile(environment: Environment) -> Array:
@@ -131,7 +129,7 @@ def selfish_profile(environment: Environment) -> Array:
     return profile
 
 
-def best_constant(environment: Environment, seed: int) -> Report:
+def best_constant(environment: Environment, seed: int) -> BestConstant:
     """The investments that, repeated for a whole episode, give the largest sum of returns."""
     game = constant_episode(environment, episode_seeds(1, seed))
     common = concepts.best_common_share(game, QUICK)

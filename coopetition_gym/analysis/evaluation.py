@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self, cast, overload
 
 import numpy as np
 
@@ -16,18 +16,36 @@ from coopetition_gym.analysis.partners import held_out_partners, partner_scores
 from coopetition_gym.analysis.progress import Progress, Status, announce_calls, showing
 from coopetition_gym.analysis.references import constant_references, scorecard_references
 from coopetition_gym.analysis.scales import efficiency, scaled, surplus
-from coopetition_gym.analysis.statistics import equality, estimate, estimate_over_episodes, mean_of_defined
+from coopetition_gym.analysis.statistics import equality, estimate, estimate_over_episodes, mean_by_key, mean_of_defined
 from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import PolicySource, pool_of, resolve_partners
 from coopetition_gym.policies.partners import usual_partners
 from coopetition_gym.policies.trained import TrainedPolicy
+from coopetition_gym.results import BriefScorecard, Estimate, Exploitability, PartialScorecard, References, Scorecard
 from coopgym_core import Array, Environment, InputError, Policy
 
 LEAST_NOISE = 0.02
 """The `action_noise` under which `noisy_efficiency` is measured, unless the game has more."""
 
 
+# `brief` and `quick` decide which keys the result has.
+@overload
+def evaluate(
+    env_id: Source, policy: PolicySource | Sequence[PolicySource], *, episodes: int | None = ..., first_seed: int = ...,
+    brief: Literal[False] = ..., quick: Literal[False] = ..., partners: Any = ..., progress: Progress = ...,
+    **params: Any,
+) -> Scorecard: ...  # fmt: skip
+@overload
+def evaluate(
+    env_id: Source, policy: PolicySource | Sequence[PolicySource], *, episodes: int | None = ..., first_seed: int = ...,
+    brief: Literal[True], partners: Any = ..., progress: Progress = ..., **params: Any,
+) -> BriefScorecard: ...  # fmt: skip
+@overload
+def evaluate(
+    env_id: Source, policy: PolicySource | Sequence[PolicySource], *, episodes: int | None = ..., first_seed: int = ...,
+    brief: bool = ..., quick: bool = ..., partners: Any = ..., progress: Progress = ..., **params: Any,
+) -> PartialScorecard: ...  # fmt: skip
 def evaluate(
     env_id: Source,
     policy: PolicySource | Sequence[PolicySource],
@@ -39,7 +57,7 @@ def evaluate(
     partners: Any = None,
     progress: Progress = False,
     **params: Any,
-) -> dict[str, Any]:
+) -> BriefScorecard:
     """Score a policy: its efficiency, with and without noise, its exploitability, and its play among strangers.
 
     Args:
@@ -56,7 +74,7 @@ def evaluate(
         **params: The environment's keywords.
 
     Returns:
-        JSON values, whose keys docs/evaluation.md lists.
+        A `Scorecard`, or a `BriefScorecard` with `brief`, or a `PartialScorecard` with `quick`.
 
     Example:
         >>> result = evaluate("PublicGoods-v0", "constant:1", reward_type="private", punishment=0, max_steps=5)
@@ -102,14 +120,14 @@ class Evaluation:
             return self.environment
         return self.environment.replace(action_noise=LEAST_NOISE)
 
-    def scorecard(self, *, brief: bool, quick: bool, status: Status) -> dict[str, Any]:
+    def scorecard(self, *, brief: bool, quick: bool, status: Status) -> PartialScorecard:
         """The result of `evaluate`."""
         environment, seeds = self.environment, self.seeds
         if not brief:
             announce_calls(self._most_costly_decisions(), "fewer episodes or a brief evaluation")
         status("Playing the episodes")
         played = [play(environment, seeds_to_play(environment, seeds, lineup), lineup) for lineup in self.lineups]
-        means = _averaged([each.means() for each in played])
+        means = mean_by_key([each.means() for each in played])
         by_episode = [np.broadcast_to(each.returns[:, self.learners].mean(axis=1), len(seeds)) for each in played]
         sample = by_episode[0] if len(played) == 1 else np.mean(by_episode, axis=1)
         iqm = estimate_over_episodes(sample) if len(played) == 1 else estimate(sample)
@@ -117,12 +135,12 @@ class Evaluation:
         status("Finding selfish play and the optimum")
         references = scorecard_references(environment, seeds)
         if replay_partners := self._may_replay_partners(brief):
-            references |= constant_references(environment, seeds, self.partners)
-        result = {
+            references = cast(References, {**references, **constant_references(environment, seeds, self.partners)})
+        score_iqm = {key: scaled(at, references, "random") for key, at in iqm.items() if isinstance(at, float)}
+        leading: BriefScorecard = {
             **setting_of(environment, [*self.policies, *policies_in(self.partners)]),
             "policies": list(map(str, self.policies)),
             "lineup": lineup_names(self.lineups[0]),
-            "agents": list(environment.agent_names),
             "learners": self.learners,
             "episodes": len(seeds),
             **means,
@@ -133,10 +151,11 @@ class Evaluation:
             "efficiency_by_run": [efficiency(float(each.returns.mean()), references) for each in played],
             "score": scaled(float(sample.mean()), references, "random"),
             "gap_closed": scaled(float(sample.mean()), references, "constant_50"),
-            "return_iqm": iqm | {"across": "episodes" if len(played) == 1 else "runs"},
-            "score_iqm": {key: None if at is None else scaled(at, references, "random") for key, at in iqm.items()},
+            "return_iqm": {**iqm, "across": "episodes" if len(played) == 1 else "runs"},
+            "score_iqm": cast(Estimate, {**iqm, **score_iqm}),
             "measures": own_measures(environment, seeds, played, self.partners, replay_partners=replay_partners),
         }
+        result = cast(PartialScorecard, leading)
         if brief:
             return result
 
@@ -172,7 +191,7 @@ class Evaluation:
         references = scorecard_references(noisy, self.seeds)
         return [efficiency(float(mean_returns(noisy, self.seeds, each).mean()), references) for each in self.lineups]
 
-    def _exploitability(self, usual_returns: Sequence[Array], scale: float | None) -> dict[str, Any]:
+    def _exploitability(self, usual_returns: Sequence[Array], scale: float | None) -> Exploitability:
         """The figures are means over the runs, like all the others. The details are of the most exploitable run."""
         searches = [
             exploitability(self.environment, self.seeds, lineup, self.learners, usual)
@@ -182,7 +201,7 @@ class Evaluation:
         worst = int(np.argmax(gains))
         return {
             **searches[worst],
-            "share_of_surplus": scale and float(np.mean(gains)) / scale,
+            "share_of_surplus": None if scale is None else float(np.mean(gains)) / scale,
             "lower_bound": float(np.mean(gains)),
             "relative": float(np.mean([search["relative"] for search in searches])),
             "summary": "mean over runs",
@@ -204,7 +223,3 @@ class Evaluation:
                 strangers = list(held_out_partners(environment).values())
                 seat_episodes += sum(match.episodes for match in matches_of(environment, episodes, [policy], strangers))
         return seat_episodes * environment.max_steps
-
-
-def _averaged(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    return {key: np.mean([result[key] for result in results], axis=0).tolist() for key in results[0]}

@@ -1,7 +1,6 @@
 """Who sits where: the seats that stand for a large game's, and what a result says about its game and its players."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from coopetition_gym.batch.seating import Pools, placements_of
 from coopetition_gym.catalogue.in_force import values_in_force
 from coopetition_gym.catalogue.sources import as_record
 from coopetition_gym.policies.trained import TrainedPolicy
+from coopetition_gym.results import Difference, Setting
 from coopgym_core import Array, Description, Environment, Policy, View
 
 MOST_SEATS = 6
@@ -59,11 +59,11 @@ def lineup_names(lineup: Pools) -> list[str]:
     return [" or ".join(map(str, lineup[agent])) for agent in sorted(lineup)]
 
 
-def setting_of(environment: Environment, policies: Iterable[Policy] = ()) -> dict[str, Any]:
+def setting_of(environment: Environment, policies: Iterable[Policy] = ()) -> Setting:
     """What every result opens with: the game, and where that is not the game that a policy was trained in."""
     stored = [policy for policy in policies if isinstance(policy, TrainedPolicy) and policy.training]
     now = {"env_id": environment.id, **values_in_force(environment)} if stored else {}
-    differences = []
+    differences: list[Difference] = []
     for policy in stored:
         then = {"env_id": policy.training.get("env_id"), **policy.training.get("settings", {})}
         differences += [
@@ -74,6 +74,7 @@ def setting_of(environment: Environment, policies: Iterable[Policy] = ()) -> dic
     return {
         **as_record(environment),
         "reward_type": environment.reward_type,
+        "agents": list(environment.agent_names),
         "differs_from_training": differences,
         "unfinished": [str(policy) for policy in stored if policy.training.get("status") == "unfinished"],
     }

@@ -1,6 +1,5 @@
 """Reference points for a return: selfish play and the optimum, and the simpler ones behind `score`."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,44 +13,30 @@ from coopetition_gym.analysis.search.problem import Problem
 from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.batch.seeding import first_episode_seeds
 from coopetition_gym.policies.lookup import make_policy, scripted_policies
+from coopetition_gym.results import Reference, References
 from coopgym_core import Array, Environment, Policy
 from coopgym_core.games.discrete_games import Levels
 
 SHARES = np.linspace(0, 1, 101)
 OPTIMUM_STEPS = 60
 CHOOSING_EPISODES, TRIAL_EPISODES = 100, 8
-LEAST_SURPLUS = 0.005
-"""A surplus under this share of the optimum is too small to measure anything by."""
 REFERENCE_POLICIES = (
     "adaptive-probe", "bayesian", "best-response", "constant", "generous-tit-for-tat", "grim-trigger", "late-defector",
     "probe-then-exploit", "raise-the-stakes", "random", "reciprocator", "thompson-sampling", "tit-for-tat",
     "win-stay-lose-shift",
 )  # fmt: skip
 """The optimum is at least what these earn. They are named, so that it does not depend on the installed plugins."""
-Reference = dict[str, Any]
 
 
-def scorecard_references(environment: Environment, seeds: Array) -> dict[str, Reference]:
+def scorecard_references(environment: Environment, seeds: Array) -> References:
     """Every agent's mean return under selfish play and at the optimum."""
 
-    def measure() -> dict[str, Reference]:
+    def measure() -> References:
         return {"selfish": _selfish(environment, seeds), "optimum": _optimum(environment, seeds)}
 
     policies = _reference_policies(environment)
-    references: dict[str, Reference] = cached(measure, environment, "scorecard", seeds, policies=policies)
+    references: References = cached(measure, environment, "scorecard", seeds, policies=policies)
     return references
-
-
-def surplus(references: Mapping[str, Reference]) -> float | None:
-    """What the optimum adds to the mean return of selfish play, unless that is next to nothing."""
-    selfish, optimum = (float(np.mean(references[name]["mean_return"])) for name in ("selfish", "optimum"))
-    return optimum - selfish if optimum - selfish > LEAST_SURPLUS * abs(optimum) else None
-
-
-def efficiency(mean_return: float, references: Mapping[str, Reference]) -> float | None:
-    """A return on a scale from selfish play (0) to the optimum (1)."""
-    scale = surplus(references)
-    return scale and (mean_return - float(np.mean(references["selfish"]["mean_return"]))) / scale
 
 
 def selfish_actions(environment: Environment) -> Array:
@@ -153,11 +138,3 @@ def best_common_share(environment: Environment, partners: Pools, seeds: Array | 
         best = float(shares[constant_returns(environment, seeds, shares, partners).mean(axis=1).argmax()])
         span = 2 * span / (points - 1)
     return best
-
-
-def scaled(returns: Any, references: Mapping[str, Reference], zero: str) -> Any:
-    """Returns on a scale from the reference `zero` (0) to the best common constant (1). None if those two tie."""
-    if zero not in references:
-        return None
-    low, high = (float(np.mean(references[name]["mean_return"])) for name in (zero, "best_constant"))
-    return (returns - low) / (high - low) if high - low > 1e-9 * abs(high) else None

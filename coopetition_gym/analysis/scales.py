@@ -1,23 +1,24 @@
 """Puts a return on the scales that the reference points span. Each is None where its scale is not defined."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
+from coopetition_gym.results import References
+
 LEAST_SURPLUS = 0.005
 """A surplus under this share of the optimum is too small to measure anything by."""
-References = Mapping[str, Any]
+ReferenceName = Literal["selfish", "optimum", "random", "constant_50", "best_constant"]
 
 
-def level(references: References, name: str) -> float:
+def level(references: References, name: ReferenceName) -> float:
     """That reference's return, as a mean over the agents."""
     return float(np.mean(references[name]["mean_return"]))
 
 
 def surplus(references: References) -> float | None:
     """What the optimum adds to the mean return of selfish play."""
-    if "optimum" not in references:
+    if "optimum" not in references:  # Format 1 has none.
         return None
     selfish, optimum = level(references, "selfish"), level(references, "optimum")
     return optimum - selfish if optimum - selfish > LEAST_SURPLUS * abs(optimum) else None
@@ -29,7 +30,7 @@ def efficiency(mean_return: float, references: References) -> float | None:
     return None if scale is None else (mean_return - level(references, "selfish")) / scale
 
 
-def scaled(mean_return: float, references: References, zero: str) -> float | None:
+def scaled(mean_return: float, references: References, zero: ReferenceName) -> float | None:
     """From the reference `zero` (0) to the best common constant (1)."""
     if zero not in references:
         return None

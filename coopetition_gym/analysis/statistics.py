@@ -3,17 +3,19 @@
 SciPy is imported where it is used. `scipy.stats` takes a third of a second, which scoring one policy is spared.
 """
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from coopetition_gym.results import Estimate
 from coopgym_core import Array
 
 RESAMPLES = 2000
 VALUES_AT_ONCE = 10**6
 LEAST_SEEDS, LEAST_POOLED_RUNS, LEAST_EPISODES = 5, 20, 25
 """With fewer, a 95% interval misses far more often than it claims to. benchmarks/intervals.py measures that."""
+Figures = TypeVar("Figures", bound=Mapping[str, Any])
 
 
 def interquartile_mean(values: Array, axis: int = -1) -> Any:
@@ -23,7 +25,7 @@ def interquartile_mean(values: Array, axis: int = -1) -> Any:
     return stats.trim_mean(values, 0.25, axis=axis)
 
 
-def estimate(*seeds_by_game: Any) -> dict[str, Any]:
+def estimate(*seeds_by_game: Any) -> Estimate:
     """The interquartile mean and the range of all the runs, with a 95% interval if there are seeds enough."""
     samples = [np.asarray(seeds, float) for seeds in seeds_by_game]
     values = np.concatenate(samples)
@@ -51,7 +53,7 @@ def bootstrap_interval(samples: list[Array]) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def estimate_over_episodes(returns: Array) -> dict[str, Any]:
+def estimate_over_episodes(returns: Array) -> Estimate:
     """As `estimate`, for one run. Episodes are many, so the usual t interval of a trimmed mean needs no resampling."""
     from scipy.special import stdtrit
 
@@ -63,6 +65,10 @@ def estimate_over_episodes(returns: Array) -> dict[str, Any]:
         margin = float(stdtrit(freedom, 0.975) * winsorised.std() * np.sqrt(len(returns) / len(middle) / freedom))
         low, high = centre - margin, centre + margin
     return {"iqm": centre, "low": low, "high": high, "min": float(returns.min()), "max": float(returns.max())}
+
+
+def mean_by_key(runs: Sequence[Figures]) -> Figures:
+    return cast(Figures, {key: np.mean([run[key] for run in runs], axis=0).tolist() for key in runs[0]})
 
 
 def mean_of_defined(values: Iterable[float | None]) -> float | None:

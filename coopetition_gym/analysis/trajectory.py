@@ -14,6 +14,7 @@ from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.files.spreadsheets import write_csv
 from coopetition_gym.files.storage import StrPath, refuse_existing
 from coopetition_gym.policies.lookup import PolicySource, seat_in_order
+from coopetition_gym.results import Episode, Setting
 from coopgym_core import Array, Description, Environment, View
 from coopgym_core.state.fields import COMMON_FIELDS
 
@@ -28,19 +29,17 @@ class Trajectory:
     series: dict[str, Array]
     own_state: list[str]
     """The series that are particular to this environment."""
-    setting: dict[str, Any]
-    """The game's id, reward type and keywords, and where they differ from a policy's training."""
+    setting: Setting
 
     @property
     def finished(self) -> bool:
         """Whether the episode was played to its end, and not cut short by an error or an interrupt."""
         return bool(self.series["terminated"][-1] or self.series["truncated"][-1])
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> Episode:
         """What `coopgym run --json` prints."""
         return {
             **self.setting,
-            "agents": list(self.description.agent_names),
             "policies": self.policies,
             "lineup": self.policies,
             "seed": self.seed,
@@ -85,7 +84,7 @@ def run(env_id: Source, policy: PolicySource | Sequence[PolicySource], *, seed: 
         **params: The environment's keywords.
 
     Returns:
-        The trajectory, which can be saved as a picture or a table.
+        The trajectory, which can be saved as a picture or a table. Its `as_json()` gives the `Episode`.
 
     Example:
         >>> run("TrustDilemma-v0", ["tit-for-tat", "constant:0.5"], max_steps=2).series["actions"]

@@ -1,12 +1,13 @@
 """Equilibrium effort on the Apache HTTP Server, as its team grows and loyalty thins."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from coopetition_gym.analysis.equilibria import Opening
 from coopetition_gym.cases.case import Case
 from coopetition_gym.catalogue.sources import configure
+from coopetition_gym.results import Replay
 
 ENV_ID = "LoyaltyTeam-v0"
 PARAMS = dict(omega=30, beta=0.65, c=1.2)
@@ -36,7 +37,7 @@ def mean_effort(phase: Phase) -> float:
     return float(np.mean(Opening(team).equilibrium("utilities")["actions"]))
 
 
-def replay() -> dict[str, Any]:
+def replay() -> Replay:
     return {
         "rows": [phase._asdict() | {"mean_effort": mean_effort(phase)} for phase in PHASES],
         "notes": [

@@ -1,12 +1,13 @@
 """Apple and its developers answer each other's behaviour, through three shocks."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from coopetition_gym.apis.factories import make
 from coopetition_gym.cases.case import Case
 from coopetition_gym.catalogue.sources import configure
+from coopetition_gym.results import Replay
 from coopgym_core import Array
 
 ENV_ID = "AppleAppStore-v0"
@@ -48,7 +49,7 @@ def played_actions() -> Array:
     return np.array(played)
 
 
-def replay() -> dict[str, Any]:
+def replay() -> Replay:
     actions = played_actions()
     means = np.array([actions[phase.first_round : phase.last_round + 1].mean(axis=0) for phase in PHASES])
     coded = np.array([phase.coded_levels for phase in PHASES])

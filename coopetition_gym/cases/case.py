@@ -2,24 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+
+from coopetition_gym.results import CaseStudy, Replay
 
 
 @dataclass(frozen=True)
 class Case:
-    """`replay` returns the table's "rows", "notes" on them, and any more results. `columns` has the headings."""
+    """`columns` has the headings of the rows that `replay` gives."""
 
     title: str
     env_id: str
     paper: str
     authors_score: str
     columns: dict[str, str]
-    replay: Callable[[], dict[str, Any]]
+    replay: Callable[[], Replay]
 
-    def report(self) -> dict[str, Any]:
+    def report(self, name: str) -> CaseStudy:
         results = self.replay()
         rubric = f"The authors' score, {self.authors_score}, is a plausibility rubric, not accuracy on measured data."
         return {
+            "name": name,
             "title": self.title,
             "env_id": self.env_id,
             "source": f"Vik Pant and Eric Yu, Computational Foundations for Strategic Coopetition, {self.paper}",

@@ -1,12 +1,13 @@
 """Trust between Renault and Nissan, when both act as the authors coded their history."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from coopetition_gym.analysis.episodes import Plan, episode_seeds, rounds
 from coopetition_gym.cases.case import Case
 from coopetition_gym.catalogue.sources import configure
+from coopetition_gym.results import Replay
 from coopgym_core import View
 
 ENV_ID = "RenaultNissan-v0"
@@ -34,7 +35,7 @@ PHASES = (
 )
 
 
-def replay() -> dict[str, Any]:
+def replay() -> Replay:
     lengths = [phase.rounds for phase in PHASES]
     actions = np.repeat([phase.action for phase in PHASES], lengths)
     environment = configure(ENV_ID, {**PARAMS, "max_steps": len(actions)})

@@ -1,17 +1,16 @@
 """How much more do Samsung and Sony invest once synergy and mutual dependence count?"""
 
-from typing import Any
-
 from coopetition_gym.analysis.equilibria import Opening
 from coopetition_gym.cases.case import Case
 from coopetition_gym.catalogue.sources import configure
+from coopetition_gym.results import Replay
 
 ENV_ID = "SLCD-v0"
 SYNERGY = {"logarithmic": 0.65, "power": 0.5}
 DOCUMENTED_RISE_PERCENT = (15, 50)
 
 
-def replay() -> dict[str, Any]:
+def replay() -> Replay:
     rows = []
     for value_spec, gamma in SYNERGY.items():
         apart, together = (

@@ -5,6 +5,7 @@ from typing import Any
 
 from coopetition_gym.catalogue.in_force import values_in_force
 from coopetition_gym.catalogue.sources import Source, configure
+from coopetition_gym.results import GameFacts
 from coopgym_core import Environment, View, plugins, unknown
 from coopgym_core.games.derived_info import derived_infos_of
 from coopgym_core.state.views import OBSERVATIONS
@@ -56,7 +57,7 @@ def namespace_of(env_id: str) -> str:
     return env_id.rpartition("/")[0]
 
 
-def describe(env_id: Source, **keywords: Any) -> dict[str, Any]:
+def describe(env_id: Source, **keywords: Any) -> GameFacts:
     """Say what an environment is about, what it accepts and what it reports.
 
     Args:
@@ -64,7 +65,7 @@ def describe(env_id: Source, **keywords: Any) -> dict[str, Any]:
         **keywords: The environment's keywords.
 
     Returns:
-        JSON values: its story, its keywords with the values in force, its actions, observations and infos.
+        The `GameFacts`: its story, its keywords with the values in force, its actions, observations and infos.
 
     Example:
         >>> describe("TrustDilemma-v0", gamma=0.9)["keywords"]["gamma"]["value"]

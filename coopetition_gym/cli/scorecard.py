@@ -1,24 +1,22 @@
 """Prints a scorecard, and what every result says about its game and its players."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
 from coopetition_gym.analysis.scales import level
 from coopetition_gym.catalogue.listing import abridged
 from coopetition_gym.cli.shared import cell, print_table
+from coopetition_gym.results import Exploitability, PartialScorecard, Setting
 
-Result = Mapping[str, Any]
 
-
-def print_setting(result: Result) -> None:
+def print_setting(result: Setting, lineup: Sequence[str] = ()) -> None:
     """The game, its reward type and its keywords, the line-up, and where these are not as in a policy's training."""
     keywords = [f"{name}={abridged(value)}" for name, value in result["params"].items() if name != "reward_type"]
     print(f"{result['env_id']} with {result['reward_type']} rewards and {', '.join(keywords) or 'default keywords'}.")
-    if "lineup" in result:
-        print(f"Line-up: {_lineup_in_words(result['lineup'], result['agents'])}.")
+    if lineup:
+        print(f"Line-up: {_lineup_in_words(lineup, result['agents'])}.")
     for policy, differences in groupby(result["differs_from_training"], key=lambda each: each["policy"]):
         changes = (f"{it['keyword']}={abridged(it['in_training'])} (here {abridged(it['here'])})" for it in differences)
         print(f"Note: {policy} was trained with {', '.join(changes)}.")
@@ -26,7 +24,7 @@ def print_setting(result: Result) -> None:
         print(f"Note: the run {policy} is unfinished, so this is its last checkpoint.")
 
 
-def _lineup_in_words(lineup: list[str], agents: list[str]) -> str:
+def _lineup_in_words(lineup: Sequence[str], agents: list[str]) -> str:
     if len(set(lineup)) == 1:
         return f"every agent plays {lineup[0]}"
     parts = []
@@ -36,9 +34,9 @@ def _lineup_in_words(lineup: list[str], agents: list[str]) -> str:
     return "; ".join(parts)
 
 
-def print_scorecard(result: Result) -> None:
+def print_scorecard(result: PartialScorecard) -> None:
     """The setting and the leading figures of a result of `evaluate`, at any of its levels."""
-    print_setting(result)
+    print_setting(result, result["lineup"])
     runs, surplus = len(result["policies"]), result["surplus"]
 
     def figure(value: float | None, by_run: Sequence[float | None]) -> str:
@@ -47,6 +45,7 @@ def print_scorecard(result: Result) -> None:
         known = [each for each in by_run if each is not None]
         return f"{value:z.2f} ({min(known):z.2f} to {max(known):z.2f})" if runs > 1 else f"{value:z.2f}"
 
+    # A grid that is resumed may hold runs whose stored results have no figures by run.
     value = figure(result["efficiency"], result.get("efficiency_by_run", []))
     rows = [("Efficiency", value, "0 is selfish play, and 1 the best joint play found")]
     if "noisy_efficiency" in result:
@@ -62,7 +61,7 @@ def print_scorecard(result: Result) -> None:
     if runs > 1:
         print(f"Values are means over {runs} runs, with the lowest and the highest in parentheses.")
 
-    selfish, optimum = (level(result["references"], name) for name in ("selfish", "optimum"))
+    selfish, optimum = level(result["references"], "selfish"), level(result["references"], "optimum")
     print(
         f"The mean return over {result['episodes']:,} episodes is {cell(float(np.mean(result['mean_return'])))}. "
         f"Selfish play earns {cell(selfish)}, and the optimum {cell(optimum)}."
@@ -73,7 +72,7 @@ def print_scorecard(result: Result) -> None:
         print(_deviation_in_words(found, result["agents"]))
 
 
-def _deviation_in_words(found: Result, agents: list[str]) -> str:
+def _deviation_in_words(found: Exploitability, agents: list[str]) -> str:
     best = next(entry for entry in found["by_agent"] if entry["agent"] == found["agent"])
     if not best["deviation"]:
         return "No deviation was found that pays."

@@ -1,6 +1,5 @@
 """Each case study beside the authors' coding of its history."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,19 +8,19 @@ from matplotlib.ticker import StrMethodFormatter
 
 from coopetition_gym.files.storage import StrPath
 from coopetition_gym.plots.canvas import new_figure, save
+from coopetition_gym.results import CaseStudy
 
-Result = Mapping[str, Any]
 MODEL, HISTORY = "tab:blue", "tab:orange"
 
 
-def plot_case_study(result: Result, path: StrPath) -> None:
+def plot_case_study(result: CaseStudy, path: StrPath) -> None:
     draw = {"slcd": _slcd, "renault-nissan": _renault_nissan, "apache": _apache, "apple": _apple}[result["name"]]
     figure = draw(result)
     figure.supxlabel(f"Model and historical coding: {result['source']}", fontsize="x-small", color="0.35")
     save(figure, path)
 
 
-def _slcd(result: Result) -> Figure:
+def _slcd(result: CaseStudy) -> Figure:
     rows, places = result["rows"], np.arange(len(result["agents"]))
     figure, (*levels, rise) = new_figure(result["title"], columns=len(rows) + 1, size=(11, 4.4))
     for panel, row in zip(levels, rows, strict=True):
@@ -40,7 +39,7 @@ def _slcd(result: Result) -> Figure:
     return figure
 
 
-def _renault_nissan(result: Result) -> Figure:
+def _renault_nissan(result: CaseStudy) -> Figure:
     figure, (actions, trust) = new_figure(result["title"], rows=2, size=(11, 6.5))
     series = result["series"]
     edges = np.cumsum([0, *_column(result, "rounds")])
@@ -59,7 +58,7 @@ def _renault_nissan(result: Result) -> Figure:
     return figure
 
 
-def _apache(result: Result) -> Figure:
+def _apache(result: CaseStudy) -> Figure:
     figure, (panel,) = new_figure(result["title"])
     phases = [f"{row['phase']}\n{row['period']}\n{row['n_agents']} members" for row in result["rows"]]
     lines = (("mean_effort", "model: coopetitive equilibrium", MODEL), ("coded_effort", "coded from history", HISTORY))
@@ -76,7 +75,7 @@ def _apache(result: Result) -> Figure:
     return figure
 
 
-def _apple(result: Result) -> Figure:
+def _apple(result: CaseStudy) -> Figure:
     title = f"{result['title']} (phase means: r = {result['correlation']:.2f}, RMSE {result['rmse']:.2f})"
     figure, panels = new_figure(title, rows=len(result["agents"]), size=(10, 7.5))
     actions = np.array(result["series"]["actions"])
@@ -94,7 +93,7 @@ def _apple(result: Result) -> Figure:
     return figure
 
 
-def _column(result: Result, key: str) -> list[Any]:
+def _column(result: CaseStudy, key: str) -> list[Any]:
     return [row[key] for row in result["rows"]]
 
 

@@ -1,15 +1,13 @@
 """A tournament's heat map."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from coopetition_gym.files.storage import StrPath
 from coopetition_gym.plots.canvas import new_figure, save
+from coopetition_gym.results import Tournament
 
 
-def plot_tournament(result: Mapping[str, Any], path: StrPath) -> None:
+def plot_tournament(result: Tournament, path: StrPath) -> None:
     returns, names = np.array(result["returns"], float), result["policies"]
     side = 3 + 0.62 * len(names)
     figure, (panel,) = new_figure(f"{result['env_id']}: cross-play", size=(side + 2, side))

@@ -9,21 +9,20 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from coopetition_gym.files.storage import write_file
 from coopetition_gym.plots.canvas import REFERENCE_LINES, as_bytes, new_figure
+from coopetition_gym.results import TrainingResult
 
 PANELS = {"mean_return": "Mean return per agent", "cooperation_rate": "Cooperation rate", "mean_trust": "Mean trust"}
 SCORECARD_LINES = {"optimum": ("the optimum", "tab:purple", "-"), "selfish": ("selfish play", "tab:red", "-")}
 
 
-def plot_learning_curve(
-    curve: Sequence[Mapping[str, float]], result: Mapping[str, Any], title: str, path: Path
-) -> None:
+def plot_learning_curve(curve: Sequence[Mapping[str, float]], result: TrainingResult, title: str, path: Path) -> None:
     figure, panels = new_figure(title, columns=len(PANELS), size=(12, 4))
     learners = result["learners"]
-    finals = {name: result[name] for name in PANELS} | {"mean_return": np.take(result["mean_return"], learners).mean()}
-    for panel, (name, heading) in zip(panels, PANELS.items(), strict=True):
+    finals = (np.take(result["mean_return"], learners).mean(), result["cooperation_rate"], result["mean_trust"])
+    for panel, (name, heading), final in zip(panels, PANELS.items(), finals, strict=True):
         points = np.array([(row["steps"], row[name]) for row in curve if name in row]).reshape(-1, 2)
         panel.plot(*points.T, marker="." if len(points) == 1 else "", label="training, with exploration")
-        panel.plot(result["steps"], finals[name], "o", color="black", label="final policy", zorder=3)
+        panel.plot(result["steps"], final, "o", color="black", label="final policy", zorder=3)
         panel.set(title=heading, xlabel="game steps")
         panel.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))
         if name != "mean_return":
@@ -32,9 +31,10 @@ def plot_learning_curve(
 
     # Selfish play and the optimum have no partners in them, so they are no yardsticks for a run that has.
     lines = REFERENCE_LINES | (SCORECARD_LINES if len(learners) == len(result["agents"]) else {})
+    references: Mapping[str, Any] = result["references"]
     for name, (label, colour, style) in lines.items():
-        if name in result["references"]:
-            level = np.mean(result["references"][name]["mean_return"])
+        if name in references:
+            level = np.mean(references[name]["mean_return"])
             panels[0].axhline(level, color=colour, linestyle=style, linewidth=1, label=label, zorder=1)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="lower center", ncols=7, frameon=False, columnspacing=1.2)
 

@@ -41,7 +41,7 @@ def draw_trajectory(trajectory: "Trajectory") -> Figure:
     observed_first = sorted(changing, key=lambda name: not description.fields[name].seen)
     own_state = observed_first[:MOST_OWN_PANELS]
     rows = 1 + math.ceil(len(own_state) / COLUMNS)
-    ending = ", ended by collapse" if series["terminated"][-1] else ""
+    ending = ", ended by collapse" if series["terminated"][-1] else "" if trajectory.finished else ", cut short"
     title = f"{description.env_id}, seed {trajectory.seed}{ending}"
     figure, panels = new_figure(title, rows, COLUMNS, size=(10.5, 0.9 + 2.6 * rows))
     labels, colours = _styles(trajectory)

@@ -1,12 +1,11 @@
 """Whole studies: a grid of runs, and the report on it."""
 
-from typing import Any
-
 from coopetition_gym.files.storage import StrPath
+from coopetition_gym.results import Report
 from coopgym_core.errors import needs_extra
 
 
-def report(sweep: StrPath, *, figures: str = "svg") -> dict[str, Any]:
+def report(sweep: StrPath, *, figures: str = "svg") -> Report:
     """Write a sweep's results into its folder: one page, and its figures and tables as files for a paper.
 
     Args:
@@ -14,7 +13,7 @@ def report(sweep: StrPath, *, figures: str = "svg") -> dict[str, Any]:
         figures: The format of the files in `figures`: "svg", "pdf" or "png".
 
     Returns:
-        The "counts" of runs by status, the "rankings", the "trust_correlations", and the "files" written.
+        The `Report`, which has the rankings.
 
     Example:
         >>> best = report("small", figures="pdf")["rankings"][0]["entries"][0]  # doctest: +SKIP

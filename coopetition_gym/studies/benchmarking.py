@@ -10,6 +10,7 @@ from coopetition_gym.analysis.progress import Progress
 from coopetition_gym.files.paths import path_from
 from coopetition_gym.files.storage import StrPath, write_file
 from coopetition_gym.files.user_files import read_yaml
+from coopetition_gym.results import Benchmark
 from coopetition_gym.studies import report
 from coopetition_gym.studies.layout import default_label, lay_out
 from coopetition_gym.studies.sources import StudyFiles, as_recorded
@@ -38,7 +39,7 @@ def benchmark(
     workers: int | None = None,
     address: str | None = None,
     progress: Progress = False,
-) -> dict[str, Any]:
+) -> Benchmark:
     """Train on every game of a suite, score each run in full, and report on them beside the baselines.
 
     This is a study, whose file is `benchmark.yaml` in `out`. A call with the same folder continues it. One with
@@ -61,7 +62,7 @@ def benchmark(
         progress: Whether to show what is being done, or a function that is told it.
 
     Returns:
-        What `sweep` returns, and what `report` does.
+        The `Benchmark`, which has what `sweep` and `report` give.
 
     Example:
         >>> result = benchmark("evolve", "evolved")  # doctest: +SKIP
@@ -96,7 +97,7 @@ def benchmark(
 
     machines = Machines.parse({"workers": workers, "address": address}, "benchmark")
     counts = run_plan(lay_out(study, files), files, machines, progress, on_open=write_study_file)
-    return counts | report(folder, figures="pdf")
+    return {**counts, **report(folder, figures="pdf")}
 
 
 def _find_suite(name: str | None) -> Suite:

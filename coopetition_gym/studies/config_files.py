@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from coopetition_gym.analysis.progress import Progress
 from coopetition_gym.files.run_config import RunConfig
 from coopetition_gym.files.storage import StrPath, read_json, refuse_existing, unused_path
 from coopetition_gym.files.user_files import read_yaml
 from coopetition_gym.ray_cluster import cluster_with_room
+from coopetition_gym.results import TrainingResult
 from coopetition_gym.studies.cells import Cell
 from coopetition_gym.studies.folder import Plan, StudyRecord, SweepFolder
 from coopetition_gym.studies.grids import grid_points, labelled
@@ -61,7 +62,7 @@ def run_config_file(
     address: str | None = None,
     resume: bool = False,
     progress: Progress = False,
-) -> list[dict[str, Any]]:
+) -> list[TrainingResult]:
     """Run a YAML file for a trainer's `config_target`. Any value in it may be `{grid_search: [...]}`.
 
     Args:
@@ -73,7 +74,7 @@ def run_config_file(
         progress: Whether to show what is being done, or a function that is told it.
 
     Returns:
-        Each run's `result.json`, with its path under "folder".
+        Each run's `TrainingResult`.
 
     Example:
         >>> run_config_file("grid.yaml", my_reader, "grid")[0]["efficiency"]  # doctest: +SKIP
@@ -107,7 +108,7 @@ def run_config_file(
         raise
 
 
-def _run_alone(run: PlannedRun, folder: Path, more: dict[str, Any], resume: bool, progress: Progress) -> dict[str, Any]:
+def _run_alone(run: PlannedRun, folder: Path, more: dict[str, Any], resume: bool, progress: Progress) -> TrainingResult:
     if resume:
         _require_same(run, folder)
         return runner.resume(folder, options=more, progress=progress)
@@ -123,14 +124,14 @@ def _run_alone(run: PlannedRun, folder: Path, more: dict[str, Any], resume: bool
     )
 
 
-def _run_grid(plan: Plan, files: StudyFiles, address: str | None, progress: Progress) -> list[dict[str, Any]]:
+def _run_grid(plan: Plan, files: StudyFiles, address: str | None, progress: Progress) -> list[TrainingResult]:
     with cluster_with_room([cell.resources for cell in plan.cells], address, "A trial of this grid"):
         errors = run_plan(plan, files, Machines(), progress)["errors"]
     if errors:
         raise CoopgymError("\n".join(f"The trial {name} failed: {cause}" for name, cause in errors.items()))
     folder = SweepFolder(files.out)
     results = [read_json(run / "result.json") | {"folder": str(run)} for run in map(folder.run_path, folder.cells)]
-    return [{key: value for key, value in result.items() if key != "format_version"} for result in results]
+    return [cast(TrainingResult, {key: each[key] for key in each if key != "format_version"}) for each in results]
 
 
 def _cell(number: int, choices: Mapping[str, Any], run: PlannedRun, files: StudyFiles) -> Cell:

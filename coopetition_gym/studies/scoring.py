@@ -19,7 +19,7 @@ SCHELLING_POINTS, SCHELLING_EPISODES = 9, 24
 
 def scorecard(environment: Environment, policy: Policy, partners: Pools | None, depth: Depth) -> dict[str, Any]:
     """The result of `evaluate`. A full one of a policy that plays every seat also has "schelling"."""
-    card = evaluate(environment, policy, partners=partners, brief=depth == "brief")
+    card = dict(evaluate(environment, policy, partners=partners, brief=depth == "brief"))
     if depth == "full" and not partners:
         card["schelling"] = schelling(environment, policy)
     return card

@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Protocol, get_args
+from typing import Any, Protocol
 
 import pydantic
 
 from coopetition_gym.analysis.progress import Progress, showing
 from coopetition_gym.files.storage import StrPath
 from coopetition_gym.ray_cluster import ray_cluster
+from coopetition_gym.results import Sweep
 from coopetition_gym.studies.assignments import Assignment, Dispatcher, has_work_left
 from coopetition_gym.studies.cells import Cell
-from coopetition_gym.studies.folder import Plan, Status, SweepFolder, open_sweep, write_failure
+from coopetition_gym.studies.folder import Plan, SweepFolder, open_sweep, write_failure
 from coopetition_gym.studies.layout import lay_out
 from coopetition_gym.studies.local_workers import LocalWorkers, NoWorkers
 from coopetition_gym.studies.seed_crossplay import store_crossplay
@@ -58,7 +59,7 @@ def sweep(
     workers: int | None = None,
     address: str | None = None,
     progress: Progress = False,
-) -> dict[str, Any]:
+) -> Sweep:
     """Run a study, or continue it. Only what the folder lacks is run, so a study can be stopped, and can grow.
 
     Args:
@@ -70,8 +71,7 @@ def sweep(
         progress: Whether to show what is being done, or a function that is told it.
 
     Returns:
-        The numbers of runs that are "finished", "diverged", "failed" and "pending"; how many this call "started"; how
-        many in the folder are "retired" from the study; and the "errors" by run.
+        The `Sweep`, which counts the runs by how they ended.
 
     Example:
         >>> sweep("examples/studies/small.yaml", "small")["finished"]  # doctest: +SKIP
@@ -84,7 +84,7 @@ def sweep(
 
 def run_plan(
     plan: Plan, files: StudyFiles, machines: Machines, progress: Progress, on_open: Callable[[], None] = lambda: None
-) -> dict[str, Any]:
+) -> Sweep:
     """Do the work of `sweep`. `on_open` is called once the folder is ours."""
     if machines.address is not None and machines.workers is not None:
         raise InputError("A cluster has its own workers: give an address or a number of workers, not both.")
@@ -124,7 +124,10 @@ def run_plan(
     return {
         "folder": str(files.out),
         "started": len(to_do),
-        **{status: counts[status] for status in get_args(Status)},
+        "finished": counts["finished"],
+        "diverged": counts["diverged"],
+        "failed": counts["failed"],
+        "pending": counts["pending"],
         "retired": len(folder.retired),
         "errors": {name: outcome.error for name, outcome in outcomes.items() if outcome.error},
     }

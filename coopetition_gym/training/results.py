@@ -1,12 +1,12 @@
 """Scores a trained policy for its run's `result.json`, and draws the run's pictures."""
 
 import warnings
-from typing import Any
 
 from coopetition_gym.analysis.progress import Status
 from coopetition_gym.batch.seating import placements_of
 from coopetition_gym.policies.stored import load_policy
 from coopetition_gym.policies.trained import TrainedPolicy
+from coopetition_gym.results import TrainingResult
 from coopetition_gym.training.folder import FINISHED
 from coopetition_gym.training.job import Job
 from coopetition_gym.training.trainers import label_of
@@ -16,7 +16,7 @@ MOST_AGENTS_SEARCHED = 8
 CHEATED = "cheated.png"
 
 
-def score(job: Job, brief: bool, status: Status) -> dict[str, Any]:
+def score(job: Job, brief: bool, status: Status) -> TrainingResult:
     """What `evaluate` gives as far as is quick, with the facts of training."""
     from coopetition_gym.analysis.evaluation import evaluate  # Importing the package must stay quick.
 
@@ -27,14 +27,18 @@ def score(job: Job, brief: bool, status: Status) -> dict[str, Any]:
     steps, seconds = (job.curve[-1]["steps"], job.curve[-1]["seconds"]) if job.curve else (0, 0.0)
     return {
         **card,
-        **job.run.config.model_dump(include={"trainer", "algo", "shaping", "seed"}),
-        "steps": steps,
+        "trainer": job.run.config.trainer,
+        "algo": job.algo,
+        "shaping": job.run.config.shaping,
+        "seed": job.seed,
+        "steps": int(steps),
         "seconds": seconds,
         "steps_per_second": steps / seconds if steps else 0.0,
+        "folder": str(job.folder),
     }
 
 
-def draw(job: Job, result: dict[str, Any]) -> None:
+def draw(job: Job, result: TrainingResult) -> None:
     """The learning curve, and where an agent could be tempted to cheat, how the policy answers if one does."""
     from coopetition_gym.analysis.cheating import cheated_episode
     from coopetition_gym.plots.learning_curve import plot_learning_curve

@@ -20,6 +20,7 @@ from coopetition_gym.files.run_config import NOT_STORED, RunConfig
 from coopetition_gym.files.storage import StrPath, unused_path
 from coopetition_gym.policies.lookup import resolve_partners
 from coopetition_gym.policies.partners import are_partners_of, load_partners, save_partners
+from coopetition_gym.results import TrainingResult
 from coopetition_gym.training.folder import UNFINISHED, RunFolder, new_run, unfinished_run
 from coopetition_gym.training.job import Job
 from coopetition_gym.training.stages import carry_out
@@ -65,7 +66,7 @@ def train(
     brief: bool = False,
     progress: Progress = False,
     **keywords: Any,
-) -> dict[str, Any]:
+) -> TrainingResult:
     """Train agents, score them, and write a run folder.
 
     If training is interrupted or fails, the folder keeps the last good policy, and `resume` goes on from there.
@@ -88,7 +89,7 @@ def train(
         **keywords: The environment's keywords. A trainer's are `options`.
 
     Returns:
-        The run's `result.json`, with its path under "folder".
+        The `TrainingResult`.
 
     Example:
         >>> result = train("TrustDilemma-v0", algo="mappo", shaping="prosocial", out="my-run")  # doctest: +SKIP
@@ -145,7 +146,7 @@ def resume(
     on_checkpoint: Callable[[], None] | None = None,
     brief: bool = False,
     progress: Progress = False,
-) -> dict[str, Any]:
+) -> TrainingResult:
     """Take an unfinished run from its last checkpoint to its end. Without a checkpoint, it starts again.
 
     The folder has all that is needed, except for Python objects that are not installed. Pass those again.
@@ -164,7 +165,7 @@ def resume(
         progress: Whether to show what is being done, or a function that is told it.
 
     Returns:
-        The run's `result.json`, with its path under "folder".
+        The `TrainingResult`.
 
     Example:
         >>> result = resume("my-run")  # doctest: +SKIP

@@ -10,6 +10,7 @@ from coopetition_gym.analysis.progress import Progress, showing
 from coopetition_gym.files.paths import each_text, without_home
 from coopetition_gym.files.storage import write_json
 from coopetition_gym.policies.export import DivergedError
+from coopetition_gym.results import TrainingResult
 from coopetition_gym.training.folder import CHECKPOINT, FINISHED, LOCK, WEIGHTS
 from coopetition_gym.training.job import Job
 from coopetition_gym.training.results import draw, score
@@ -22,7 +23,7 @@ OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memor
 """How torch words it. It raises a plain `RuntimeError`."""
 
 
-def carry_out(job: Job, learn: Callable[[Job], Any], progress: Progress, brief: bool) -> dict[str, Any]:
+def carry_out(job: Job, learn: Callable[[Job], Any], progress: Progress, brief: bool) -> TrainingResult:
     """Train and score. Returns the run's `result.json`, with its path under "folder"."""
     with needs_extra("viz", "Training"):
         from coopetition_gym.training.monitors import monitored
@@ -38,7 +39,8 @@ def carry_out(job: Job, learn: Callable[[Job], Any], progress: Progress, brief: 
             job.stop.can_wait = False
             job.stop.raise_if_pending()
             result = score(job, brief, status)
-            write_json(job.folder / "result.json", each_text(result, without_home))
+            stored = {key: value for key, value in result.items() if key != "folder"}
+            write_json(job.folder / "result.json", each_text(stored, without_home))
             run.config.status, run.config.trained = FINISHED, False
             run.write_config()
         for name in (CHECKPOINT, LOCK):
@@ -46,7 +48,7 @@ def carry_out(job: Job, learn: Callable[[Job], Any], progress: Progress, brief: 
                 (job.folder / name).unlink()
         if not brief:
             draw(job, result)
-    return result | {"folder": str(job.folder)}
+    return result
 
 
 def _train(job: Job, learn: Callable[[Job], Any]) -> None:

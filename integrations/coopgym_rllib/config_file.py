@@ -8,6 +8,7 @@ import pydantic
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 
 import coopetition_gym as cg
+from coopetition_gym.results import TrainingResult
 from coopgym_core import Environment, InputError, Keywords, environment_class, plugins
 from coopgym_rllib import gymnasium_id
 from coopgym_rllib.config_keys import refuse_unknown
@@ -28,7 +29,7 @@ class Flags(Keywords):
 
 def run_config(
     path: str | Path, out: str | Path | None = None, steps: int | None = None, seed: int | None = None, **options: Any
-) -> list[dict[str, Any]]:
+) -> list[TrainingResult]:
     """Run a config file. `steps` replaces its `stop`, and `seed` its seed. The options are `cg.run_config_file`'s."""
     return cg.run_config_file(path, lambda content: read_sections(content, steps, seed)[0], out, **options)
 

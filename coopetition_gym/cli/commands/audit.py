@@ -9,6 +9,7 @@ import typer
 import coopetition_gym as cg
 from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.cli.shared import AsJson, EnvId, Sets, app, pairs, print_json, print_table
+from coopetition_gym.results import Audit, AuditedScript
 
 
 @app.command()
@@ -40,7 +41,7 @@ def audit(
     print(f"{exploiting} of {len(result['switch_points'])} switch points exploit. Class: {result['vulnerability']}.")
 
 
-def deviations(result: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+def deviations(result: Audit) -> Iterator[tuple[str, AuditedScript]]:
     for found in result["halving"]:
         yield f"half of a common {found['level']:.0%}", found
     yield "from 50% to nothing, throughout", result["full_defection"]
@@ -51,6 +52,6 @@ def deviations(result: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     yield f"a ramp down from 50%, from round {result['ramp']['first_round']}", result["ramp"]
 
 
-def deviation_row(label: str, found: dict[str, Any]) -> tuple[Any, ...]:
+def deviation_row(label: str, found: AuditedScript) -> tuple[Any, ...]:
     percent = None if found["relative_gain"] is None else 100 * found["relative_gain"]
     return label, found["gain"], percent, found["others_gain"], "yes" if found["exploits"] else "no"

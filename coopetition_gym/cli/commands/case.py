@@ -5,6 +5,7 @@ import typer
 
 import coopetition_gym as cg
 from coopetition_gym.cli.shared import AsJson, app, cell, output_file, print_json, print_table
+from coopetition_gym.results import CaseStudy
 
 
 @app.command()
@@ -30,7 +31,7 @@ def case(
             print("Wrote", picture)
 
 
-def print_study(result: dict[str, Any]) -> None:
+def print_study(result: CaseStudy) -> None:
     def joined(value: Any) -> Any:
         return ", ".join(map(cell, value)) if isinstance(value, list) else value
 

@@ -26,6 +26,7 @@ from coopetition_gym.cli.shared import (
 )
 from coopetition_gym.policies.lookup import seat_in_order
 from coopetition_gym.policies.text import HUMAN
+from coopetition_gym.results import PartialScorecard
 from coopetition_gym.training.signals import StopRequest, forgiving_output, handling_stop_signals
 from coopgym_core import plugins, unknown
 
@@ -34,13 +35,6 @@ FirstSeed = Annotated[int, typer.Option(help="The first episode's seed.")]
 Picture = Annotated[
     Path | None, typer.Option("--plot", help="A new file for the picture. [default: one in this folder]")
 ]
-PARTNER_COLUMNS = {
-    "share_of_best": "Share of the best reply",
-    "return": "Return",
-    "payoff": "Private payoff",
-    "partner_return": "Their return",
-    "mean_trust": "Trust",
-}
 
 
 @app.command()
@@ -95,7 +89,7 @@ def show_episode(trajectory: Trajectory, picture: Path | None, csv: Path | None,
     if as_json:
         print_json(result)
     else:
-        print_setting(result)
+        print_setting(result, result["lineup"])
         invested = trajectory.series["actions"][1:].mean(axis=0)
         rows = zip(result["agents"], result["policies"], result["returns"], invested, strict=True)
         print_table(["Agent", "Policy", "Return", "Mean investment"], rows)
@@ -129,12 +123,17 @@ def evaluate(
         print_json(result)
         return
     print_scorecard(result)
-    columns = (result[key] for key in ("agents", "mean_return", "mean_payoff", "mean_action"))
+    columns = (result["agents"], result["mean_return"], result["mean_payoff"], result["mean_action"])
     print_table(["Agent", "Return", "Private payoff", "Mean investment"], zip(*columns, strict=True))
     print_table(["Measure", "Value"], measures(result))
-    if not brief:
-        rows = [(name, *(entry[key] for key in PARTNER_COLUMNS)) for name, entry in result["partners"].items()]
-        print_table(["Alone among", *PARTNER_COLUMNS.values()], rows)
+    if "partners" in result:
+        rows = [
+            (name, each["share_of_best"], each["return"], each["payoff"], each["partner_return"], each["mean_trust"])
+            for name, each in result["partners"].items()
+        ]
+        print_table(
+            ["Alone among", "Share of the best reply", "Return", "Private payoff", "Their return", "Trust"], rows
+        )
 
 
 def has_a_person(players: list[str]) -> bool:
@@ -142,7 +141,7 @@ def has_a_person(players: list[str]) -> bool:
     return any(player.rpartition("=")[2] == HUMAN for player in players)
 
 
-def measures(result: dict[str, Any]) -> list[tuple[str, Any]]:
+def measures(result: PartialScorecard) -> list[tuple[str, Any]]:
     returns, references = result["return_iqm"], result["references"]
     rows: list[tuple[str, Any]] = [(f"interquartile mean return across {returns['across']}", returns["iqm"])]
     if returns["low"] is not None:

@@ -1,3 +1,4 @@
+from itertools import product
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,8 +9,7 @@ from coopetition_gym.analysis.progress import showing
 from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.cli.scorecard import print_setting
 from coopetition_gym.cli.shared import AsJson, EnvId, Sets, app, cell, pairs, print_json, print_table
-
-CONCEPTS = {"nash": "Nash", "coopetitive": "Coopetitive", "stackelberg": "Stackelberg", "social_optimum": "Optimum"}
+from coopetition_gym.results import Solution, Solutions
 
 
 @app.command()
@@ -34,17 +34,22 @@ def solve(
         print_solutions(result)
 
 
-def print_solutions(result: dict[str, Any]) -> None:
-    solutions, constant, agents = [result[key] for key in CONCEPTS], result["best_constant"], result["agents"]
-    rows = [
-        [*action_row(result, agent, axis), constant["actions"][agent] if axis == 0 else None]
-        for agent in range(len(agents))
-        for axis in range(len(result["axes"]))
-    ]
-    rows.append(["Sum of payoffs", *(each["total_payoff"] for each in solutions), None])
-    rows.append(["Gain from deviating", *(each["largest_gain"] for each in solutions), None])
+def print_solutions(result: Solutions) -> None:
+    constant, agents = result["best_constant"], result["agents"]
+    solutions: dict[str, Solution] = {
+        "Nash": result["nash"],
+        "Coopetitive": result["coopetitive"],
+        "Stackelberg": result["stackelberg"],
+        "Optimum": result["social_optimum"],
+    }
+    rows: list[list[Any]] = []
+    for (agent, name), (axis, axis_name) in product(enumerate(agents), enumerate(result["axes"])):
+        actions = [np.atleast_1d(each["actions"][agent])[axis] for each in solutions.values()]
+        rows.append([f"{name} ({axis_name})", *actions, None] if axis else [name, *actions, constant["actions"][agent]])
+    rows.append(["Sum of payoffs", *(each["total_payoff"] for each in solutions.values()), None])
+    rows.append(["Gain from deviating", *(each["largest_gain"] for each in solutions.values()), None])
     print_setting(result)
-    print_table(["Actions", *CONCEPTS.values(), "Best constant"], rows, "The round at reset")
+    print_table(["Actions", *solutions, "Best constant"], rows, "The round at reset")
     stackelberg, anarchy = result["stackelberg"], result["price_of_anarchy"]
     print(f"The Stackelberg leader is {agents[stackelberg['leader']]}, and all maximise their {stackelberg['on']}.")
     print(f"The price of anarchy is {'undefined' if anarchy is None else cell(anarchy)}.")
@@ -52,11 +57,7 @@ def print_solutions(result: dict[str, Any]) -> None:
         f"Over a whole episode, the best constants return {cell(constant['total_return'])} in all. "
         f"The best common share, {constant['common_share']:.1%}, returns {cell(constant['common_total_return'])}."
     )
-    for key, title in (CONCEPTS | {"best_constant": "Best constant"}).items():
-        if result[key]["note"]:
-            print(f"{title}: {result[key]['note']}")
-
-
-def action_row(result: dict[str, Any], agent: int, axis: int) -> list[Any]:
-    label = result["agents"][agent] + (f" ({result['axes'][axis]})" if axis else "")
-    return [label, *(np.atleast_1d(result[key]["actions"][agent])[axis] for key in CONCEPTS)]
+    notes = {title: each["note"] for title, each in solutions.items()} | {"Best constant": constant["note"]}
+    for title, note in notes.items():
+        if note:
+            print(f"{title}: {note}")

@@ -2,13 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import coopetition_gym as cg
 from coopetition_gym.cli.commands.train import Algo, Options, ShapingSpec, Steps, TrainerName
 from coopetition_gym.cli.shared import Address, AsJson, app, interruptible, pairs, print_json, print_table
+from coopetition_gym.results import Report, Sweep
 
 Workers = Annotated[int | None, typer.Option(help="The runs that go at once. [default: one for each CPU]")]
 Out = Annotated[Path, typer.Option(help="A new folder, or an earlier one to continue.")]
@@ -91,7 +92,7 @@ def benchmark(
     fail_if_unfinished(result)
 
 
-def print_counts(result: dict[str, Any]) -> None:
+def print_counts(result: Sweep) -> None:
     for name, error in result["errors"].items():
         print(f"{name}: {error}")
     print(f"Runs: {result['finished']} finished, {result['diverged']} diverged and {result['failed']} failed.")
@@ -99,20 +100,18 @@ def print_counts(result: dict[str, Any]) -> None:
         print(f"{result['retired']} earlier runs are no longer part of the study. They stay in its folder.")
 
 
-def print_report(result: dict[str, Any]) -> None:
+def print_report(result: Report) -> None:
     from coopetition_gym.studies.reporting.measures import measures_of, title_of
 
     for ranking in result["rankings"]:
-        measures, rows = measures_of(ranking["entries"])[:MOST_COLUMNS], []
-        for entry in ranking["entries"]:
-            cells = (f"{each.write(entry[each.name]['iqm'])}\n{each.range(entry[each.name])}" for each in measures)
-            rows.append([entry["player"], *map(str.strip, cells)])
+        measures = measures_of(ranking["entries"])[:MOST_COLUMNS]
+        rows = [[entry["player"], *(each.with_range(entry) for each in measures)] for entry in ranking["entries"]]
         print_table(["Player", *(measure.heading for measure in measures)], rows, title_of(ranking))
     page = Path(result["files"][0])
     print("Figures are interquartile means over games and seeds, with the lowest and the highest run in parentheses.")
     print(f"The report is {page}. Beside it are runs.csv, summary.csv, figures/ and tables/.")
 
 
-def fail_if_unfinished(result: dict[str, Any]) -> None:
+def fail_if_unfinished(result: Sweep) -> None:
     if left := result["failed"] + result["pending"]:
         sys.exit(f"Error: {left} runs did not finish. The same command tries them again.")

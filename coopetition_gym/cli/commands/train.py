@@ -21,6 +21,7 @@ from coopetition_gym.cli.shared import (
     print_table,
     seating,
 )
+from coopetition_gym.results import TrainingResult
 from coopetition_gym.training.results import CHEATED
 from coopgym_core import InputError, plugins
 
@@ -105,7 +106,7 @@ def config_runner(name: str | None) -> Any:
     return replace(readers[0], target=readers[0].config_target).load()
 
 
-def print_result(result: dict[str, Any]) -> None:
+def print_result(result: TrainingResult) -> None:
     print_scorecard(result)
     if "best_constant" in result["references"]:
         _print_constants(result)
@@ -118,7 +119,7 @@ def print_result(result: dict[str, Any]) -> None:
     print(f"`coopgym evaluate {folder} --policy {folder}` gives the whole scorecard, in the run's own game.")
 
 
-def _print_constants(result: dict[str, Any]) -> None:
+def _print_constants(result: TrainingResult) -> None:
     references, learners = result["references"], result["learners"]
     best = references["best_constant"]
     returns = {

@@ -2,7 +2,7 @@
 
 import itertools
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from coopetition_gym.analysis.statistics import interquartile_mean
 from coopetition_gym.plots.canvas import new_figure
-from coopetition_gym.studies.reporting.measures import MEASURES
+from coopetition_gym.results import Ranking
+from coopetition_gym.studies.reporting.measures import MEASURES, Entry
 from coopetition_gym.studies.reporting.runs import Row, grouped
 from coopetition_gym.studies.reporting.tables import known
 
@@ -32,9 +33,10 @@ def player_styles(runs: list[Row]) -> Styles:
     return styles
 
 
-def ranking_figure(ranking: Row) -> Figure:
+def ranking_figure(ranking: Ranking) -> Figure:
     """The measure that ranks the players, and any that it is made of. Thick lines are intervals, thin ones ranges."""
-    entries, measures = ranking["entries"], [ranking["ranked_by"]]
+    entries: Sequence[Entry] = ranking["entries"]
+    measures = [ranking["ranked_by"]]
     if ranking["ranked_by"] == "net_efficiency":
         measures += ["efficiency", "exploitability"]
     figure, panels = new_figure("", columns=len(measures), size=(8 + 1.2 * len(measures), 1.1 + 0.26 * len(entries)))

@@ -9,8 +9,8 @@ import string
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from coopetition_gym.studies.reporting.measures import MEASURES, Measure
-from coopetition_gym.studies.reporting.runs import Row
+from coopetition_gym.results import Estimate
+from coopetition_gym.studies.reporting.measures import MEASURES, Entry, Measure
 
 MOST_COLUMNS, MOST_LINES = 4, 36
 NAME_COLUMN, FIGURE_COLUMN = r"p{0.24\linewidth}", r"p{0.175\linewidth}"
@@ -62,7 +62,7 @@ def _words(text: str) -> list[str]:
     return "".join(each if each in SPELLINGS or each == " " else f" U+{ord(each):04X} " for each in letters).split()
 
 
-def estimates_table(entries: Sequence[Row], measures: Sequence[Measure], corner: str = "Player") -> str:
+def estimates_table(entries: Sequence[Entry], measures: Sequence[Measure], corner: str = "Player") -> str:
     """Under each figure is its 95% interval in brackets, or else the range of its runs in parentheses."""
     rows = {entry["player"]: [_cell(measure, entry[measure.name]) for measure in measures] for entry in entries}
     return _table(corner, [measure.heading for measure in measures], rows)
@@ -79,7 +79,7 @@ def titled(title: str, tables: str) -> str:
     return f"% {' '.join(_words(title))}\n{tables}"
 
 
-def _cell(measure: Measure, found: Row) -> str:
+def _cell(measure: Measure, found: Estimate) -> str:
     centre = escaped(measure.write(found["iqm"]), COLUMN_LETTERS)
     spread = escaped(measure.interval(found) or measure.range(found), COLUMN_LETTERS)
     return rf"{centre}\par\scriptsize {spread}" if spread else centre

@@ -3,6 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from coopetition_gym.results import Estimate, Ranking
+
+Entry = Mapping[str, Any]
+"""A player's line in a ranking or in a game's table, with an estimate under each measure's name."""
+
 
 class Measure(NamedTuple):
     name: str
@@ -14,13 +19,16 @@ class Measure(NamedTuple):
     def write(self, value: float | None) -> str:
         return "–" if value is None else self.style.format(value).replace("-", "−")
 
-    def interval(self, found: Mapping[str, Any]) -> str:
+    def interval(self, found: Estimate) -> str:
         return "" if found["low"] is None else f"[{self.write(found['low'])}, {self.write(found['high'])}]"
 
-    def range(self, found: Mapping[str, Any]) -> str:
+    def range(self, found: Estimate) -> str:
         """The lowest and the highest run, unless they read the same."""
         lowest, highest = self.write(found["min"]), self.write(found["max"])
         return "" if lowest == highest else f"({lowest} to {highest})"
+
+    def with_range(self, entry: Entry) -> str:
+        return f"{self.write(entry[self.name]['iqm'])}\n{self.range(entry[self.name])}".strip()
 
 
 RANKED = (
@@ -54,7 +62,7 @@ RECORDED = (
 MEASURES = {measure.name: measure for measure in RECORDED}
 
 
-def measures_of(entries: Sequence[Mapping[str, Any]]) -> list[Measure]:
+def measures_of(entries: Sequence[Entry]) -> list[Measure]:
     """Those for which some entry has a figure."""
 
     def values(name: str) -> list[float | None]:
@@ -65,7 +73,7 @@ def measures_of(entries: Sequence[Mapping[str, Any]]) -> list[Measure]:
     return [measure for measure in shown if not (measure.name == "noisy_efficiency" and is_noisy_anyway)]
 
 
-def title_of(ranking: Mapping[str, Any]) -> str:
+def title_of(ranking: Ranking) -> str:
     games = ranking["games"]
     beside = f", beside {ranking['beside']}" if ranking["beside"] else ""
     where = ", ".join(games) if len(games) <= 3 else f"{len(games)} games"

@@ -3,7 +3,6 @@
 import base64
 import re
 from pathlib import Path
-from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
@@ -11,6 +10,7 @@ from matplotlib.figure import Figure
 from coopetition_gym.files.spreadsheets import write_csv
 from coopetition_gym.files.storage import StrPath, write_file
 from coopetition_gym.plots.canvas import as_bytes
+from coopetition_gym.results import Ranking, Report
 from coopetition_gym.studies.folder import SweepFolder
 from coopetition_gym.studies.reporting import figures, latex, tables
 from coopetition_gym.studies.reporting.measures import MEASURES, measures_of, title_of
@@ -57,14 +57,14 @@ class Exhibits:
                 path.unlink()
 
 
-def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
+def write_report(sweep: StrPath, figure_format: str) -> Report:
     if figure_format not in FORMATS:
         raise unknown("figure format", figure_format, FORMATS)
     folder = SweepFolder(Path(sweep))
     own_runs, baselines = read_runs(folder), baseline_runs(folder)
     runs = among_the_same_strangers(own_runs + baselines)
     summary, by_reward = tables.summary(runs), grouped(tables.finished(own_runs), "reward_type")
-    facts = {
+    facts: Report = {
         "name": folder.name,
         "counts": {status: len(group) for status, group in grouped(own_runs, "status").items()},
         "rankings": tables.rankings(runs),
@@ -72,6 +72,7 @@ def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
             reward_type: {measure: tables.correlation(own, measure) for measure in ("mean_return", "score")}
             for reward_type, own in by_reward.items()
         },
+        "files": [],
     }
 
     exhibits, styles = Exhibits(folder.path, figure_format), figures.player_styles(runs)
@@ -103,7 +104,7 @@ def write_report(sweep: StrPath, figure_format: str) -> dict[str, Any]:
     return facts | {"files": list(map(str, main_files + exhibits.files))}
 
 
-def _section(number: int, ranking: Row, all_runs: list[Row], styles: figures.Styles, exhibits: Exhibits) -> Row:
+def _section(number: int, ranking: Ranking, all_runs: list[Row], styles: figures.Styles, exhibits: Exhibits) -> Row:
     """A ranking with its figures. Those by game are left out if an earlier, wider ranking has them."""
     title, games = title_of(ranking), set(ranking["games"])
     alike = tables.finished(tables.by_conditions(all_runs)[ranking["reward_type"], ranking["beside"]])

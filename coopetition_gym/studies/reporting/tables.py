@@ -3,10 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
 
 from coopetition_gym.analysis.statistics import estimate, interquartile_mean
+from coopetition_gym.results import Estimate, RankedPlayer, Ranking
 from coopetition_gym.studies.reporting.measures import RANKED, SUMMARISED
 from coopetition_gym.studies.reporting.runs import LABELS, Row, grouped
 
@@ -37,12 +39,12 @@ def flattened(row: Row) -> Row:
     return cells
 
 
-def rankings(runs: list[Row]) -> list[Row]:
+def rankings(runs: list[Row]) -> list[Ranking]:
     """A ranking for each set of games that some player covers, of all who cover it.
 
     Like is ranked with like: under one reward type for each game, and beside the same partners.
     """
-    tables = []
+    tables: list[Ranking] = []
     for (reward_type, beside), alike in by_conditions(runs).items():
         played = {run["game"] for run in finished(alike)}
         by_player = {
@@ -55,8 +57,7 @@ def rankings(runs: list[Row]) -> list[Row]:
             players = {
                 player: [own[game] for game in games] for player, own in by_player.items() if own.keys() >= set(games)
             }
-            table = {"reward_type": reward_type, "beside": beside, "games": list(games), "is_widest": place == 0}
-            tables.append(table | _ranking(players, has_partners=beside is not None))
+            tables.append(_ranking(players, reward_type, beside, list(games), is_widest=place == 0))
     return tables
 
 
@@ -68,13 +69,15 @@ def by_conditions(runs: list[Row]) -> dict[tuple[str, str | None], list[Row]]:
     return grouped(runs, lambda run: (own_types if has_one_each else run["reward_type"], run["beside"]))
 
 
-def _ranking(players: dict[str, list[list[Row]]], has_partners: bool) -> Row:
+def _ranking(
+    players: dict[str, list[list[Row]]], reward_type: str, beside: str | None, labels: list[str], is_widest: bool
+) -> Ranking:
     """`players` has each one's runs, game by game. Beside partners the score leads, as efficiency counts theirs."""
     games = [finished(run for own in game for run in own) for game in zip(*players.values(), strict=True)]
     measured = {each.name: [place for place, game in enumerate(games) if known(game, each.name)] for each in RANKED}
     leading = "score"
     with_surplus = [run for place in measured["efficiency"] for run in games[place]]
-    if with_surplus and not has_partners:
+    if with_surplus and beside is None:
         complete = (name for name in LEADING if len(known(with_surplus, name)) == len(with_surplus))
         leading = next(complete, leading)
 
@@ -89,23 +92,35 @@ def _ranking(players: dict[str, list[list[Row]]], has_partners: bool) -> Row:
         value = entry[leading]["iqm"]
         return math.inf if value is None else -value, entry["lost"] / entry["runs"]
 
-    return {"ranked_by": leading, "games_measured": len(measured[leading]), "entries": sorted(entries, key=place)}
+    return {
+        "reward_type": reward_type,
+        "beside": beside,
+        "games": labels,
+        "is_widest": is_widest,
+        "ranked_by": leading,
+        "games_measured": len(measured[leading]),
+        "entries": cast(list[RankedPlayer], sorted(entries, key=place)),
+    }
 
 
-def _across_games(strata: list[list[Row]], measure: str) -> Row:
+def _across_games(strata: list[list[Row]], measure: str) -> Estimate:
     """A player has the same seeds in every game, and a lost one keeps its place, so the games weigh alike."""
     lost = LOST if measure == "exploitability" else -LOST
     values = [[run[measure] if run["status"] == "finished" else lost for run in stratum] for stratum in strata]
     if not values or any(None in stratum for stratum in values):
         return _no_estimate()
     found = estimate(*values)
-    if abs(found["iqm"]) > LOST**0.5:
+    if _rests_on_a_lost_seed(found["iqm"]):
         return _no_estimate()
-    if any(end is not None and abs(end) > LOST**0.5 for end in (found["low"], found["high"])):
+    if _rests_on_a_lost_seed(found["low"]) or _rests_on_a_lost_seed(found["high"]):
         found["low"] = found["high"] = None
     results = [value for stratum in values for value in stratum if value != lost]
     found["min"], found["max"] = min(results), max(results)
     return found
+
+
+def _rests_on_a_lost_seed(figure: float | None) -> bool:
+    return figure is not None and abs(figure) > LOST**0.5
 
 
 def by_partner(runs: list[Row]) -> dict[str, dict[str, float]]:
@@ -138,5 +153,5 @@ def known(runs: Iterable[Row], measure: str) -> list[float]:
     return [run[measure] for run in runs if run[measure] is not None]
 
 
-def _no_estimate() -> Row:
-    return dict.fromkeys(("iqm", "low", "high", "min", "max"))
+def _no_estimate() -> Estimate:
+    return {"iqm": None, "low": None, "high": None, "min": None, "max": None}

@@ -1,0 +1,405 @@
+"""The keys of every result. A result is a plain dict of JSON values, and these types let a checker know its keys.
+
+The comment beside a key is its entry in the API reference. A list by agent is in the order of the result's `agents`.
+"""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic can check only this one.
+
+
+class Game(TypedDict):
+    """How a result names its game."""
+
+    env_id: str  #: The game's id.
+    params: dict[str, Any]  #: The keywords that were given.
+    env_class: NotRequired[str]  #: The game's class, if it is not part of an installed plugin.
+
+
+class Difference(TypedDict):
+    """A keyword that had another value when a policy was trained."""
+
+    policy: str  #: The policy's name.
+    keyword: str  #: The keyword, or "env_id" for another game.
+    in_training: Any  #: Its value then.
+    here: Any  #: Its value now.
+
+
+class Setting(Game):
+    """The game that was played, and where it is not as in a policy's training."""
+
+    reward_type: str  #: The reward type in force. Returns are in it, and are never shaped.
+    agents: list[str]  #: The agents' names.
+    differs_from_training: list[Difference]  #: The game that you name decides the keywords, even for a stored policy.
+    unfinished: list[str]  #: The runs that have only a checkpoint.
+
+
+class Estimate(TypedDict):
+    """A summary of several runs or episodes. Everything is None where the measure has no figure."""
+
+    iqm: float | None  #: The interquartile mean.
+    low: float | None  #: The lower end of its 95% interval, or None with too few results for one.
+    high: float | None  #: The upper end.
+    min: float | None  #: The lowest result.
+    max: float | None  #: The highest result.
+
+
+class ReturnEstimate(Estimate):
+    """A summary of the learners' returns."""
+
+    across: Literal["episodes", "runs"]  #: It is across runs if there are several.
+
+
+class Reference(TypedDict):
+    """A point to measure returns by."""
+
+    mean_return: list[float]  #: By agent for selfish play and the optimum, and by learner for the others.
+    actions: NotRequired[list[float]]  #: For selfish play, each agent's investment.
+    found_by: NotRequired[str]  #: For the optimum, the kind of play that earned it.
+    share: NotRequired[float]  #: For a constant, its share of the endowment.
+
+
+class References(TypedDict):
+    """The last three make any partners play over a hundred more episodes. So they are left out beside a text policy,
+    and in a brief evaluation beside any partner that is neither built in nor a stored run."""
+
+    selfish: Reference  #: Everyone repeats the first round's Nash equilibrium in private payoffs.
+    optimum: Reference  #: The best joint play that was found.
+    random: NotRequired[Reference]  #: The learners play at random.
+    constant_50: NotRequired[Reference]  #: The learners invest half of their endowments.
+    best_constant: NotRequired[Reference]  #: The learners invest the one share that earns them most, found to 0.1%.
+
+
+class Means(TypedDict):
+    """Means over the episodes."""
+
+    mean_return: list[float]  #: The return, by agent.
+    mean_payoff: list[float]  #: The sum of private payoffs, by agent. It is comparable across reward types.
+    mean_action: list[float]  #: The investment in a round, by agent.
+    mean_trust: float  #: The trust between the agents.
+    cooperation_rate: float  #: The share of the endowments that is invested.
+    mean_length: float  #: The rounds of an episode.
+    termination_rate: float  #: The share of the episodes that collapse.
+
+
+class BriefScorecard(Setting, Means):
+    """What `evaluate` gives with `brief=True`. With several runs, each figure is their mean."""
+
+    policies: list[str]  #: The runs that were scored.
+    lineup: list[str]  #: The policy of each agent.
+    learners: list[int]  #: The seats that the policy took, which are those that the partners left.
+    episodes: int  #: How many were played.
+    references: References  #: The returns that the scales below run between.
+    surplus: float | None  #: The optimum's return less that of selfish play. None if under 0.5% of the optimum.
+    efficiency: float | None  #: The mean return, from selfish play (0) to the optimum (1), if there is a surplus.
+    efficiency_by_run: list[float | None]  #: The same for each of `policies`.
+    score: float | None  #: The learners' return, from random play (0) to the best constant (1), unless those tie.
+    gap_closed: float | None  #: The same, from a constant 50% (0).
+    return_iqm: ReturnEstimate  #: The learners' return.
+    score_iqm: Estimate  #: The same on the scale of `score`.
+    fairness: float | None  #: 1 − the Gini coefficient of the private payoffs. None if one is negative.
+    measures: dict[str, float | None]  #: Figures that are particular to the game.
+
+
+class Deviation(TypedDict):
+    """The best deviation that was found in one seat."""
+
+    agent: int  #: The seat.
+    gain: float  #: What it adds to that agent's return.
+    relative_gain: float  #: That as a share of its usual return.
+    deviation: str | None  #: What the agent does, in words. None if nothing was found that pays.
+
+
+class Deviations(TypedDict):
+    """What the search found against one run."""
+
+    lower_bound: float  #: The most that one agent gains by deviating while the rest keep to their policies.
+    relative: float  #: That as a share of the deviator's usual return.
+    agent: int  #: The seat that gains most.
+    by_agent: list[Deviation]  #: Each seat that was searched.
+
+
+class Exploitability(Deviations):
+    """With several runs, the gains are their means, and `agent` and `by_agent` are of the most exploitable."""
+
+    share_of_surplus: float | None  #: `lower_bound` over the surplus.
+    by_run: list[float]  #: Each run's `lower_bound`.
+    most_exploitable: str  #: The run with the largest.
+    summary: str  #: How the runs are summed up: "mean over runs".
+
+
+# This form of a TypedDict can have a key that is a Python keyword.
+_Return = TypedDict("_Return", {"return": float})
+
+
+class Meeting(_Return):
+    """One agent plays the policy and earns `return`, while all the others play a partner."""
+
+    payoff: float  #: The sum of its private payoffs.
+    partner_return: float  #: The others' mean return.
+    mean_trust: float  #: The trust between the agents.
+
+
+class PartnerScore(Meeting):
+    """A meeting, against the best reply to that partner."""
+
+    best_return: float  #: The return of the best reply that was found.
+    share_of_best: float | None  #: `return` over `best_return`. None unless the latter is positive.
+    share_of_best_by_run: list[float | None]  #: The same for each run.
+
+
+class Scorecard(BriefScorecard):
+    """What `evaluate` gives by default."""
+
+    noisy_efficiency: float | None  #: With action noise of at least 2%, against that noisy game's own references.
+    noisy_efficiency_by_run: list[float | None]  #: The same for each run.
+    exploitability: Exploitability  #: What one agent can gain at the policy's expense.
+    partners: dict[str, PartnerScore]  #: By name: every scripted policy, and any partners that the game names.
+    share_of_best: float | None  #: The mean over the partners, which tables head "Among strangers".
+    share_of_best_by_run: list[float | None]  #: The same for each run.
+
+
+class PartialScorecard(BriefScorecard):
+    """What `evaluate` gives with `quick=True`, or with flags that a checker cannot read. Keys are as in `Scorecard`."""
+
+    noisy_efficiency: NotRequired[float | None]  #: Unless it is brief.
+    noisy_efficiency_by_run: NotRequired[list[float | None]]  #: Unless it is brief.
+    exploitability: NotRequired[Exploitability]  #: Unless it is brief, or quick under cooperative rewards.
+    partners: NotRequired[dict[str, PartnerScore]]  #: Unless it is brief or quick.
+    share_of_best: NotRequired[float | None]  #: Unless it is brief or quick.
+    share_of_best_by_run: NotRequired[list[float | None]]  #: Unless it is brief or quick.
+
+
+class TrainingResult(PartialScorecard):
+    """What `train` and `resume` give. The scorecard is quick, or brief with over eight agents or a text partner."""
+
+    trainer: str  #: The trainer's name.
+    algo: str  #: Its algorithm.
+    shaping: str | None  #: What shaped the learners' rewards in training.
+    seed: int  #: The run's seed.
+    steps: int  #: The rounds that it trained for, over all games.
+    seconds: float  #: The time that they took.
+    steps_per_second: float  #: Their rate.
+    folder: str  #: The run's folder. Its `result.json` has all the other keys.
+
+
+class Episode(Setting):
+    """What `Trajectory.as_json` gives."""
+
+    policies: list[str]  #: The policy of each agent.
+    lineup: list[str]  #: The same, under the key that a scorecard has for it.
+    seed: int  #: The episode's seed.
+    rounds: int  #: How many were played.
+    terminated: bool  #: Whether the game collapsed.
+    finished: bool  #: Whether it was played to its end, and not cut short by an error or an interrupt.
+    returns: list[float]  #: By agent.
+    series: dict[str, list[Any]]  #: By name, a value or a list by agent for the reset and then for each round.
+
+
+class Tournament(Setting):
+    """What `tournament` gives. In a table's cell, one agent plays the row's policy, and all others the column's."""
+
+    episodes: int  #: How many each pairing played in each seat.
+    policies: list[str]  #: The names of the rows, and of the columns.
+    seats: list[list[list[int]]]  #: The seats in which the row's policy can meet the column's.
+    returns: list[list[float | None]]  #: That agent's return, as a mean over those seats. None if there are none.
+    payoffs: list[list[float | None]]  #: The same for its private payoffs.
+    mean_return: list[float | None]  #: Each row's mean over the columns that every policy can meet.
+
+
+class Outcome(TypedDict):
+    """Actions in the first round, and what they give."""
+
+    actions: list[Any]  #: A number for each agent. With several action axes, a list for each, in the order of `axes`.
+    payoffs: list[float]  #: The private payoffs, by agent.
+    utilities: list[float]  #: The integrated utilities, by agent.
+    total_payoff: float  #: The sum of the payoffs.
+
+
+class Solution(Outcome):
+    """An outcome, and how well it meets its solution concept."""
+
+    largest_gain: float  #: The most that one agent, or one follower, was found to gain by deviating alone.
+    converged: bool  #: That gain is at most 1e-7 of the largest value. For an optimum, the search stopped improving.
+    note: str | None  #: A sentence if there are several equilibria or no convergence.
+
+
+class Equilibrium(Solution):
+    """Of several, this is a symmetric one where possible, and among those it has the largest total."""
+
+    multiple: bool  #: Whether more than one was found.
+    others: list[Outcome]  #: The rest of those found.
+
+
+class Stackelberg(Solution):
+    """The leader commits first, knowing the equilibrium that the followers then reach."""
+
+    leader: int  #: The leader's seat.
+    on: Literal["payoffs", "utilities"]  #: What everyone maximises.
+
+
+class BestConstant(TypedDict):
+    """The investments that give the largest sum of returns when repeated. Other axes keep their defaults."""
+
+    actions: list[Any]  #: As in `Outcome`.
+    returns: list[float]  #: By agent, over a whole episode.
+    total_return: float  #: Their sum.
+    common_share: float  #: The best share of the endowment that is the same for everyone.
+    common_total_return: float  #: The sum of returns with that.
+    converged: bool  #: Whether the search stopped improving.
+    note: str | None  #: A sentence if it did not.
+
+
+class Solutions(Setting):
+    """What `solve` gives."""
+
+    seed: int  #: The seed of hidden draws.
+    axes: list[str]  #: The names of an action's axes.
+    nash: Equilibrium  #: No agent can raise its private payoff alone.
+    coopetitive: Equilibrium  #: No agent can raise its integrated utility alone.
+    stackelberg: Stackelberg  #: One agent moves first.
+    social_optimum: Solution  #: The largest sum of private payoffs. Its `largest_gain` is the temptation to defect.
+    price_of_anarchy: float | None  #: That sum over the worst Nash equilibrium's. None if no such sum is positive.
+    best_constant: BestConstant  #: The only part that depends on the reward type.
+
+
+class CommonLevel(TypedDict):
+    """Everyone invests the same."""
+
+    level: float  #: As a share of agent 0's endowment.
+    returns: list[float]  #: By agent.
+
+
+class AuditedScript(TypedDict):
+    """What changes when agent 0 leaves the level that the others keep to."""
+
+    gain: float  #: The change in its return.
+    relative_gain: float | None  #: That as a share of its usual return.
+    others_gain: float  #: The change in the others' mean return.
+    exploits: bool  #: Whether its return rises and theirs falls.
+    level: NotRequired[float]  #: Under `halving`, the others' level. Elsewhere that is 50%.
+    first_round: NotRequired[int]  #: Under `switch_points` and `ramp`, when it begins, counted from 0.
+    rounds: NotRequired[int]  #: Under `early_defection`, how long it lasts.
+
+
+class Audit(Game):
+    """What `audit` gives."""
+
+    agents: list[str]  #: The agents' names.
+    episodes: int  #: How many each script played.
+    common_levels: list[CommonLevel]  #: Everyone invests 0%, 5% and so on to 100%.
+    halving: list[AuditedScript]  #: At a common level of 20%, 40%, 60% or 80%, agent 0 invests half of it.
+    full_defection: AuditedScript  #: Agent 0 invests nothing.
+    switch_points: list[AuditedScript]  #: It invests nothing from some round on.
+    early_defection: list[AuditedScript]  #: It invests nothing in the first rounds.
+    ramp: AuditedScript  #: Its investment falls evenly over the last fifth of the episode.
+    vulnerability: str  #: The game's class, which the switch points decide.
+
+
+class Keyword(TypedDict):
+    """A keyword of a game."""
+
+    value: Any  #: The value in force.
+    about: str  #: What it means.
+
+
+class Extra(TypedDict):
+    """A part of a game's own state that agents observe."""
+
+    views: list[str]  #: The views that show it.
+    about: str  #: What it means.
+
+
+class GameFacts(TypedDict):
+    """What `describe` gives."""
+
+    id: str  #: The game's id.
+    about: str  #: Its story.
+    category: str  #: As in `list_environments`.
+    topics: list[str]  #: As in `list_environments`.
+    agents: list[str]  #: The agents' names.
+    keywords: dict[str, Keyword]  #: Every keyword, given or not.
+    actions: dict[str, str]  #: What each part of an action means.
+    observation_sizes: dict[str, int]  #: By view.
+    extras: dict[str, Extra]  #: By name.
+    infos: dict[str, str]  #: What each info means.
+
+
+class Replay(TypedDict):
+    """What the model makes of a case."""
+
+    rows: list[dict[str, Any]]  #: The table. Each case has columns of its own.
+    notes: list[str]  #: Remarks on the table.
+    agents: NotRequired[list[str]]  #: The order of the lists in a row, for "slcd" and "apple".
+    series: NotRequired[dict[str, list[Any]]]  #: Values by round, for "renault-nissan" and "apple".
+    documented_rise_percent: NotRequired[list[int]]  #: For "slcd", the range that the authors document.
+    baseline: NotRequired[int]  #: For "renault-nissan", the baseline investment.
+    shock_rounds: NotRequired[list[int]]  #: For "apple", the rounds of the shocks.
+    correlation: NotRequired[float]  #: For "apple", Pearson's r between the phase means and the coding.
+    rmse: NotRequired[float]  #: For "apple", the root of their mean squared difference.
+
+
+class CaseStudy(Replay):
+    """What `case_study` gives."""
+
+    name: str  #: The name that was given.
+    title: str  #: The firms and the years.
+    env_id: str  #: The game on which it is replayed.
+    source: str  #: The authors' paper.
+    columns: dict[str, str]  #: The table's heading for each key of a row.
+
+
+class Sweep(TypedDict):
+    """What `sweep` gives."""
+
+    folder: str  #: The sweep's folder.
+    started: int  #: The runs that this call worked on.
+    finished: int  #: The study's runs that are trained and scored.
+    diverged: int  #: Those that reached NaN.
+    failed: int  #: Those that raised an error.
+    pending: int  #: Those that have not ended.
+    retired: int  #: The runs in the folder that are no longer part of the study.
+    errors: dict[str, str]  #: By run, why it failed or diverged.
+
+
+class RankedPlayer(TypedDict):
+    """A player's figures over the games and seeds of a ranking."""
+
+    player: str  #: Its label.
+    is_baseline: bool  #: Whether its results came with the package.
+    runs: int  #: How many it has in these games.
+    lost: int  #: How many of those did not finish.
+    net_efficiency: Estimate  #: Each run's efficiency less its exploitability.
+    efficiency: Estimate  #: As in its scorecards.
+    exploitability: Estimate  #: As a share of the surplus.
+    noisy_efficiency: Estimate  #: As in its scorecards.
+    crossplay_efficiency: Estimate  #: The efficiency when one agent joins those that another seed trained.
+    share_of_best: Estimate  #: As in its scorecards, over the partners that all the players met.
+    score: Estimate  #: As in its scorecards.
+    versus_best_constant: Estimate  #: The lead over the best common constant, as a share of that return.
+
+
+class Ranking(TypedDict):
+    """The players that cover a set of games under the same conditions."""
+
+    reward_type: str  #: The reward type, or the games' own joined by "and".
+    beside: str | None  #: The partners that all of them played beside.
+    games: list[str]  #: The games' labels.
+    is_widest: bool  #: Whether no other ranking under these conditions has more games.
+    ranked_by: str  #: The key of the entries that orders them.
+    games_measured: int  #: In how many of the games that measure is defined.
+    entries: list[RankedPlayer]  #: The best first.
+
+
+class Report(TypedDict):
+    """What `report` gives."""
+
+    name: str  #: The study's name.
+    counts: dict[str, int]  #: The number of runs with each status that occurs.
+    rankings: list[Ranking]  #: One for each set of games and conditions.
+    trust_correlations: dict[str, dict[str, float | None]]  #: By reward type, r with "mean_return" and with "score".
+    files: list[str]  #: The files that were written, with the page first.
+
+
+class Benchmark(Sweep, Report):
+    """What `benchmark` gives."""
