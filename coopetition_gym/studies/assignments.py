@@ -8,6 +8,7 @@ from typing import Any
 
 from coopetition_gym.batch.seating import Pools
 from coopetition_gym.catalogue.in_force import changed_since
+from coopetition_gym.catalogue.specs import from_stored_spec
 from coopetition_gym.files.run_config import RunConfig
 from coopetition_gym.files.storage import write_json
 from coopetition_gym.policies.export import DivergedError
@@ -21,6 +22,7 @@ from coopetition_gym.studies.sources import StudyFiles
 from coopetition_gym.studies.study_file import Depth
 from coopetition_gym.training.code import Code
 from coopetition_gym.training.folder import FINISHED, is_unfinished, status_of, wait_until_free
+from coopetition_gym.training.imports import require_in_force
 from coopetition_gym.training.runner import resume, train
 from coopetition_gym.training.trainers import check_options
 from coopgym_core import InputError, Policy
@@ -47,7 +49,7 @@ class Assignment:
             earlier = Outcome.of(run)
             if earlier.status == "failed":
                 (run / Outcome.file_name).unlink()
-            self.code.require_in_force()
+            require_in_force(self.code)
             policy = self.policy or self._train(run, on_checkpoint)
             run.mkdir(parents=True, exist_ok=True)
             self._score(policy, run, earlier).write(run)
@@ -127,12 +129,14 @@ class Dispatcher:
     def _training(self, cell: Cell, given: dict[str, Any], pools: Pools) -> dict[str, Any]:
         algo = given["algo"]  # A config file may name one that the trainer does not list.
         trainer = replace(self._files.trainer(given["trainer"], cell.player), algorithms=(algo,))
-        options, steps = given["options"], given["steps"]
+        options, steps, shaping = given["options"], given["steps"], given["shaping"]
         if cell.family in self._earlier_runs:
             # A new seed is averaged with the earlier ones, so it keeps their options even if a default has changed.
             earlier = RunConfig.read(self._earlier_runs[cell.family])
             if not earlier.earlier_options:
                 now = check_options(cell.environment(), pools, trainer, algo, options)
                 options, steps = changed_since(earlier.options, now) | options, earlier.steps
-        common = {"trainer": trainer, "algo": algo, "shaping": given.get("shaping"), "seed": cell.seed}
+            if earlier.shaping:
+                shaping = from_stored_spec("shaping", earlier.shaping, earlier.shaping_options)
+        common = {"trainer": trainer, "algo": algo, "shaping": shaping, "seed": cell.seed}
         return common | {"options": options, "steps": steps}

@@ -12,8 +12,9 @@ from coopetition_gym.policies.lookup import is_partner_of, make_policy, resolve_
 from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.studies.cells import Cell, sources_in
 from coopetition_gym.studies.folder import StudyRecord
-from coopetition_gym.training.code import Code, code_of_plugin, digest_of
+from coopetition_gym.training.code import Code, digest_of
 from coopetition_gym.training.folder import is_unfinished
+from coopetition_gym.training.imports import code_of_plugin, require_in_force
 from coopetition_gym.training.trainers import FileTrainer, find_trainer, is_file, read_trainer
 from coopgym_core import Environment, InputError, Policy, Trainer, plugins
 from coopgym_core.host.registry import find_id
@@ -103,24 +104,20 @@ class StudyFiles:
     def keep_code(self, cell: Cell) -> None:
         """Copy the code of the cell's game and player into the sweep's folder, unless it is there."""
         for code in (self.plugin_code("environment", cell.env_id), self.player_code(cell)):
-            if (
-                code.modules
-                and code.digest in (cell.code, cell.game_code)
-                and not (self.out / CODE / code.digest).exists()
-            ):
-                write_files(self.out / CODE / code.digest, code.files())
+            copy = self.out / CODE / code.digest
+            if code.modules and code.digest in (cell.code, cell.game_code) and not copy.exists():
+                write_files(copy, code.files())
 
     def trainer(self, source: str, label: str | None) -> Trainer:
         """The file of a frozen trainer is read from the sweep's copy, if there is one."""
+        if not is_file(source):
+            return find_trainer(source)
         copy = None
         if (earlier := self._frozen.get(label)) and earlier.code:
             files = (self.out / CODE / earlier.code).glob("*.py")
             copy = next((file for file in files if digest_of(file.read_bytes()) in earlier.digests.values()), None)
         if (source, copy) not in self._trainers:
-            trainer = (
-                read_trainer(follow(self.folder, source), "train", copy) if is_file(source) else find_trainer(source)
-            )
-            self._trainers[source, copy] = trainer
+            self._trainers[source, copy] = read_trainer(follow(self.folder, source), "train", copy)
         return self._trainers[source, copy]
 
     def plugin_code(self, kind: str, specs: Any) -> Code:
@@ -129,7 +126,7 @@ class StudyFiles:
         for name in (spec.partition(":")[0] for spec in sources_in(specs)):
             if (kind, name) not in self._plugins:
                 self._plugins[kind, name] = code_of_plugin(kind, name)
-                self._plugins[kind, name].require_in_force()
+                require_in_force(self._plugins[kind, name])
             code |= self._plugins[kind, name]
         return code
 

@@ -15,8 +15,9 @@ from coopetition_gym.files.paths import follow, path_from
 from coopetition_gym.files.run_config import RunConfig
 from coopetition_gym.files.storage import StrPath
 from coopetition_gym.files.user_files import read_text
-from coopetition_gym.training.code import Code, Module, code_of_file, code_of_plugin, digest_of, is_library
+from coopetition_gym.training.code import Code, Module, digest_of, is_library
 from coopetition_gym.training.folder import RunFolder
+from coopetition_gym.training.imports import code_of_file, code_of_plugin
 from coopetition_gym.training.job import Job, OptionsT
 from coopgym_core import Environment, InputError, Trainer, plugins, unknown
 

@@ -145,3 +145,12 @@ def test_a_missing_ray_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(cg.PluginError, match=r"\[rllib\]"), ray_cluster():
         pass
+
+
+@pytest.mark.slow
+def test_the_trials_of_a_grid_take_turns_with_their_env_runners(monkeypatch, config_file, coopgym):
+    monkeypatch.setattr("ray._private.utils.get_num_cpus", lambda: 1)
+    file = config_file(num_env_runners=1, seed={"grid_search": [3, 4]})
+    results = json.loads(coopgym("train", "--config", file, "--out=grid", "--json"))
+    assert [(result["seed"], result["steps"]) for result in results] == [(3, 40), (4, 40)]
+    assert not ray.is_initialized()

@@ -87,6 +87,14 @@ def test_a_changed_default_of_the_game_makes_another_run(sweep, tmp_path):
     assert sweep(parameters={"max_steps": 5, "gamma": 0.1})["started"] == 0
 
 
+def test_a_new_seed_keeps_the_shaping_of_the_earlier_ones_when_its_default_has_changed(sweep, tmp_path):
+    sweep([{"shaping": "prosocial"}])
+    (config,) = tmp_path.glob("out/runs/*/config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"shaping_options": {"weight": 0.125}}))
+    sweep([{"shaping": "prosocial"}], seeds=[0, 1])
+    assert [read(run, "config.json")["shaping_options"]["weight"] for run in tmp_path.glob("out/runs/*")] == [0.125] * 2
+
+
 def test_a_changed_file_or_stored_policy_is_another_player(sweep, tmp_path):
     cg.train("SLCD-v0", toy_trainer.train, params={"max_steps": 5}, out=tmp_path / "mine")
     sweep(policies="mine")

@@ -246,10 +246,11 @@ def test_a_frozen_plugin_keeps_its_results_and_trains_no_more_once_it_is_edited(
 def test_no_file_of_a_study_a_benchmark_or_a_run_names_the_home_folder(tmp_path, monkeypatch):
     home, shared, game = tmp_path / "alice", tmp_path / "shared", "hard/TrustDilemma-v0"
     monkeypatch.setenv("HOME", str(home))
-    file, broken = project(home / "m", 0.2), project(home / "broken", 0.3)
+    file, broken = project(home / "m", 0.2), project(home / "broken", 0.3, imports="import model  # It fails.")
     (home / "broken/trap").touch()
     cg.train(game, file, params={"max_steps": 5}, out=home / "mine")
-    cg.train(game, project(home / "n", 0.4), params={"max_steps": 5}, partners=home / "mine", out=home / "beside")
+    other = project(home / "n", 0.4, imports="import other as model", module="other.py")
+    cg.train(game, other, params={"max_steps": 5}, partners=home / "mine", out=home / "beside")
     cg.train(game, file, params={"max_steps": 5}, partners=home / "mine", out=shared / "run")
     cg.benchmark(file, shared / "benchmark", games=[game], seeds=[0], workers=0)
 
