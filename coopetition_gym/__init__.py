@@ -20,7 +20,8 @@ from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.training.devices import check_device, one_torch_thread
 from coopetition_gym.training.job import Job
 from coopetition_gym.training.options import LearnerOptions, PPOOptions
-from coopetition_gym.training.runner import resume, train
+from coopetition_gym.training.resuming import resume
+from coopetition_gym.training.runner import train
 from coopetition_gym.training.weights import load_weights
 from coopgym_core import CoopgymError, InputError, OrderError, PluginError, Policy, plugins
 
@@ -105,12 +106,16 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return metadata.version("coopetition-gym")
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+if TYPE_CHECKING:
+    __version__: str
+else:  # A type checker that saw this function would accept any misspelt name.
+
+    def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return metadata.version("coopetition-gym")
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -23,7 +23,8 @@ from coopetition_gym.studies.study_file import Depth
 from coopetition_gym.training.code import Code
 from coopetition_gym.training.folder import FINISHED, is_unfinished, status_of, wait_until_free
 from coopetition_gym.training.imports import require_in_force
-from coopetition_gym.training.runner import resume, train
+from coopetition_gym.training.resuming import resume
+from coopetition_gym.training.runner import train
 from coopetition_gym.training.trainers import check_options
 from coopgym_core import InputError, Policy
 
