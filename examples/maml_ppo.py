@@ -144,7 +144,9 @@ def train(job: cg.Job) -> cg.Networks:
     options = job.configure(Options)
     torch.manual_seed(job.seed)
     games = job.adapt("vector", num_games=options.tasks * options.episodes)
-    features, axes = games.single_observation_space.shape[-1], int(np.prod(games.single_action_space.shape[1:]))
+    if any(games.action_levels):
+        raise cg.InputError("This learner takes only continuous actions.")
+    features, axes = games.single_observation_space.shape[-1], len(games.action_axes)
     parameters = initial_parameters([features, options.hidden, options.hidden, axes])
     optimizer = torch.optim.Adam(parameters, lr=options.outer_rate)
 

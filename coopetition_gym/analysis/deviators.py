@@ -24,12 +24,12 @@ SEARCH_STEPS = 2
 
 @dataclass(frozen=True)
 class Panel:
-    """A deviator is an agent with a plan, which replaces its investment or is added to it.
+    """A deviator is an agent with a plan, which replaces its action or is added to it.
 
     Attributes:
         agents: The agent that deviates, for each deviator.
-        plans: Shares of the endowment, as [deviators, rounds].
-        follows: Whether the plan is added to what the candidate would invest.
+        plans: Shares of each axis's range, as [deviators, rounds, axes]. A discrete axis plays the nearest level.
+        follows: Whether the plan is added to what the agent's policy chooses, as [deviators, axes].
     """
 
     agents: Array
@@ -37,8 +37,9 @@ class Panel:
     follows: Array
 
     @classmethod
-    def of(cls, strategies: Strategies, agents: Array) -> "Panel":
-        return cls(agents, strategies.plans[:, :, 0, 0], strategies.follows)
+    def on_axes(cls, agents: Array, plans: Array, follows: Array, chosen: Array) -> "Panel":
+        """From plans as [deviators, rounds]. Each keeps to its policy outside its `chosen`, a mask over the axes."""
+        return cls(agents, plans[:, :, None] * chosen[:, None], follows[:, None] | ~chosen)
 
     def joined(self, other: "Panel", limit: int | None = None) -> "Panel":
         """These deviators and then the other's, up to a limit."""
@@ -47,8 +48,9 @@ class Panel:
 
 
 def random_panel(environment: Environment, size: int, rng: np.random.Generator) -> Panel:
-    """A third invest a constant, a third shade what they would have invested, and the rest cheat in some pattern."""
-    problem, third, roles = Problem(environment, [[0]], {}), size // 3, environment.describe().roles
+    """Each changes one part of its action: a third to a constant, a third by shading, and the rest in some pattern."""
+    description = environment.describe()
+    problem, third, roles = Problem(environment, [[0]], {}), size // 3, description.roles
 
     def spread() -> Array:
         """One draw from each of that many equal parts of [0, 1]."""
@@ -60,7 +62,12 @@ def random_panel(environment: Environment, size: int, rng: np.random.Generator) 
         patterns(problem, 0.0, size - 2 * third, rng, follows=True),
     ]
     agents = np.array([rng.choice(roles[turn % len(roles)]) for turn in rng.permutation(size)])
-    return Panel.of(Strategies.joined(strategies), agents)
+    parts = list(description.action_parts.values())
+    chosen = np.zeros((size, len(description.axes)), bool)
+    for axes, part in zip(chosen, rng.integers(len(parts), size=size), strict=True):
+        axes[parts[part]] = True
+    joined = Strategies.joined(strategies)
+    return Panel.on_axes(agents, joined.plans[:, :, 0, 0], joined.follows, chosen)
 
 
 def best_deviator(environment: Environment, networks: Networks, agent: int, rng: np.random.Generator) -> Panel:
@@ -68,4 +75,5 @@ def best_deviator(environment: Environment, networks: Networks, agent: int, rng:
     lineup = everyone_plays(as_trained(networks, environment, range(environment.n_agents)), environment)
     effort = Effort.affordable(environment, lineup, SEARCH_STEPS, by_chance=environment.is_stochastic())
     search = Search(Problem(environment, [[agent]], lineup), effort, seed=int(rng.integers(2**62)))
-    return Panel.of(search.start().climb().best, np.array([agent]))
+    best = search.start().climb().best
+    return Panel(np.array([agent]), best.plans[:, :, 0], np.full((1, best.plans.shape[-1]), best.follows[0]))

@@ -57,15 +57,16 @@ class AdvantageAlignment(ppo.PPO):
         self.lapse_actions = torch.zeros(len(games), self.axes, device=self.device)
 
     def act(self) -> tuple[Tensor, Tensor]:
-        """PPO's actions, except in the seats that are in a lapse."""
-        means, memory = super().act()
+        """PPO's outputs, except in the seats that are in a lapse."""
+        outputs, memory = super().act()
         if self.options.lapsing_partners:
             draws = torch.rand(len(self.in_lapse), 1 + self.axes, generator=self.rng, device=self.device)
             lots, fresh_actions = draws[:, :1], 2 * draws[:, 1:] - 1
             self.lapse_actions = torch.where(self.in_lapse, self.lapse_actions, fresh_actions)
             self.in_lapse = torch.where(self.in_lapse, lots >= LAPSE_ENDS, lots < LAPSE_BEGINS)
-            means[self.lapsing_seats] = torch.where(self.in_lapse, self.lapse_actions, means[self.lapsing_seats])
-        return means, memory
+            held = self.layout.certain_of(self.lapse_actions)
+            outputs[self.lapsing_seats] = torch.where(self.in_lapse, held, outputs[self.lapsing_seats])
+        return outputs, memory
 
     def estimate_advantages(self, rollout: ppo.Rollout) -> tuple[Tensor, Tensor]:
         advantages, returns = super().estimate_advantages(rollout)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 import coopetition_gym as cg
+from coopgym_cleanrl.actions import ActionLayout
 from coopgym_core import Array
 
 BASELINE_RATE = 0.05  # How far the mean that is subtracted from rewards moves in each round.
@@ -31,10 +32,19 @@ class Learner:
         self.games = job.adapt("vector", autoreset="off", **adapter_options)
         self.num_games, self.axes = self.games.num_games, len(self.games.action_axes)
         self.observations = self.tensor(self.games.reset(seed=job.seed)[0])
-        self.policy_options: dict[str, Any] = {"observation": options.observation, "history": options.history}
+        self.layout = ActionLayout(self.games.action_levels)
+        self.policy_options: dict[str, Any] = {
+            "observation": options.observation,
+            "history": options.history,
+            "stochastic": any(self.layout.levels),
+        }
 
     def tensor(self, array: Array) -> Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=self.device)
+
+    def as_networks(self, weights: list[Array], biases: list[Array], **architecture: Any) -> cg.Networks:
+        levels = self.layout.levels if any(self.layout.levels) else None
+        return cg.Networks(weights, biases, activation="relu", levels=levels, **architecture, **self.policy_options)
 
     def state_dict(self) -> dict[str, Any]:
         """Everything that a resumed run needs to go on exactly as this one would."""

@@ -16,6 +16,7 @@ import torch
 from torch import Tensor, nn
 
 import coopetition_gym as cg
+from coopgym_cleanrl.actions import draw_levels, entropy_of_levels, log_prob_of_levels
 from coopgym_cleanrl.learner import Learner
 from coopgym_cleanrl.networks import Adam, StackedGRUCell, StackedMLP, Standardiser
 from coopgym_core import Positive, Share, keyword
@@ -25,6 +26,7 @@ ALGORITHMS = ("ippo", "mappo")
 DEFAULT_EPISODES, MOST_AGENT_STEPS = 6000, 6_000_000
 STANDARDISER_RATE = 0.05  # How far the inputs' statistics move in the first iterations.
 VALUE_SCALE = 3.0  # A value adds up many rewards, so the critic's outputs are scaled up.
+ENTROPY_WEIGHT = 0.1  # Discrete axes explore through a bonus for their entropy, of this weight times the noise.
 PAST_ACTORS = 8
 # Among many learners, each one's effect on its own reward is faint. These defaults then average more, explore more
 # and move more slowly.
@@ -61,14 +63,14 @@ class Rollout(NamedTuple):
 
 
 class Actor(nn.Module):
-    """Gives the mean action of each agent, and its next memory. Without a GRU, the memory has a width of 0."""
+    """Gives each agent's mean actions or logits, and its next memory. Without a GRU, the memory has a width of 0."""
 
-    def __init__(self, networks: int, observations: Tensor, axes: int, hidden: int, memory: int) -> None:
+    def __init__(self, networks: int, observations: Tensor, outputs: int, hidden: int, memory: int) -> None:
         super().__init__()
         features = observations.shape[-1]
         self.standardiser = Standardiser(networks, observations)
         self.gru = StackedGRUCell(networks, features, memory) if memory else None
-        self.mlp = StackedMLP(networks, [features + memory, hidden, hidden, axes], output_gain=0.01)
+        self.mlp = StackedMLP(networks, [features + memory, hidden, hidden, outputs], output_gain=0.01)
 
     def forward(self, observations: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         observations = self.standardiser(observations)
@@ -78,7 +80,7 @@ class Actor(nn.Module):
         return self.mlp(torch.cat([observations, memory], dim=-1)), memory
 
     def replay(self, observations: Tensor, memory: Tensor, continues: Tensor) -> Tensor:
-        """The mean actions over stretches of play, from the memory with which each stretch began."""
+        """The outputs over stretches of play, from the memory with which each stretch began."""
         observations = self.standardiser(observations)
         if self.gru is not None:
             memories = []
@@ -86,8 +88,8 @@ class Actor(nn.Module):
                 memories.append(self.gru(observation, memory))
                 memory = memories[-1] * goes_on[..., None]
             observations = torch.cat([observations, torch.stack(memories)], dim=-1)
-        means: Tensor = self.mlp(observations)
-        return means
+        outputs: Tensor = self.mlp(observations)
+        return outputs
 
 
 class Critic(nn.Module):
@@ -122,8 +124,8 @@ class PPO(Learner):
 
         # Agents have separate networks unless they share one. The centralised critic has an output for each agent.
         networks = 1 if options.share_parameters else n_agents
-        self.actor = Actor(networks, self.observations, self.axes, options.hidden, memory_size).to(self.device)
-        nn.init.constant_(self.actor.mlp.output_layer.bias, 2 * options.initial_action - 1)
+        self.actor = Actor(networks, self.observations, self.layout.size, options.hidden, memory_size).to(self.device)
+        self.actor.mlp.output_layer.bias.data[..., 0] = self.layout.leaning_to(options.initial_action)
         critics, outputs = (1, n_agents) if self.centralised else (networks, 1)
         self.critic = Critic(critics, self.critic_inputs(), outputs, options.hidden).to(self.device)
         self.actor_optimizer = Adam(self.actor.parameters(), options.max_grad_norm)
@@ -167,16 +169,20 @@ class PPO(Learner):
     def collect(self, std: float) -> Rollout:
         """Play `rollout_steps` rounds in every game."""
         shape = (self.options.rollout_steps, *self.learning.shape)
-        draws = torch.randn((*shape, self.axes), generator=self.rng, device=self.device)
+        draws = torch.randn((*shape, self.layout.continuous_axes), generator=self.rng, device=self.device)
+        log_probs = -0.5 * draws.square().sum(-1)  # The constant term is left out, as it cancels in the ratio.
         rewards, final_values, continues = (np.zeros(shape, np.float32) for _ in range(3))
         seen = []
         for t, draw in enumerate(draws):
-            means, next_memory = self.act()
-            actions = means.add(draw, alpha=std)
+            outputs, next_memory = self.act()
+            means, logits = self.layout.split(outputs)
+            one_hots = draw_levels(logits, self.rng)
+            actions = self.layout.join(means.add(draw, alpha=std), one_hots)
+            if logits:
+                log_probs[t] += log_prob_of_levels(logits, one_hots)
             seen.append((self.observations, self.memory, self.critic_inputs(), actions))
 
-            chosen = actions.numpy(force=True).reshape(self.games.action_space.shape)
-            observations, rewards[t], terminated, truncated, _ = self.games.step(chosen)
+            observations, rewards[t], terminated, truncated, _ = self.games.step(self.layout.for_games(actions))
             ended = terminated | truncated
             continues[t] = ~ended[:, None]
             if self.options.bootstrap and truncated.any():
@@ -190,7 +196,6 @@ class PPO(Learner):
                 # A checkpoint gives back contiguous tensors, and another layout would round differently.
                 self.memory = (next_memory * self.tensor(continues[t, ..., None])).contiguous()
 
-        log_probs = -0.5 * draws.square().sum(-1)  # The constant term is left out, as it cancels in the ratio.
         seen_observations, memory, critic_inputs, actions = (torch.stack(column) for column in zip(*seen, strict=True))
         return Rollout(
             observations=seen_observations,
@@ -204,16 +209,16 @@ class PPO(Learner):
         )
 
     def act(self) -> tuple[Tensor, Tensor]:
-        """The mean action and the next memory of every seat, whether it learns or is played by a past actor."""
-        means, memory = self.actor(self.observations, self.memory)
+        """The outputs and the next memory of every seat, whether it learns or is played by a past actor."""
+        outputs, memory = self.actor(self.observations, self.memory)
         if self.past_actors:
             groups = self.co_play_games.tensor_split(len(self.past_actors))
             for past_actor, games in zip(self.past_actors, groups, strict=True):
-                past_means, past_memory = past_actor(self.observations[games], self.memory[games])
+                past_outputs, past_memory = past_actor(self.observations[games], self.memory[games])
                 learning = self.learning[games, :, None]
-                means[games] = torch.where(learning, means[games], past_means)
+                outputs[games] = torch.where(learning, outputs[games], past_outputs)
                 memory[games] = torch.where(learning, memory[games], past_memory)
-        return means, memory
+        return outputs, memory
 
     def estimate_advantages(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """Each agent's standardised advantages, by generalised advantage estimation, and its critic's targets."""
@@ -250,11 +255,14 @@ class PPO(Learner):
                     column.index_select(1, chosen) for column in batch
                 )
                 samples = len(chosen) * len(observations)  # Losses are means over these, and sums over the agents.
-                means = self.actor.replay(observations, memory[0], continues)
-                log_probs = -0.5 / std**2 * (actions - means).square().sum(-1)
+                means, logits = self.layout.split(self.actor.replay(observations, memory[0], continues))
+                amounts, one_hots = self.layout.split(actions)
+                log_probs = -0.5 / std**2 * (amounts - means).square().sum(-1) + log_prob_of_levels(logits, one_hots)
                 log_ratio = (log_probs - old_log_probs).clamp(max=10)
                 ratio = log_ratio.exp()
                 surrogate = torch.min(ratio * advantage, ratio.clamp(1 - options.clip, 1 + options.clip) * advantage)
+                if logits:
+                    surrogate = surrogate + ENTROPY_WEIGHT * std * entropy_of_levels(logits)
                 # Beyond the bounds, exploring changes nothing, so a mean that strays there is pulled back.
                 overshoot = nn.functional.softshrink(means, 1.0).square().sum(-1)
                 policy_loss = (weight * (overshoot - surrogate)).sum() / samples
@@ -282,10 +290,11 @@ class PPO(Learner):
         return torch.cat([self.observations, self.memory], dim=-1) if self.options.recurrent else self.observations
 
     def policy(self) -> Any:
-        """The actors without their noise, in a form that a run can store."""
+        """The actors in a form that a run can store. They draw their discrete levels, but play without noise."""
         if self.options.recurrent:
-            return cg.as_policy(self.actor, normalize=True, memory=self.memory.shape[-1], **self.policy_options)
-        return cg.Networks(*self.actor.mlp.as_arrays(self.actor.standardiser), activation="relu", **self.policy_options)
+            memory, logits = self.memory.shape[-1], any(self.layout.levels)
+            return cg.as_policy(self.actor, normalize=True, memory=memory, logits=logits, **self.policy_options)
+        return self.as_networks(*self.actor.mlp.as_arrays(self.actor.standardiser))
 
     def state_dict(self) -> dict[str, Any]:
         past_actors = [actor.state_dict() for actor in self.past_actors]

@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 
 import coopetition_gym as cg
+from coopgym_cleanrl.actions import draw_levels, entropy_of_levels
 from coopgym_cleanrl.learner import Learner
 from coopgym_cleanrl.networks import Adam, StackedMLP
 from coopgym_core import Count, Positive, Share, keyword
@@ -96,8 +97,9 @@ class SAC(Learner):
         n_agents, features = self.observations.shape[1:]
         hidden = [options.hidden, options.hidden]
         context, actions_seen = (self.states().shape[-1], n_agents) if self.centralised else (features, 1)
-        critic_inputs = context + 2 * actions_seen * self.axes
-        self.actor = StackedMLP(n_agents, [features, *hidden, 2 * self.axes], output_gain=0.01).to(self.device)
+        critic_inputs = context + 2 * actions_seen * self.layout.size
+        self.output_sizes = [self.layout.size, self.layout.continuous_axes]  # The second are standard deviations.
+        self.actor = StackedMLP(n_agents, [features, *hidden, sum(self.output_sizes)], output_gain=0.01).to(self.device)
         self.critics = StackedMLP(2 * n_agents, [critic_inputs, *hidden, 1], output_gain=0.01).to(self.device)
         self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
         self.log_temperature = torch.full((n_agents,), INITIAL_LOG_TEMPERATURE, device=self.device)
@@ -140,8 +142,7 @@ class SAC(Learner):
         """Play one round in every game, and restart those that end."""
         observations, states = self.observations, self.states()
         mean_actions, actions, _ = self.sample(observations)
-        chosen = actions.numpy(force=True).reshape(self.games.action_space.shape)
-        seen, rewards, terminated, truncated, _ = self.games.step(chosen)
+        seen, rewards, terminated, truncated, _ = self.games.step(self.layout.for_games(actions))
         ended = terminated | truncated
 
         continues = self.tensor(~(terminated if self.options.bootstrap else ended))[:, None]
@@ -152,14 +153,20 @@ class SAC(Learner):
         return Transitions(observations, states, mean_actions, actions, *outcome)
 
     def sample(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The actions without noise, actions drawn from the policies, and the log densities of those."""
-        means, raw_stds = self.actor(observations).chunk(2, dim=-1)
+        """The actions without noise, actions drawn from the policies, and the log densities of those.
+
+        On a discrete axis the first are the levels' probabilities, and the last is its expected value.
+        """
+        outputs, raw_stds = self.actor(observations).split(self.output_sizes, dim=-1)
+        means, logits = self.layout.split(outputs)
         log_stds = math.log(self.std) + raw_stds.tanh()  # An actor may stray from the schedule by a factor of e.
         draws = torch.randn(means.shape, generator=self.rng, device=self.device)
         unbounded = means + log_stds.exp() * draws
         gaussian_log_probs = -0.5 * draws.square() - log_stds - 0.5 * math.log(math.tau)
         log_tanh_slopes = 2 * (math.log(2) - unbounded - functional.softplus(-2 * unbounded))
-        return means.detach().tanh(), unbounded.tanh(), (gaussian_log_probs - log_tanh_slopes).sum(-1)
+        log_probs = (gaussian_log_probs - log_tanh_slopes).sum(-1) - entropy_of_levels(logits)
+        mean_actions = self.layout.join(means.detach().tanh(), [each.detach().softmax(-1) for each in logits])
+        return mean_actions, self.layout.join(unbounded.tanh(), draw_levels(logits, self.rng)), log_probs
 
     def q_values(
         self, critics: StackedMLP, observations: Tensor, states: Tensor, mean_actions: Tensor, actions: Tensor
@@ -208,8 +215,9 @@ class SAC(Learner):
         return actor_loss
 
     def target_entropy(self) -> float:
-        """That of normal noise with the scheduled standard deviation."""
-        return self.axes * math.log(self.std * math.sqrt(math.tau * math.e))
+        """That of normal noise with the scheduled standard deviation, and that share of the discrete axes' largest."""
+        of_noise = self.layout.continuous_axes * math.log(self.std * math.sqrt(math.tau * math.e))
+        return of_noise + min(self.std, 1) * self.layout.largest_entropy
 
     def states(self) -> Tensor:
         """The state of each game if the critics are centralised, and otherwise an array with no features."""
@@ -218,10 +226,10 @@ class SAC(Learner):
         return self.observations[:, :1, :0]
 
     def policy(self) -> cg.Networks:
-        """The actors without their noise."""
+        """The actors, which draw their discrete levels but play without noise."""
         weights, biases = self.actor.as_arrays()
-        weights[-1], biases[-1] = weights[-1][..., : self.axes], biases[-1][..., : self.axes]
-        return cg.Networks(weights, biases, activation="relu", output="tanh", **self.policy_options)
+        weights[-1], biases[-1] = weights[-1][..., : self.layout.size], biases[-1][..., : self.layout.size]
+        return self.as_networks(weights, biases, output="tanh")
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"log_temperature": self.log_temperature}

@@ -33,6 +33,7 @@ class PopulationGames:
         self.n_agents, self.max_steps = job.environment.n_agents, job.max_steps
         # The curve shows only the best candidates' self-play, so the games keep no statistics of their own.
         self.games = job.adapt("vector", num_games=population * self.shape[1], statistics=None)
+        self.levels = np.array(self.games.action_levels)
         self.steps = self.games.num_games * self.max_steps
 
     def play(self, layers: list[Array], panel: Panel, rng: np.random.Generator) -> Outcome:
@@ -67,10 +68,14 @@ class PopulationGames:
         return Outcome(self_play.mean(axis=(1, 2)), gains.max(axis=1).clip(min=0), metrics)
 
     def _actions(self, layers: list[Array], observations: Array, panel: Panel, played: int) -> Array:
-        actions = act(layers, observations.reshape(self.shape[0], -1, observations.shape[-1]))
-        investments = actions.reshape(*self.shape, self.n_agents, -1)[..., 0]
+        actions = act(layers, observations.reshape(self.shape[0], -1, observations.shape[-1]), self.levels)
+        actions = actions.reshape(*self.shape, self.n_agents, -1)
         deviating = (slice(None), SELF_PLAY_GAMES + np.arange(len(panel.agents)), panel.agents)
         planned_shares = panel.plans[:, played * panel.plans.shape[1] // self.max_steps]
         # Actions run from -1 to 1, so a share counts twice.
-        investments[deviating] = np.where(panel.follows, investments[deviating], -1) + 2 * planned_shares
-        return actions.reshape(self.games.action_space.shape)
+        actions[deviating] = np.where(panel.follows, actions[deviating], -1) + 2 * planned_shares
+        if self.levels.any():
+            nearest_levels = ((actions.clip(-1, 1) + 1) / 2 * (self.levels - 1)).round()
+            actions = np.where(self.levels > 0, nearest_levels, actions)
+        actions = actions.reshape(self.games.num_games, self.n_agents, -1)
+        return actions if len(self.levels) > 1 else actions[..., 0]

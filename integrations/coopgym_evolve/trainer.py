@@ -86,6 +86,9 @@ class Evolution:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.mean, self.covariance, self.generation = state["mean"], state["covariance"].copy(), state["generation"]
         self.found = Panel(**state["found"])
+        if self.found.plans.ndim == 2:  # Deviators in older checkpoints changed only their investments.
+            investment = np.arange(len(self.network.levels)) == 0
+            self.found = Panel.on_axes(**state["found"], chosen=np.tile(investment, (FOUND_DEVIATORS, 1)))
         self.rng.bit_generator.state = json.loads(state["rng"])
 
 

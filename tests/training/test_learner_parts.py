@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import coopetition_gym as cg
+from action_games import Mixed, Prisoners
 from coopgym_cleanrl import aa, ppo, sac
 from coopgym_cleanrl.networks import Adam, StackedGRUCell, StackedMLP, Standardiser
 from coopgym_core import Trainer
@@ -108,6 +109,31 @@ def test_only_the_seats_that_do_not_learn_lapse(untrained):
     assert (~learner.learning).sum(dim=1).tolist() == [1] * 8 + [0] * 8
     assert not strays[:, learner.learning].any()
     assert 0.05 < strays[:, ~learner.learning].float().mean() < 0.5
+
+
+def test_a_lapse_holds_any_discrete_level(untrained):
+    learner = untrained("aa", Prisoners, lapsing_partners=1, initial_action=1, num_games=256)
+    with torch.no_grad():
+        defects = learner.collect(std=0).actions[-1, ..., 0][learner.lapsing_seats] == 1
+    in_lapse, holds_defection = learner.in_lapse[:, 0], learner.lapse_actions[:, 0] < 0
+    assert torch.equal(defects[in_lapse], holds_defection[in_lapse])
+    assert 0.3 < defects[in_lapse].float().mean() < 0.7
+    assert defects[~in_lapse].float().mean() < 0.05
+
+
+def test_the_log_probabilities_of_mixed_actions_are_torchs(untrained):
+    learner = untrained("ippo", Mixed)
+    with torch.no_grad():
+        learner.actor.mlp.output_layer.weight *= 100
+        rollout = learner.collect(std=0.5)
+        outputs, _ = learner.actor(rollout.observations, rollout.memory)
+    continuous, message = [0, 1, 2, 7, 8], slice(3, 7)
+    normal = torch.distributions.Normal(outputs[..., continuous], 0.5)
+    of_amounts = (normal.log_prob(rollout.actions[..., continuous]) - normal.log_prob(normal.mean)).sum(-1)
+    of_words = torch.distributions.OneHotCategorical(logits=outputs[..., message]).log_prob(
+        rollout.actions[..., message]
+    )
+    torch.testing.assert_close(rollout.log_probs, of_amounts + of_words, atol=1e-4, rtol=0)
 
 
 def test_the_replay_buffer_keeps_the_latest_rounds_whole():
