@@ -33,7 +33,8 @@ class PlayStatistics:
         self._cooperation += float(infos["cooperation_rate"].sum())
         if episodes := int(np.count_nonzero(ended)):
             self._episodes += episodes
-            self._returns += episodes * float(infos["true_returns"][ended].mean())
+            returns = infos["true_returns"][ended]
+            self._returns += float(returns.sum()) / returns.shape[-1]
 
     def pop(self) -> dict[str, float | None]:
         """The means since the last call. The return is None if no episode has ended, and all are if none was played."""
