@@ -130,6 +130,8 @@ class Environment(Keywords):
         Without `noise` they ignore `action_noise` and `observation_noise`, as a policy's model of the games should.
         """
         description = description or self.describe()
+        if (self.action_noise or self.observation_noise) and not self.is_stochastic():
+            raise PluginError(f"{self.id} has noise, but its is_stochastic denies it. Set `deterministic` instead.")
         games = self.build(description, num_games)
         if description.action_levels.any():
             games = DiscreteGames(games)

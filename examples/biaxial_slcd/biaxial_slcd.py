@@ -30,7 +30,7 @@ class BiaxialSLCD(SLCD):
 
     id = "BiaxialSLCD-v0"
     topics = [*SLCD.topics, "value-capture"]
-    rules = SLCD.rules_with(appropriate, after="create_value")
+    rules = SLCD.rules_with(appropriate, after="payoffs")
     deterministic = True
 
 

@@ -171,3 +171,12 @@ def test_a_numpy_game_runs_without_numba(python):
         print("numba" in sys.modules)
     """
     assert python(program, PYTHONPATH=Path(inspect.getfile(Lottery)).parent).stdout == "False\n"
+
+
+def test_a_game_cannot_deny_its_noise():
+    class Denying(Lottery):
+        def is_stochastic(self):
+            return False
+
+    with pytest.raises(cg.PluginError, match="has noise"):
+        cg.evaluate(Denying, "constant", action_noise=0.1, brief=True)
