@@ -4,8 +4,8 @@ from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
 from coopetition_gym.apis.factories import adapt, make, make_aec, make_parallel, make_vector
+from coopetition_gym.batch.centring import worth_of_rounds
 from coopetition_gym.batch.statistics import PlayStatistics
-from coopetition_gym.batch.wrappers import worth_of_rounds
 from coopetition_gym.catalogue.listing import describe, list_environments
 from coopetition_gym.policies.controllers import from_controller
 from coopetition_gym.policies.export import DivergedError

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from coopetition_gym.batch.actions import ActionCodec
-from coopetition_gym.batch.wrappers import push_observation
+from coopetition_gym.batch.history import push_observation
 from coopetition_gym.policies.actor import Actor, Places, choose_levels, count_outputs
 from coopgym_core import Array, Description, Environment, InputError, Policy, Seat, View
 from coopgym_core.state.views import normalizing
