@@ -21,7 +21,10 @@ from coopgym_core.state.fields import COMMON_FIELDS
 
 @dataclass(frozen=True)
 class Trajectory:
-    """`series` are [rounds + 1] or [rounds + 1, agents], and start with the state at reset."""
+    """`series` are [rounds + 1] or [rounds + 1, agents], and start with the state at reset.
+
+    A part of the action that is a vector has a series for each of its axes, such as "gifts[0]".
+    """
 
     description: Description
     policies: list[str]
@@ -112,7 +115,8 @@ def record(environment: Environment, lineup: Pools, seed: int, plan: Plan | None
     shown = [name for name, field in fields.items() if field.info or field.seen or field.action]
     shown = [name for name in shown if fields[name].shape == (() if fields[name].per == "game" else (n,))]
     names = list(dict.fromkeys(["actions", "rewards", "payoffs", *shown, "terminated", "truncated"]))
-    view = View(description, None, report=[*names, "trust", "damage"])
+    wide_parts = [name for name in description.action_parts if name not in names]
+    view = View(description, None, report=[*names, *wide_parts, "trust", "damage"])
     own_state = [name for name in shown if name not in common]
     rows: list[dict[str, Array]] = []
 
@@ -126,6 +130,9 @@ def record(environment: Environment, lineup: Pools, seed: int, plan: Plan | None
         for frame, _ in rounds(environment, view, episode_seeds(1, seed), lineup, plan):
             trust, ceiling = ((pairs[0].sum(axis=0) - 1) / (n - 1) for pairs in (frame["trust"], 1 - frame["damage"]))
             row = {name: frame[name][0].copy() for name in names}
+            for name in wide_parts:
+                axes = description.axes[description.action_parts[name]]
+                row |= zip(axes, description.by_actor(name, frame[name][0]).T.copy(), strict=True)
             rows.append(row | {"trusted": trust, "trusted_ceiling": ceiling})
     except BaseException as error:
         if rows:

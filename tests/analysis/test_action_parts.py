@@ -49,3 +49,15 @@ def test_selfish_play_is_selfish_in_every_part():
     episode = cheated_episode(Mixed, Generous())
     assert episode.trajectory.series["message"][episode.rounds[0]].tolist() == [1, 1, 2]
     assert schelling(Mixed.configure(), Generous())["selfish"][0] == pytest.approx(ROUNDS * 70)
+
+
+def test_an_episode_keeps_every_axis_of_the_actions(tmp_path):
+    class Uneven(Policy):
+        def choose(self, seat):
+            return np.array([[[50, 3, 7, 1, 0.25, 0.5]]])
+
+    episode = cg.run(Mixed, Uneven())
+    played = [episode.as_json()["series"][axis][-1] for axis in episode.description.axes]
+    assert played == [[value] * 3 for value in (50, 3, 7, 1, 0.25, 0.5)]
+    episode.save_csv(tmp_path / "episode.csv")
+    assert "gifts[1]" in (tmp_path / "episode.csv").read_text()
