@@ -18,7 +18,7 @@ from coopetition_gym.studies.grids import grid_points, labelled
 from coopetition_gym.studies.sources import StudyFiles, as_recorded
 from coopetition_gym.studies.study_file import as_json
 from coopetition_gym.studies.sweeping import Machines, run_plan
-from coopetition_gym.training import runner
+from coopetition_gym.training import resuming, runner
 from coopetition_gym.training.trainers import find_trainer
 from coopgym_core import CoopgymError, Environment, InputError
 
@@ -111,7 +111,7 @@ def run_config_file(
 def _run_alone(run: PlannedRun, folder: Path, more: dict[str, Any], resume: bool, progress: Progress) -> TrainingResult:
     if resume:
         _require_same(run, folder)
-        return runner.resume(folder, options=more, progress=progress)
+        return resuming.resume(folder, options=more, progress=progress)
     return runner.train(
         run.environment,
         replace(find_trainer(run.trainer), algorithms=(run.algo,)),
