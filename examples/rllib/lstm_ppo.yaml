@@ -17,7 +17,6 @@ lstm-ppo:
     minibatch_size: 250
     num_epochs: 4
     use_kl_loss: false
-    vf_clip_param: 1000000.0
     model_config:
       fcnet_hiddens: [32]
       use_lstm: true

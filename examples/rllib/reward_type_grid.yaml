@@ -22,7 +22,6 @@ reward-type-grid:
     minibatch_size: 250
     num_epochs: 6
     use_kl_loss: false
-    vf_clip_param: 1000000.0
     model_config:
       fcnet_hiddens: [64, 64]
       vf_share_layers: false

@@ -1,10 +1,12 @@
 """Turns plain settings into a checked `AlgorithmConfig`."""
 
+import pickle
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
 from gymnasium import spaces
+from ray import cloudpickle
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 from ray.rllib.utils import force_list
@@ -80,10 +82,10 @@ def split_env_config(env_config: Mapping[str, Any], model: type[Environment]) ->
 
 
 def _adapter_options(given: Mapping[str, Any], discount: float) -> dict[str, Any]:
-    options = {"bootstrap": False, **given}
+    centring = given.get("centre_rewards")
+    options = {"bootstrap": isinstance(centring, Mapping) and centring.get("bootstrap", False), **given}
     if not options.get("normalize", True):
         raise InputError("A run's policy acts on normalised observations, so normalize cannot be false.")
-    centring = options.get("centre_rewards")
     if isinstance(centring, bool):
         options["centre_rewards"] = {"discount": discount} if centring else None
     elif isinstance(centring, Mapping):
@@ -94,6 +96,12 @@ def _adapter_options(given: Mapping[str, Any], discount: float) -> dict[str, Any
 
 
 def _check_fit(run: str, config: AlgorithmConfig, env: CoopetitionEnv) -> None:
+    try:
+        cloudpickle.dumps(config.env_config)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(
+            f"RLlib pickles the game, the partners and the shaping, but one of them fails: {error}"
+        ) from None
     if config.num_env_runners or config.evaluation_num_env_runners:
         require_installed(env.environment, "A remote env runner")
     space = env.action_spaces[env.agents[0]]

@@ -4,10 +4,11 @@ import copy
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import gymnasium
+import torch
 from gymnasium import spaces
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.core.rl_module.multi_rl_module import MultiRLModule
@@ -18,10 +19,11 @@ from coopetition_gym.policies.functions import FunctionPolicy
 from coopgym_core import InputError, Observation, unknown
 from coopgym_rllib import internals
 from coopgym_rllib.actor import Actor, Player
-from coopgym_rllib.env import CoopetitionEnv
 
 AGENT = re.compile(r"agent_(\d+)")
 MODULES_IN_A_CHECKPOINT = Path("learner_group", "learner", "rl_module")
+MAPPING_DRAWS = 20
+"""So many calls show whether a policy mapping draws among the modules."""
 Modules = dict[str, Any]
 
 
@@ -31,20 +33,24 @@ def as_policy(
     observation: Observation | None = None,
     history: int | None = None,
     mapping: Mapping[str, str] | None = None,
+    normalize_actions: bool | None = None,
     name: str = "rllib",
 ) -> FunctionPolicy:
     """Make a policy of what RLlib has trained. It plays as RLlib does when it does not explore.
 
-    The policy has a copy of the weights, and needs no running Ray. An algorithm and its checkpoint know how they
-    were trained, so they need no keyword. RLlib's checkpoints are pickles, so open only those that you trust.
+    The policy has a copy of the weights, and needs no running Ray. RLlib's checkpoints are pickles, so open only
+    those that you trust.
 
     Args:
         source: An `Algorithm`, an `RLModule`, a `MultiRLModule`, or the path of a checkpoint of any of them.
             Recurrent and custom torch modules work too.
-        observation: The view that a module was trained on. By default, the algorithm's, or else "local".
-        history: How many observations it gets at once. By default, the algorithm's, or else 1.
+        observation: The view that a module was trained on. The adapter's spaces tell it, so it is needed only if they
+            were replaced. It is then the one in the algorithm's `env_config` by default, or else "local".
+        history: How many observations it gets at once. It is found in the same way, or else is 1.
         mapping: The id of each agent's module, as in {"agent_0": "leader", "agent_1": "follower"}. It is needed
-            only for a `MultiRLModule` whose several modules are not named after their agents.
+            only if several bare modules are not named after their agents, or an algorithm varies its mapping.
+        normalize_actions: RLlib's setting of that name. It is needed only for a bare module that was trained with
+            `normalize=False`, as it decides the units of the module's outputs.
         name: Its name in results.
 
     Returns:
@@ -60,22 +66,31 @@ def as_policy(
             "This algorithm has connectors of its own, without which its modules would play differently. Write a "
             "function that applies them, and pass it to cg.as_policy."
         )
-    env_config = {} if config is None else config.env_config
-    by_seat = _modules_by_seat(modules, _usual_mapping(modules, config) if mapping is None else mapping)
+    env = None if config is None else internals.make_env(config)
+    by_seat = _modules_by_seat(modules, _usual_mapping(modules, config, env) if mapping is None else mapping)
     playing = list(by_seat.values()) or list(modules.values())
     if all(module is playing[0] for module in playing):
         playing = playing[:1]
 
     action_space, observation_space = playing[0].action_space, playing[0].observation_space
+    trained_on = getattr(observation_space, "policy_options", {} if config is None else config.env_config)
     levels = (
         action_space.nvec[0] if isinstance(action_space, spaces.MultiDiscrete) else getattr(action_space, "n", None)
     )
-    actor = Actor([Player(module, normalize_actions=config is None or config.normalize_actions) for module in playing])
+    normalize = bool(observation_space.low[0] < 0)  # A view starts with an investment, which is never negative.
+    if normalize_actions is None and config is not None:
+        normalize_actions = config.normalize_actions
+    if normalize_actions is None and not normalize and levels is None:
+        raise InputError(
+            "This module was trained with normalize=False, so the units of its outputs depend on RLlib's "
+            "normalize_actions. Give as_policy that setting, which RLlib has on by default, or the whole algorithm."
+        )
+    actor = Actor([Player(module, bool(normalize_actions)) for module in playing])
     return cg.as_policy(
         actor,
-        normalize=bool(observation_space.low[0] < 0),  # A view starts with an investment, which is never negative.
-        observation=env_config.get("observation", "local") if observation is None else observation,
-        history=env_config.get("history", 1) if history is None else history,
+        normalize=normalize,
+        observation=trained_on.get("observation", "local") if observation is None else observation,
+        history=trained_on.get("history", 1) if history is None else history,
         memory=actor.memory_size,
         discrete=None if levels is None else int(levels),
         agents=list(by_seat) or None,
@@ -88,9 +103,9 @@ def _open(source: Any) -> tuple[Modules, Any]:
     if isinstance(source, Algorithm):
         return _learned_modules(source), source.config
     if isinstance(source, MultiRLModule):
-        return {module_id: copy.deepcopy(module).cpu() for module_id, module in source.items()}, None
+        return {module_id: _copy(module) for module_id, module in source.items()}, None
     if isinstance(source, RLModule):
-        return {"": copy.deepcopy(source).cpu()}, None
+        return {"": _copy(source)}, None
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"as_policy takes an Algorithm, an RLModule or a checkpoint's path, not {source!r}.")
     path = Path(source).resolve()
@@ -106,30 +121,31 @@ def _learned_modules(algorithm: Algorithm) -> Modules:
     """Copies with the learner's weights. Under APPO, those of the env runners lag behind."""
     modules = {}
     for module_id, weights in algorithm.learner_group.get_weights().items():
-        modules[module_id] = copy.deepcopy(algorithm.get_module(module_id)).cpu()
+        modules[module_id] = _copy(algorithm.get_module(module_id))
         modules[module_id].set_state(weights)
     return modules
 
 
-def _usual_mapping(modules: Modules, config: Any) -> dict[str, str]:
+def _copy(module: Any) -> Any:
+    """A copy on the CPU. An activation that the module has kept is cut from its graph, which cannot be copied."""
+    values = [value for part in module.modules() for value in vars(part).values()]
+    detached = {id(value): value.detach() for value in values if isinstance(value, torch.Tensor) and value.grad_fn}
+    return copy.deepcopy(module, detached).cpu()
+
+
+def _usual_mapping(modules: Modules, config: Any, env: Any) -> dict[str, str]:
     """Each agent's module id. It is empty if a single module plays for agents that are not known."""
-    if agents := _agents(config):
-        return {agent: config.policy_mapping_fn(agent, None) for agent in agents}
-    if all(AGENT.fullmatch(module_id) for module_id in modules):
-        return {module_id: module_id for module_id in modules}
+    agents = list(modules if env is None else env.possible_agents)
+    if agents and all(AGENT.fullmatch(str(agent)) for agent in agents):
+        if config is None:
+            return {agent: agent for agent in agents}
+        with suppress(AttributeError):  # Such a mapping reads the episode, so it has no one answer.
+            draws = [{agent: config.policy_mapping_fn(agent, None) for agent in agents} for _ in range(MAPPING_DRAWS)]
+            if all(draw == draws[0] for draw in draws):
+                return draws[0]
     if len(modules) > 1:
         raise InputError(f"Say which agent each of {', '.join(modules)} plays for, as in mapping={{'agent_0': ...}}.")
     return {}
-
-
-def _agents(config: Any) -> list[str]:
-    """The agents that learned, if the config names one of our games by its id or its class."""
-    env = None if config is None else config.env
-    if isinstance(env, type) and issubclass(env, CoopetitionEnv):
-        return list(env(dict(config.env_config)).agents)
-    if isinstance(env, str) and env.removeprefix("coopgym_rllib:").startswith("rllib/"):
-        return list(gymnasium.make(env, **config.env_config).get_wrapper_attr("agents"))
-    return []
 
 
 def _modules_by_seat(modules: Modules, mapping: Mapping[str, str]) -> dict[int, Any]:

@@ -8,11 +8,10 @@ from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
 import coopetition_gym as cg
-from coopetition_gym.batch.attributes import FixedSettings
-from coopetition_gym.batch.rendering import RENDER_METADATA
+from coopetition_gym.adapters import RENDER_METADATA, FixedSettings, take_bootstrap
 from coopgym_core import Array, Environment, InputError
-from coopgym_rllib.internals import runner_context
-from coopgym_rllib.streams import Stream
+from coopgym_rllib.internals import latest_runner_spec, runner_context
+from coopgym_rllib.streams import Stream, is_check
 
 ByAgent = dict[str, Any]
 
@@ -43,18 +42,13 @@ class CoopetitionEnv(FixedSettings, MultiAgentEnv):  # type: ignore[misc]
             env_id = keywords.pop("env_id", None)
         if env_id is None:
             raise InputError('env_config needs an "env_id", such as "TrustDilemma-v0".')
-        self.bootstrap = keywords.pop("bootstrap", True)
-        if not isinstance(self.bootstrap, bool):
-            raise InputError(f"bootstrap is true or false, not {self.bootstrap!r}.")
-        if isinstance(centring := keywords.get("centre_rewards"), Mapping):
-            if centring.get("bootstrap", self.bootstrap) != self.bootstrap:
-                raise InputError("bootstrap differs from the one in centre_rewards, so a collapse would be mispriced.")
-            keywords["centre_rewards"] = {**centring, "bootstrap": self.bootstrap}
-
+        self.bootstrap = take_bootstrap(keywords)
         self.game = cg.adapt("parallel", env_id, **keywords)
         self.possible_agents = self.game.possible_agents.copy()
         self.agents = self.possible_agents.copy()
         self.observation_spaces, self.action_spaces = self.game.observation_spaces, self.game.action_spaces
+        for space in self.observation_spaces.values():  # RLlib's modules keep their spaces, and `as_policy` reads this.
+            space.policy_options = self.game.policy_options
         self.render_mode = self.game.render_mode
         self._stream: Stream | None = None
         self._episode = EpisodeTotals(self.agents)
@@ -68,7 +62,9 @@ class CoopetitionEnv(FixedSettings, MultiAgentEnv):  # type: ignore[misc]
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
         if self._stream is None:  # Gymnasium sets the spec only after the constructor has returned.
-            self._stream = Stream(runner_context(self.spec) if self._context is None else self._context)
+            # A game inside a user's environment has no spec, but RLlib checks it as soon as a runner has made it.
+            spec = latest_runner_spec() if self.spec is None and is_check(seed, options) else self.spec
+            self._stream = Stream(runner_context(spec) if self._context is None else self._context)
         self._episode = EpisodeTotals(self.agents)
         observations, infos = self.game.reset(self._stream.seed(seed, options), options)
         if self._stream.is_being_checked:  # The check plays a random action, which moves the baseline of centring.

@@ -7,9 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
+from ray.rllib.env.utils import _gym_env_creator
+from ray.rllib.utils.error import EnvError
+from ray.tune.registry import ENV_CREATOR, _global_registry
 from ray.tune.trainable import trainable
 
 
@@ -32,6 +36,22 @@ def runner_context(spec: Any) -> Any:
     creator = getattr(spec, "entry_point", None)
     arguments = [*creator.args, *creator.keywords.values()] if isinstance(creator, partial) else []
     return next((argument for argument in arguments if isinstance(argument, EnvContext)), None)
+
+
+def latest_runner_spec() -> Any:
+    """The spec through which an env runner has last made games in this process, or None."""
+    return gymnasium.registry.get("rllib-multi-agent-env-v0")
+
+
+def make_env(config: AlgorithmConfig) -> Any:
+    """A config's game as an env runner makes it, without wrappers. It is None if this process lacks its name."""
+    context = EnvContext(config.env_config, worker_index=0)
+    if isinstance(config.env, str) and _global_registry.contains(ENV_CREATOR, config.env):
+        return _global_registry.get(ENV_CREATOR, config.env)(context).unwrapped
+    try:
+        return _gym_env_creator(context, config.env).unwrapped if config.env else None
+    except EnvError:
+        return None
 
 
 def keep_agents_in_order() -> None:

@@ -11,8 +11,9 @@ import numpy as np
 import tree
 from ray.exceptions import RayError
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
+from ray.rllib.core.learner import Learner
 
-from coopetition_gym.policies.export import DivergedError
+from coopetition_gym import DivergedError
 from coopgym_core import CoopgymError, InputError
 from coopgym_rllib import internals
 from coopgym_rllib.configs import RLLIB_REFUSALS, SEED_LIMIT
@@ -59,10 +60,17 @@ def save_state(algorithm: Any) -> dict[str, Any]:
 
 
 def load_state(algorithm: Any, state: dict[str, Any]) -> None:
-    """Go on from what `save_state` gave."""
+    """Go on from what `save_state` gave, with the step sizes of the algorithm's own config."""
+    saved, fresh = (each["learner_group"]["learner"] for each in (state, save_state(algorithm)))
+    if saved["rl_module"].keys() != fresh["rl_module"].keys():  # RLlib would pass over the weights in silence.
+        raise ValueError(f"it has the policies {sorted(saved['rl_module'])}, and not {sorted(fresh['rl_module'])}.")
+    for name, optimizer in fresh["optimizer"].items():
+        saved["optimizer"][name]["state"]["param_groups"] = optimizer["state"]["param_groups"]
     algorithm.set_state({key: part for key, part in state.items() if key != "env_runner"})
     steps = state["env_runner"]
     algorithm.env_runner_group.foreach_env_runner(lambda runner: runner.set_state(steps))
+    # This moves the step sizes along their schedules. An algorithm's own version needs the losses of an update.
+    algorithm.learner_group.foreach_learner(lambda each: Learner.after_gradient_based_update(each, timesteps=steps))
 
 
 def resumed_config(config: AlgorithmConfig, steps: float) -> AlgorithmConfig:

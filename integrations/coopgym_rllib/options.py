@@ -13,6 +13,8 @@ AGENT_STEPS = 300_000
 """The default length of training, over all games and learners."""
 CENTRING_RATE = 0.05
 """Each game has a baseline of its own, which sees few rounds, so it must follow the rewards quickly."""
+UNCLIPPED_CRITIC = {"vf_clip_param": 1e6}
+"""At the 10 of RLlib's PPO, a critic that is far off gets no gradient."""
 
 
 class Sections(Keywords):
@@ -76,7 +78,7 @@ class IPPOOptions(Options, cg.PPOOptions):
             "minibatch_size": self.minibatch_size,
             "num_epochs": self.epochs,
             "use_kl_loss": False,
-            "vf_clip_param": 1e6,  # At RLlib's 10, a critic that is far off gets no gradient.
+            **UNCLIPPED_CRITIC,
         }
 
 

@@ -8,6 +8,11 @@ from ray.rllib.env.env_context import EnvContext
 CHECKER_SEED = 42
 
 
+def is_check(seed: int | None, options: dict[str, Any] | None) -> bool:
+    """Whether these are the arguments with which RLlib resets a new game to check it."""
+    return seed == CHECKER_SEED and options == {}
+
+
 class Stream:
     """Translates the seeds that RLlib passes to one game's `reset`.
 
@@ -29,7 +34,7 @@ class Stream:
     def seed(self, given: int | None, options: dict[str, Any] | None) -> int | None:
         """The seed to use, or None for the stream's next episode."""
         follows_check = self.is_being_checked
-        self.is_being_checked = given == CHECKER_SEED and options == {}
+        self.is_being_checked = is_check(given, options)
         if given is None:
             return secrets.randbits(64) if follows_check else None
         if self._offset is None or self.is_being_checked:

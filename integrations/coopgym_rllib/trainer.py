@@ -1,7 +1,9 @@
 """Trains an RLlib algorithm for a job, whether that comes from `--with rllib` or from a config file."""
 
+import copy
 import math
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from coopgym_rllib import metrics
 from coopgym_rllib.configs import algorithm_config, split_env_config
 from coopgym_rllib.export import export
 from coopgym_rllib.lifecycle import STEPS, built, load_state, resumed_config, save_state, train_once
-from coopgym_rllib.options import IDQNOptions, IPPOOptions, Sections, default_steps
+from coopgym_rllib.options import UNCLIPPED_CRITIC, IDQNOptions, IPPOOptions, Sections, default_steps
 from coopgym_rllib.resources import cluster_for
 
 OPTIONS: dict[str, type[IPPOOptions | IDQNOptions]] = {"ippo": IPPOOptions, "idqn": IDQNOptions}
@@ -31,8 +33,11 @@ def train(job: cg.Job) -> Policy:
     """Train until a result reaches its limit in `stop`. A config file's job is named after RLlib's algorithm."""
     options = job.configure(OPTIONS[job.algo]) if job.algo in OPTIONS else None
     sections = job.configure(Sections) if options is None else options.as_sections(job)
-    config, stop = _config(job, sections), sections.stop
-    state = job.restore()
+    state, stop = job.restore(), sections.stop
+    defaults = UNCLIPPED_CRITIC if sections.run == "PPO" else {}
+    if state:  # A run goes on with the defaults that it began with.
+        defaults = state.get("defaults", {})
+    config = _config(job, sections.run, defaults | sections.config)
     reached = state["reached"] if state else {STEPS: 0, SECONDS: 0.0}
     if state:
         config = resumed_config(config, reached[STEPS])
@@ -44,7 +49,7 @@ def train(job: cg.Job) -> Policy:
             job.start(int(stop[STEPS]))
         job.started, earlier_seconds = time.perf_counter(), reached[SECONDS]
 
-        while not any(reached.get(name, math.nan) >= limit for name, limit in stop.items()):
+        while not _is_over(reached, stop):
             if isinstance(options, IPPOOptions):
                 # An update moves an action by only a part of the noise, so a short run must not lower it any faster.
                 _set_noise(algorithm, options.noise_at(reached[STEPS] / max(stop[STEPS], default_steps(job))))
@@ -53,20 +58,31 @@ def train(job: cg.Job) -> Policy:
             reached[SECONDS] += earlier_seconds
             row = {name: result.get(key, math.nan) for name, key in CURVE.items()}
             job.report(result[STEPS], **{name: value for name, value in row.items() if not math.isnan(value)})
-            if job.checkpoint_due():
-                job.checkpoint(export(algorithm, job), {"algorithm": save_state(algorithm), "reached": reached})
+            if job.checkpoint_due() or _is_over(reached, stop):  # RLlib may fail to write its own checkpoint.
+                state = {"algorithm": save_state(algorithm), "reached": reached, "defaults": defaults}
+                job.checkpoint(export(algorithm, job), state)
         algorithm.save_to_path(job.folder.resolve() / "rllib_checkpoint")
         return export(algorithm, job)
 
 
-def _config(job: cg.Job, sections: Sections) -> AlgorithmConfig:
-    """The sections' config, with the job's game, partners, shaping and seed."""
-    _, options = split_env_config(sections.config["env_config"], type(job.environment))
-    partners = {f"agent_{seat}": pool for seat, pool in job.partners.items()}
+def _is_over(reached: dict[str, float], stop: dict[str, float]) -> bool:
+    return any(reached.get(name, math.nan) >= limit for name, limit in stop.items())
+
+
+def _config(job: cg.Job, run: str, settings: dict[str, Any]) -> AlgorithmConfig:
+    """The config with these settings, and the job's game, partners, shaping and seed."""
+    _, options = split_env_config(settings["env_config"], type(job.environment))
+    partners = {f"agent_{seat}": [_without_folder(each) for each in pool] for seat, pool in job.partners.items()}
     env_config = options | {"partners": partners or None, "shaping": job.shaping}
-    return algorithm_config(
-        sections.run, job.environment, sections.config | {"env_config": env_config, "seed": job.seed}
-    )
+    return algorithm_config(run, job.environment, settings | {"env_config": env_config, "seed": job.seed})
+
+
+def _without_folder(partner: Policy) -> Policy:
+    """RLlib's checkpoint holds the partners, and must not tell where the user keeps them."""
+    if isinstance(partner, cg.TrainedPolicy):
+        partner = copy.copy(partner)
+        partner.folder, partner.path, partner.training = "", Path(), {}
+    return partner
 
 
 def _set_noise(algorithm: Any, std: float) -> None:

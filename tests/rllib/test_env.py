@@ -63,7 +63,12 @@ def test_true_rewards_are_those_of_make(env_id):
 
 @pytest.mark.parametrize(
     ("keywords", "action", "ending"),
-    [({}, 0.5, "truncated"), ({"bootstrap": False}, 0.5, "terminated"), ({}, -1, "terminated")],
+    [
+        ({}, 0.5, "truncated"),
+        ({"bootstrap": False}, 0.5, "terminated"),
+        ({"centre_rewards": {"discount": 0.9, "bootstrap": False}}, 0.5, "terminated"),
+        ({}, -1, "terminated"),
+    ],
 )
 def test_an_ending_reaches_every_agent(keywords, action, ending):
     env = cg.adapt("rllib", "TrustDilemma-v0", max_steps=10, **keywords)
@@ -181,7 +186,10 @@ def test_rllibs_check_does_not_leave_games_on_one_stream():
         ({}, "env_id"),
         ({"env_id": "TrustDilemma-v0", "max_step": 3}, "max_steps"),
         ({"env_id": "TrustDilemma-v0", "bootstrap": "no"}, "bootstrap"),
-        ({"env_id": "TrustDilemma-v0", "centre_rewards": {"discount": 0.9, "bootstrap": False}}, "mispriced"),
+        (
+            {"env_id": "SLCD-v0", "bootstrap": True, "centre_rewards": {"discount": 0.9, "bootstrap": False}},
+            "mispriced",
+        ),
     ],
 )
 def test_bad_config_is_refused(config, cause):

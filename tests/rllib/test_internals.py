@@ -11,6 +11,7 @@ from ray.rllib.connectors.connector_v2 import ConnectorV2
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
 from ray.rllib.utils.metrics.metrics_logger import MetricsLogger
+from ray.tune import register_env
 
 import coopetition_gym
 import coopgym_rllib
@@ -80,6 +81,12 @@ class TestWithRay:
         first, second = (internals.runner_context(env.unwrapped.spec) for env in runner.env.envs)
         assert first is second is not None, CHANGED
         assert first.worker_index == 3, CHANGED
+
+    def test_a_game_is_still_made_as_a_runner_makes_it(self):
+        register_env("short", lambda context: coopetition_gym.adapt("rllib", "SLCD-v0", max_steps=3))
+        assert internals.make_env(small_config().environment("short")).environment.max_steps == 3, CHANGED
+        assert internals.make_env(small_config()).environment.id == "SLCD-v0", CHANGED
+        assert internals.make_env(small_config().environment("unknown")) is None, CHANGED
 
     def test_a_worker_still_knows_that_it_is_one(self):
         assert not ray_internals.is_worker(), CHANGED

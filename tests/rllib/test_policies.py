@@ -1,5 +1,7 @@
 """Policies made of RLlib's algorithms, checkpoints and modules, compared with RLlib's own rollouts."""
 
+import random
+
 import numpy as np
 import pytest
 import torch
@@ -11,6 +13,7 @@ from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.multi_rl_module import MultiRLModuleSpec
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.core.rl_module.torch import TorchRLModule
+from ray.tune import register_env
 
 import coopetition_gym as cg
 import coopgym_rllib
@@ -89,12 +92,14 @@ def test_an_algorithm_brings_its_own_options(multiagent, env_config):
         assert our_returns(coopgym_rllib.as_policy(algorithm)) == pytest.approx(own_returns(algorithm), rel=1e-4)
 
 
-def test_a_bare_module_plays_any_seat_and_names_a_wrong_view():
-    with built(ppo_config(shared(), observation="minimal")) as algorithm:
+def test_a_bare_module_plays_any_seat_in_the_view_of_its_training(tmp_path):
+    with built(ppo_config(shared(), observation="minimal", history=4)) as algorithm:  # As wide as the local view.
         module, expected = algorithm.get_module("shared"), own_returns(algorithm)
-    assert our_returns(coopgym_rllib.as_policy(module, observation="minimal")) == pytest.approx(expected, rel=1e-5)
+    module.save_to_path(tmp_path / "module")
+    for source in (module, tmp_path / "module"):
+        assert our_returns(coopgym_rllib.as_policy(source)) == pytest.approx(expected, rel=1e-5)
     with pytest.raises(cg.InputError, match="give as_policy the observation"):
-        our_returns(coopgym_rllib.as_policy(module))
+        our_returns(coopgym_rllib.as_policy(module, observation="local"))
 
 
 def test_modules_with_other_names_need_a_mapping():
@@ -105,6 +110,64 @@ def test_modules_with_other_names_need_a_mapping():
     with pytest.raises(cg.InputError, match="mapping="):
         coopgym_rllib.as_policy(modules)
     assert our_returns(coopgym_rllib.as_policy(modules, mapping=roles)) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "roles"),
+    [({"observation": "minimal", "history": 4}, AGENTS), ({}, AGENTS[::-1])],  # That view is as wide as the local one.
+    ids=["view", "seats"],
+)
+def test_a_registered_game_is_played_as_it_was_trained(options, roles):
+    register_env("mine", lambda context: cg.adapt("rllib", "PartnerHoldUp-v0", **context, **options))
+    multiagent = {"policies": AGENTS, "policy_mapping_fn": lambda agent, *_, **__: roles[AGENTS.index(agent)]}
+    with built(ppo_config(multiagent).environment("mine")) as algorithm:
+        assert our_returns(coopgym_rllib.as_policy(algorithm)) == pytest.approx(own_returns(algorithm), rel=1e-5)
+
+
+def test_a_checkpoint_of_a_game_that_is_not_registered_here_opens(tmp_path, python):
+    register_env("mine", lambda context: cg.adapt("rllib", "PartnerHoldUp-v0", **context))
+    with built(ppo_config(per_agent(AGENTS), history=2).environment("mine")) as algorithm:
+        algorithm.save_to_path(tmp_path / "algorithm")
+        expected = own_returns(algorithm)
+    program = """
+        import coopetition_gym as cg, coopgym_rllib
+        policy = coopgym_rllib.as_policy("algorithm")
+        print(*cg.evaluate("PartnerHoldUp-v0", policy, brief=True, episodes=1, max_steps=20)["mean_return"])
+    """
+    assert list(map(float, python(program).stdout.split())) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [lambda episode: random.choice(AGENTS), lambda episode: AGENTS[hash(episode.id_) % 2]],
+    ids=["random", "id"],
+)
+def test_modules_that_change_seats_need_a_mapping(choose):
+    multiagent = {"policies": AGENTS, "policy_mapping_fn": lambda agent, episode, **_: choose(episode)}
+    config = ppo_config(multiagent)
+    spaces = cg.adapt("rllib", "PartnerHoldUp-v0")
+    spec = RLModuleSpec(None, spaces.observation_spaces["agent_0"], spaces.action_spaces["agent_0"])
+    config.rl_module(rl_module_spec=MultiRLModuleSpec(rl_module_specs=dict.fromkeys(AGENTS, spec)))
+    with built(config) as algorithm, pytest.raises(cg.InputError, match="mapping="):
+        coopgym_rllib.as_policy(algorithm)
+
+
+def test_a_bare_module_in_the_models_units_needs_rllibs_scaling():
+    config = ppo_config(per_agent(AGENTS), normalize=False).environment(normalize_actions=False, clip_actions=True)
+    with built(config) as algorithm:
+        modules, expected = algorithm.env_runner.module, own_returns(algorithm)
+    with pytest.raises(cg.InputError, match="normalize_actions"):
+        coopgym_rllib.as_policy(modules)
+    assert our_returns(coopgym_rllib.as_policy(modules, normalize_actions=False)) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_module_that_keeps_an_activation_is_played_and_left_as_it_was():
+    env = cg.adapt("rllib", "PartnerHoldUp-v0")
+    module = GRUModule(observation_space=env.observation_spaces["agent_0"], action_space=env.action_spaces["agent_0"])
+    expected = our_returns(coopgym_rllib.as_policy(module))
+    module.last_values = module.vf.eval()(torch.ones(6))
+    assert our_returns(coopgym_rllib.as_policy(module)) == expected
+    assert (module.training, module.vf.training, module.last_values.requires_grad) == (True, False, True)
 
 
 def test_what_cannot_be_played_faithfully_is_refused(tmp_path):

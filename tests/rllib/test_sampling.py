@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.callbacks.callbacks import RLlibCallback
+from ray.rllib.env.multi_agent_env import MultiAgentEnv
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.tune import register_env
 
@@ -13,10 +14,23 @@ from coopgym_rllib.metrics import CoopetitionMetrics
 from coopgym_rllib.policies import shared
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("private_ray")]
+
+
+class Wrapping(MultiAgentEnv):
+    """A user's environment, which passes on only the keywords of RLlib's context."""
+
+    def __init__(self, context):
+        super().__init__()
+        self.inner = cg.adapt("rllib", "TrustDilemma-v0", **context)
+        for name in ("game", "agents", "possible_agents", "observation_spaces", "action_spaces", "reset", "step"):
+            setattr(self, name, getattr(self.inner, name))
+
+
 ROUTES = {
     "id": ("coopgym_rllib:rllib/TrustDilemma-v0", {}),
     "class": (CoopetitionEnv, {"env_id": "TrustDilemma-v0"}),
     "register_env": ("registered", {}),
+    "own_class": (Wrapping, {}),
 }
 
 

@@ -1,11 +1,14 @@
 """Real training in this process, beside a private Ray."""
 
+import errno
 import json
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 import ray
+from ray.rllib.algorithms.algorithm import Algorithm
 
 import coopetition_gym as cg
 from coopetition_gym.training.checkpoints import read_checkpoint
@@ -116,6 +119,62 @@ def test_a_resumed_run_goes_on_from_its_checkpoint(tmp_path, interrupt_at, monke
     assert second_rate / first_rate == pytest.approx((1 - 0.9 * 120 / 160) / (1 - 0.9 * 80 / 160))
 
 
+@pytest.fixture
+def half_a_run(tmp_path, interrupt_at):
+    interrupt_at(80)
+    with pytest.raises(KeyboardInterrupt):
+        cg.train("SLCD-v0", "rllib", params={"max_steps": 5}, options=TINY, steps=120, out=tmp_path / "run")
+    return tmp_path / "run"
+
+
+def test_resuming_with_other_policies_is_refused_and_keeps_the_trained_ones(half_a_run):
+    before = cg.load_policy(half_a_run).actor.weights[0]
+    with pytest.raises(cg.InputError, match="share_parameters"):
+        cg.resume(half_a_run, options={"share_parameters": True})
+    np.testing.assert_array_equal(cg.load_policy(half_a_run).actor.weights[0], before)
+    assert cg.resume(half_a_run)["steps"] == 120
+
+
+def test_a_lower_learning_rate_holds_from_the_first_update_after_resuming(half_a_run):
+    before = cg.load_policy(half_a_run).actor.weights[0]
+    cg.resume(half_a_run, options={"learning_rate": 1e-6})
+    assert 0 < np.abs(cg.load_policy(half_a_run).actor.weights[0] - before).max() < 1e-5
+
+
+def test_the_last_weights_are_kept_if_rllib_cannot_write_its_checkpoint(tmp_path, monkeypatch):
+    def full_disk(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    game = {"params": {"max_steps": 5}, "options": TINY}
+    with monkeypatch.context() as patch:
+        patch.setattr(Algorithm, "save_to_path", full_disk)
+        with pytest.raises(OSError, match="No space"):
+            cg.train("SLCD-v0", "rllib", steps=80, checkpoint_every=1000, out=tmp_path / "run", **game)
+    kept = cg.load_policy(tmp_path / "run").actor.weights[0]
+    assert cg.resume(tmp_path / "run")["steps"] == 80
+    np.testing.assert_array_equal(cg.load_policy(tmp_path / "run").actor.weights[0], kept)
+
+
+def test_a_shaping_that_cannot_be_pickled_is_refused_with_that_cause(tmp_path):
+    lock = threading.Lock()
+
+    def shaping(rewards):
+        with lock:
+            return rewards
+
+    with pytest.raises(cg.InputError, match=r"the shaping.*cannot pickle"):
+        cg.train("SLCD-v0", "rllib", shaping=shaping, options=TINY, out=tmp_path / "run")
+
+
+def test_rllibs_checkpoint_does_not_tell_where_a_partner_is_kept(tmp_path):
+    game = {"params": {"max_steps": 5}, "options": TINY, "steps": 1}
+    partner = cg.train("SLCD-v0", "rllib", out=tmp_path / "alices_home" / "partner", **game)["folder"]
+    cg.train("SLCD-v0", "rllib", partners={0: partner}, out=tmp_path / "run", **game)
+    pickles = list((tmp_path / "run" / "rllib_checkpoint").rglob("*.pkl"))
+    assert pickles
+    assert [path.name for path in pickles if b"alices_home" in path.read_bytes()] == []
+
+
 @pytest.mark.parametrize("run", ["APPO", "DQN", "SAC"])
 def test_a_run_from_a_file_resumes(config_file, coopgym, tmp_path, interrupt_at, run):
     env_config = {"partners": "constant:0.8", "shaping": "prosocial", "discrete": 5 if run == "DQN" else None}
@@ -159,6 +218,14 @@ def test_a_run_that_the_cluster_cannot_hold_says_what_it_needs(config_file, tmp_
         run_config(config_file(num_env_runners=2), tmp_path / "run")
     with pytest.raises(cg.InputError, match=r"A trial of this grid needs 2 CPU"):
         run_config(config_file(num_env_runners=1, lr={"grid_search": [0.1, 0.2]}), tmp_path / "grid")
+
+
+@pytest.mark.parametrize(("settings", "limit"), [({}, 1e6), ({"vf_clip_param": 5.0}, 5.0)])
+def test_a_files_critic_is_not_clipped_unless_it_says_so(config_file, tmp_path, monkeypatch, settings, limit):
+    configs = []
+    monkeypatch.setattr(Algorithm, "save_to_path", lambda algorithm, path: configs.append(algorithm.config))
+    run_config(config_file(env_config={"max_steps": 5}, **settings), tmp_path / "run")
+    assert [config.vf_clip_param for config in configs] == [limit]
 
 
 def test_a_file_gives_evaluation_the_game_that_was_trained(config_file, tmp_path):
