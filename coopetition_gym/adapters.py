@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from coopetition_gym.batch.attributes import FixedSettings, GameAttributes
 from coopetition_gym.batch.rendering import RENDER_METADATA
 from coopetition_gym.batch.seeding import first_episode_seeds
-from coopetition_gym.catalogue.sources import Source, flat_id
+from coopetition_gym.catalogue.sources import Source, flat_id, is_installed, require_installed
 from coopgym_core import InputError
 from coopgym_core.players.policy import without_gradient
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "RENDER_METADATA", "BatchAdapter", "FixedSettings", "GameAttributes", "Source", "first_episode_seeds", "flat_id",
-    "refuse_reset_options", "take_bootstrap", "without_gradient",
+    "is_installed", "refuse_reset_options", "require_installed", "take_bootstrap", "without_gradient",
 ]  # fmt: skip
 
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from coopgym_core import InputError
 
 
-class Player(nn.Module):
+class Inference(nn.Module):
     """One RLModule, with what RLlib's default connectors do around it when it does not explore.
 
     A policy's memory is flat and starts at zero, so it holds the difference from the module's initial state.
@@ -68,23 +68,23 @@ class Player(nn.Module):
         return nn.functional.pad(torch.cat(pieces, dim=1), (0, width - self.memory_size))
 
 
-class Actor(nn.Module):
+class Team(nn.Module):
     """Maps observations as [games, agents, features], and a memory if any module is recurrent, to actions."""
 
-    def __init__(self, players: Sequence[Player]) -> None:
-        """There is a player for each agent, or a single one for any number of agents."""
+    def __init__(self, members: Sequence[Inference]) -> None:
+        """There is a member for each agent, or a single one for any number of agents."""
         super().__init__()
-        self.players = nn.ModuleList(players)
-        self.memory_size = max(player.memory_size for player in players)
+        self.members = nn.ModuleList(members)
+        self.memory_size = max(member.memory_size for member in members)
 
     def forward(self, observations: Tensor, memory: Tensor | None = None) -> Tensor | tuple[Tensor, Tensor]:
         games, agents = observations.shape[:2]
         if memory is None:
-            memory = observations.new_zeros(games, agents, 1)  # No player reads it.
-        if len(self.players) == 1:
-            actions, memory = self.players[0](observations.flatten(0, 1), memory.flatten(0, 1))
+            memory = observations.new_zeros(games, agents, 1)  # No member reads it.
+        if len(self.members) == 1:
+            actions, memory = self.members[0](observations.flatten(0, 1), memory.flatten(0, 1))
             actions, next_memory = actions.reshape(games, agents, -1), memory.reshape(games, agents, -1)
         else:
-            outputs = [player(observations[:, seat], memory[:, seat]) for seat, player in enumerate(self.players)]
+            outputs = [member(observations[:, seat], memory[:, seat]) for seat, member in enumerate(self.members)]
             actions, next_memory = (torch.stack(each, dim=1) for each in zip(*outputs, strict=True))
         return (actions, next_memory) if self.memory_size else actions

@@ -11,7 +11,7 @@ from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 from ray.rllib.utils import force_list
 
-from coopetition_gym.catalogue.sources import is_installed, require_installed
+from coopetition_gym.adapters import is_installed, require_installed
 from coopgym_core import Environment, InputError, unknown
 from coopgym_rllib import gymnasium_id, policies
 from coopgym_rllib.config_keys import ALGORITHMS, check_settings, refuse_unknown

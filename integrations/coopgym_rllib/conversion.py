@@ -15,10 +15,9 @@ from ray.rllib.core.rl_module.multi_rl_module import MultiRLModule
 from ray.rllib.core.rl_module.rl_module import RLModule
 
 import coopetition_gym as cg
-from coopetition_gym.policies.functions import FunctionPolicy
 from coopgym_core import InputError, Observation, unknown
 from coopgym_rllib import internals
-from coopgym_rllib.actor import Actor, Player
+from coopgym_rllib.actor import Inference, Team
 
 AGENT = re.compile(r"agent_(\d+)")
 MODULES_IN_A_CHECKPOINT = Path("learner_group", "learner", "rl_module")
@@ -35,7 +34,7 @@ def as_policy(
     mapping: Mapping[str, str] | None = None,
     normalize_actions: bool | None = None,
     name: str = "rllib",
-) -> FunctionPolicy:
+) -> cg.LearnedPolicy:
     """Make a policy of what RLlib has trained. It plays as RLlib does when it does not explore.
 
     The policy has a copy of the weights, and needs no running Ray. RLlib's checkpoints are pickles, so open only
@@ -85,13 +84,13 @@ def as_policy(
             "This module was trained with normalize=False, so the units of its outputs depend on RLlib's "
             "normalize_actions. Give as_policy that setting, which RLlib has on by default, or the whole algorithm."
         )
-    actor = Actor([Player(module, bool(normalize_actions)) for module in playing])
+    team = Team([Inference(module, bool(normalize_actions)) for module in playing])
     return cg.as_policy(
-        actor,
+        team,
         normalize=normalize,
         observation=trained_on.get("observation", "local") if observation is None else observation,
         history=trained_on.get("history", 1) if history is None else history,
-        memory=actor.memory_size,
+        memory=team.memory_size,
         discrete=None if levels is None else int(levels),
         agents=list(by_seat) or None,
         name=name,

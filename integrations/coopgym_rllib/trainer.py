@@ -14,7 +14,8 @@ import coopetition_gym as cg
 from coopgym_core import Policy
 from coopgym_rllib import metrics
 from coopgym_rllib.configs import algorithm_config, split_env_config
-from coopgym_rllib.export import export
+from coopgym_rllib.conversion import as_policy
+from coopgym_rllib.export import stored_form
 from coopgym_rllib.lifecycle import STEPS, built, load_state, resumed_config, save_state, train_once
 from coopgym_rllib.options import UNCLIPPED_CRITIC, IDQNOptions, IPPOOptions, Sections, default_steps
 from coopgym_rllib.resources import cluster_for
@@ -29,7 +30,7 @@ CURVE = {
 
 
 @cg.one_torch_thread()
-def train(job: cg.Job) -> Policy:
+def train(job: cg.Job) -> cg.Networks | Policy:
     """Train until a result reaches its limit in `stop`. A config file's job is named after RLlib's algorithm."""
     options = job.configure(OPTIONS[job.algo]) if job.algo in OPTIONS else None
     sections = job.configure(Sections) if options is None else options.as_sections(job)
@@ -60,9 +61,9 @@ def train(job: cg.Job) -> Policy:
             job.report(result[STEPS], **{name: value for name, value in row.items() if not math.isnan(value)})
             if job.checkpoint_due() or _is_over(reached, stop):  # RLlib may fail to write its own checkpoint.
                 state = {"algorithm": save_state(algorithm), "reached": reached, "defaults": defaults}
-                job.checkpoint(export(algorithm, job), state)
+                job.checkpoint(stored_form(as_policy(algorithm)), state)
         algorithm.save_to_path(job.folder.resolve() / "rllib_checkpoint")
-        return export(algorithm, job)
+        return stored_form(as_policy(algorithm))
 
 
 def _is_over(reached: dict[str, float], stop: dict[str, float]) -> bool:
