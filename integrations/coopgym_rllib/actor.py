@@ -10,17 +10,19 @@ from ray.rllib.core.columns import Columns
 from torch import Tensor, nn
 
 from coopgym_core import InputError
+from coopgym_rllib.action_parts import columns_of, parts_of
 
 
 class Inference(nn.Module):
     """One RLModule, with what RLlib's default connectors do around it when it does not explore.
 
+    With `logits`, it gives those of a discrete part in place of the likeliest level.
     A policy's memory is flat and starts at zero, so it holds the difference from the module's initial state.
     """
 
-    def __init__(self, module: Any, normalize_actions: bool) -> None:
+    def __init__(self, module: Any, normalize_actions: bool, logits: bool) -> None:
         super().__init__()
-        self.module, self.normalize_actions = module, normalize_actions
+        self.module, self.normalize_actions, self.logits = module, normalize_actions, logits
         self.state_structure = tree.map_structure(lambda _: None, module.get_initial_state())
         parts = tree.flatten(module.get_initial_state()) if module.is_stateful() else []
         self.initial_state = [torch.as_tensor(part, dtype=torch.float32, device="cpu").detach() for part in parts]
@@ -39,16 +41,27 @@ class Inference(nn.Module):
             memory = self._as_memory(outputs[Columns.STATE_OUT], width=memory.shape[1])
         else:
             outputs = self.module.forward_inference({Columns.OBS: observations})
-        return self._actions(outputs).reshape(observations.shape[0], -1), memory
+        return self._flat_actions(outputs, rows=observations.shape[0]), memory
 
-    def _actions(self, outputs: dict[str, Any]) -> Tensor:
-        actions: Tensor | None = outputs.get(Columns.ACTIONS)
+    def _flat_actions(self, outputs: dict[str, Any], rows: int) -> Tensor:
+        if self.logits and Columns.ACTION_DIST_INPUTS not in outputs:
+            raise InputError("This RLlib module gives actions and no distribution, so it cannot be stochastic.")
+        actions = outputs.get(Columns.ACTIONS)
         if actions is None:
             distribution = self.module.get_inference_action_dist_cls().from_logits(outputs[Columns.ACTION_DIST_INPUTS])
             actions = distribution.to_deterministic().sample()
-        space = self.module.action_space
-        if not isinstance(space, spaces.Box):
-            return actions.float()
+        columns, _ = columns_of(self.module.action_space)
+        pieces = []
+        for name, space in parts_of(self.module.action_space).items():
+            piece = actions[name] if name else actions
+            if isinstance(space, spaces.Box):
+                piece = self._in_bounds(piece, space)
+            elif self.logits:
+                piece = outputs[Columns.ACTION_DIST_INPUTS][..., columns[name]]
+            pieces.append(piece.float().reshape(rows, -1))
+        return torch.cat(pieces, dim=1)
+
+    def _in_bounds(self, actions: Tensor, space: spaces.Box) -> Tensor:
         low, high = torch.tensor(space.low.tolist()), torch.tensor(space.high.tolist())
         if self.normalize_actions:
             actions = low + (actions + 1) / 2 * (high - low)

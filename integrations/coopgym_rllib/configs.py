@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from gymnasium import spaces
 from ray import cloudpickle
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
@@ -104,14 +103,23 @@ def _check_fit(run: str, config: AlgorithmConfig, env: CoopetitionEnv) -> None:
         ) from None
     if config.num_env_runners or config.evaluation_num_env_runners:
         require_installed(env.environment, "A remote env runner")
-    space = env.action_spaces[env.agents[0]]
-    if run == "DQN" and not isinstance(space, spaces.Discrete):
-        raise InputError("RLlib's DQN needs a game with one action axis, and `discrete: 11` or the like in env_config.")
-    if run == "SAC" and isinstance(space, spaces.MultiDiscrete):
-        raise InputError("RLlib's SAC takes discrete actions only in a game with one action axis.")
+    _check_actions(run, env)
     if not callable(config.policy_mapping_fn):
         raise InputError("policy_mapping_fn names a class, as in {type: coopgym_rllib.policies.Shared}.")
     mapped = {config.policy_mapping_fn(agent, None) for agent in env.agents}
     if mapped != set(config.policies):
         raise InputError(f"The agents are mapped to {sorted(mapped)}, but the policies are {sorted(config.policies)}.")
     refuse_unknown(config.algorithm_config_overrides_per_module, mapped, "algorithm_config_overrides_per_module")
+
+
+def _check_actions(run: str, env: CoopetitionEnv) -> None:
+    levels = env.game.action_levels
+    actions = (
+        f"An action of {env.environment.id} has the axes {', '.join(env.game.action_axes)}. Use PPO (ippo) or APPO."
+    )
+    if run == "DQN" and len(levels) > 1:
+        raise InputError(f"RLlib's DQN takes only one action axis, which must be discrete. {actions}")
+    if run == "DQN" and not levels[0]:
+        raise InputError("RLlib's DQN needs discrete actions, so give `discrete: 11` or the like in env_config.")
+    if run == "SAC" and len(levels) > 1 and any(levels):
+        raise InputError(f"RLlib's SAC takes continuous axes or a single discrete one, and no mix. {actions}")

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from gymnasium import spaces
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.core.rl_module.multi_rl_module import MultiRLModule
 from ray.rllib.core.rl_module.rl_module import RLModule
@@ -17,6 +16,7 @@ from ray.rllib.core.rl_module.rl_module import RLModule
 import coopetition_gym as cg
 from coopgym_core import InputError, Observation, unknown
 from coopgym_rllib import internals
+from coopgym_rllib.action_parts import levels_of
 from coopgym_rllib.actor import Inference, Team
 
 AGENT = re.compile(r"agent_(\d+)")
@@ -33,6 +33,7 @@ def as_policy(
     history: int | None = None,
     mapping: Mapping[str, str] | None = None,
     normalize_actions: bool | None = None,
+    stochastic: bool = False,
     name: str = "rllib",
 ) -> cg.LearnedPolicy:
     """Make a policy of what RLlib has trained. It plays as RLlib does when it does not explore.
@@ -50,6 +51,7 @@ def as_policy(
             only if several bare modules are not named after their agents, or an algorithm varies its mapping.
         normalize_actions: RLlib's setting of that name. It is needed only for a bare module that was trained with
             `normalize=False`, as it decides the units of the module's outputs.
+        stochastic: Whether to draw discrete actions from their distributions, following the episode's seed.
         name: Its name in results.
 
     Returns:
@@ -73,28 +75,39 @@ def as_policy(
 
     action_space, observation_space = playing[0].action_space, playing[0].observation_space
     trained_on = getattr(observation_space, "policy_options", {} if config is None else config.env_config)
-    levels = (
-        action_space.nvec[0] if isinstance(action_space, spaces.MultiDiscrete) else getattr(action_space, "n", None)
-    )
+    levels = levels_of(action_space)
     normalize = bool(observation_space.low[0] < 0)  # A view starts with an investment, which is never negative.
     if normalize_actions is None and config is not None:
         normalize_actions = config.normalize_actions
-    if normalize_actions is None and not normalize and levels is None:
+    if normalize_actions is None and not normalize and not all(levels):
         raise InputError(
             "This module was trained with normalize=False, so the units of its outputs depend on RLlib's "
             "normalize_actions. Give as_policy that setting, which RLlib has on by default, or the whole algorithm."
         )
-    team = Team([Inference(module, bool(normalize_actions)) for module in playing])
+    team = Team([Inference(module, bool(normalize_actions), logits=stochastic) for module in playing])
     return cg.as_policy(
         team,
         normalize=normalize,
         observation=trained_on.get("observation", "local") if observation is None else observation,
         history=trained_on.get("history", 1) if history is None else history,
         memory=team.memory_size,
-        discrete=None if levels is None else int(levels),
+        discrete=trained_on["discrete"] if "discrete" in trained_on else _even_levels(levels),
+        logits=stochastic,
+        stochastic=stochastic,
         agents=list(by_seat) or None,
         name=name,
     )
+
+
+def _even_levels(levels: list[int]) -> int | None:
+    """The `discrete` that gives these levels, for a module whose spaces do not tell it."""
+    if not all(levels):
+        return None
+    if len(set(levels)) > 1:
+        raise InputError(
+            "It is not clear which levels of this module are the game's own. Give it the adapter's spaces."
+        )
+    return levels[0]
 
 
 def _open(source: Any) -> tuple[Modules, Any]:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from gymnasium import spaces
 from torch import nn
 
 import coopetition_gym as cg
+from coopgym_rllib.action_parts import columns_of, levels_of
 
 ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu"}
 
@@ -24,13 +24,14 @@ def stored_form(policy: cg.LearnedPolicy) -> cg.Networks | cg.LearnedPolicy:
 
     networks = [[_arrays(layer) for layer in layers[::2]] for layers in stacks]
     space = modules[0].action_space
-    if isinstance(space, spaces.Box):
-        for layers in networks:  # The means come before the standard deviations.
-            layers[-1] = tuple(array[: space.shape[0]] for array in layers[-1])
+    played = [column for part in columns_of(space)[0].values() for column in part]
+    for layers in networks:
+        layers[-1] = tuple(array[played] for array in layers[-1])
     return cg.Networks.from_layers(
         networks,
         activation=ACTIVATIONS[activations.pop()],
-        output="clip" if actor.discrete is None else "argmax",
+        levels=levels_of(space),
+        stochastic=actor.stochastic,
         observation=actor.observation,
         history=actor.history,
         original=policy,

@@ -72,7 +72,7 @@ class IPPOOptions(Options, cg.PPOOptions):
     def rllib_settings(self, job: cg.Job, steps: int) -> dict[str, Any]:
         settings = super().rllib_settings(job, steps)
         return settings | {
-            "model_config": settings["model_config"] | {"free_log_std": True},
+            "model_config": settings["model_config"] | {"free_log_std": not has_discrete_parts(job)},
             "lambda": self.gae_lambda,
             "train_batch_size_per_learner": self.batch_size,
             "minibatch_size": self.minibatch_size,
@@ -86,7 +86,7 @@ class IDQNOptions(Options):
     run = "DQN"
     without = ("device", "initial_noise", "final_noise")
 
-    discrete: Annotated[int, pydantic.Field(ge=2)] = keyword("The evenly spaced levels of investment.", 11)
+    discrete: Annotated[int, pydantic.Field(ge=2)] = keyword("The evenly spaced levels of a continuous investment.", 11)
     batch_size: Count = keyword("The rounds drawn from the replay buffer for each update.", 64)
 
     def rllib_settings(self, job: cg.Job, steps: int) -> dict[str, Any]:
@@ -101,3 +101,7 @@ class IDQNOptions(Options):
 
 def default_steps(job: cg.Job) -> int:
     return AGENT_STEPS // len(job.agents)
+
+
+def has_discrete_parts(job: cg.Job) -> bool:
+    return bool(job.environment.describe().action_levels.any())

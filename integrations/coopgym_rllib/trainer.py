@@ -13,11 +13,19 @@ from ray.tune.utils import flatten_dict
 import coopetition_gym as cg
 from coopgym_core import Policy
 from coopgym_rllib import metrics
+from coopgym_rllib.action_parts import columns_of
 from coopgym_rllib.configs import algorithm_config, split_env_config
 from coopgym_rllib.conversion import as_policy
 from coopgym_rllib.export import stored_form
 from coopgym_rllib.lifecycle import STEPS, built, load_state, resumed_config, save_state, train_once
-from coopgym_rllib.options import UNCLIPPED_CRITIC, IDQNOptions, IPPOOptions, Sections, default_steps
+from coopgym_rllib.options import (
+    UNCLIPPED_CRITIC,
+    IDQNOptions,
+    IPPOOptions,
+    Sections,
+    default_steps,
+    has_discrete_parts,
+)
 from coopgym_rllib.resources import cluster_for
 
 OPTIONS: dict[str, type[IPPOOptions | IDQNOptions]] = {"ippo": IPPOOptions, "idqn": IDQNOptions}
@@ -42,6 +50,7 @@ def train(job: cg.Job) -> cg.Networks | Policy:
     reached = state["reached"] if state else {STEPS: 0, SECONDS: 0.0}
     if state:
         config = resumed_config(config, reached[STEPS])
+    stochastic = has_discrete_parts(job) and sections.run != "DQN"  # A mixed strategy is a result.
 
     with cluster_for(config, sections.address), built(config) as algorithm:
         if state:
@@ -61,9 +70,9 @@ def train(job: cg.Job) -> cg.Networks | Policy:
             job.report(result[STEPS], **{name: value for name, value in row.items() if not math.isnan(value)})
             if job.checkpoint_due() or _is_over(reached, stop):  # RLlib may fail to write its own checkpoint.
                 state = {"algorithm": save_state(algorithm), "reached": reached, "defaults": defaults}
-                job.checkpoint(stored_form(as_policy(algorithm)), state)
+                job.checkpoint(stored_form(as_policy(algorithm, stochastic=stochastic)), state)
         algorithm.save_to_path(job.folder.resolve() / "rllib_checkpoint")
-        return stored_form(as_policy(algorithm))
+        return stored_form(as_policy(algorithm, stochastic=stochastic))
 
 
 def _is_over(reached: dict[str, float], stop: dict[str, float]) -> bool:
@@ -87,9 +96,13 @@ def _without_folder(partner: Policy) -> Policy:
 
 
 def _set_noise(algorithm: Any, std: float) -> None:
-    """RLlib has no schedule for the standard deviation of actions, so this overwrites the weight that holds it."""
+    """RLlib has no schedule for the standard deviation of actions, so this overwrites the weights that hold it."""
     weights = algorithm.learner_group.get_weights()
-    for module in weights.values():
-        module["pi.log_std"] = np.full_like(module["pi.log_std"], math.log(std))
+    for module_id, module in weights.items():
+        if "pi.log_std" in module:
+            module["pi.log_std"] = np.full_like(module["pi.log_std"], math.log(std))
+        else:  # Beside discrete parts, the deviations are outputs of the last layer.
+            _, rows = columns_of(algorithm.get_module(module_id).action_space)
+            module["pi.net.mlp.0.weight"][rows], module["pi.net.mlp.0.bias"][rows] = 0, math.log(std)
     algorithm.learner_group.set_weights(weights)
     algorithm.env_runner_group.foreach_env_runner(lambda runner: runner.set_state({"rl_module": weights}))

@@ -71,7 +71,7 @@ def test_dqn_trains_beside_a_partner(tmp_path):
     partners = {0: ["constant:0.8", "random"]}
     result = cg.train("TrustDilemma-v0", "rllib", "idqn", partners=partners, steps=1, out=tmp_path / "run")
     assert result["learners"] == [1]
-    assert cg.load_policy(tmp_path / "run").actor.output == "argmax"
+    assert cg.load_policy(tmp_path / "run").actor.levels == (11,)
 
 
 def test_shaping_reaches_the_learners_and_not_the_curve(tmp_path):
