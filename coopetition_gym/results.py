@@ -60,8 +60,11 @@ class Reference(TypedDict):
 
 
 class References(TypedDict):
-    """The last three make any partners play over a hundred more episodes. So they are left out beside a text policy,
-    and in a brief evaluation beside any partner that is neither built in nor a stored run."""
+    """The points that a scorecard measures by.
+
+    The last three make any partners play over a hundred more episodes. So they are left out, and `score` is None,
+    beside a text policy, and in a brief evaluation beside any partner that is neither built in nor a stored run.
+    """
 
     selfish: Reference  #: Everyone repeats the first round's Nash equilibrium in private payoffs.
     optimum: Reference  #: The best joint play that was found.

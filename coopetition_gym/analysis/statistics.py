@@ -37,10 +37,10 @@ def estimate(*seeds_by_game: Any) -> Estimate:
 
 def bootstrap_interval(samples: list[Array]) -> tuple[float, float]:
     """Resamples each game's seeds. Plain percentiles are too narrow for a few, so these are expanded as by a t-test."""
-    from scipy import stats
+    from scipy import special, stats
 
     seeds = min(map(len, samples))
-    tail = stats.norm.cdf(np.sqrt(seeds / (seeds - 1)) * stats.t.ppf(0.025, seeds - 1))
+    tail = special.ndtr(np.sqrt(seeds / (seeds - 1)) * special.stdtrit(seeds - 1, 0.025))
     low, high = stats.bootstrap(
         samples,
         lambda *games, axis: interquartile_mean(np.concatenate(games, axis), axis),
