@@ -139,12 +139,19 @@ def test_bad_resets_of_a_batch():
 
 
 @pytest.mark.parametrize(
-    "command", ["run --policy constant", "evaluate --policy constant", "tournament", "solve", "audit"]
+    "command",
+    ["run --policy constant", "evaluate --policy constant", "tournament", "solve", "audit", "train --with evolve"],
 )
 def test_an_episode_that_would_never_end_is_refused(command, coopgym, tmp_path):
     message = coopgym(*command.split(), "SLCD-v0", "--set", "max_steps=1000000000", fails=True)
     assert "at most 100,000 rounds" in message
     assert not list(tmp_path.iterdir())
+
+
+def test_a_study_of_such_episodes_is_refused_before_any_run(tmp_path):
+    study = {"environments": ["SLCD-v0"], "parameters": {"max_steps": 10**9}, "policies": ["constant"]}
+    with pytest.raises(cg.InputError, match="at most 100,000 rounds"):
+        cg.sweep(study, tmp_path / "study", workers=0)
 
 
 def test_a_caller_who_steps_a_game_may_give_it_any_length():
