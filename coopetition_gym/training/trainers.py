@@ -52,10 +52,6 @@ def loaded(trainer: Trainer) -> Iterator[Callable[[Job], Any]]:
         yield function
 
 
-def code_of(trainer: Trainer) -> Code:
-    return trainer.code if isinstance(trainer, FileTrainer) else code_of_plugin("trainer", trainer.name)
-
-
 def choose_trainer(source: TrainerSource, algo: str | None) -> tuple[Trainer, str]:
     """The trainer and its algorithm, which is its first unless one is named."""
     trainer = find_trainer(source)
@@ -114,12 +110,19 @@ def _module_name(digest: str) -> str:
 def trainer_record(trainer: Trainer, run: Path) -> dict[str, Any]:
     """The entries of `config.json` from which `recorded_trainer` finds the trainer again."""
     record: dict[str, Any] = {"trainer": trainer.name}
-    if code := code_of(trainer).digest:
-        record["code"] = code
     if isinstance(trainer, FileTrainer):
         function = trainer.target if isinstance(trainer.target, str) else getattr(trainer.target, "__name__", "train")
         record["trainer_file"] = {"path": path_from(run, trainer.path), "function": function, "digest": trainer.digest}
     return record
+
+
+def digest_of_code(trainer: Trainer, config: RunConfig) -> str | None:
+    """The digest of the user's code in a run's trainer, game, shaping and partners, if there is any."""
+    code = trainer.code if isinstance(trainer, FileTrainer) else code_of_plugin("trainer", trainer.name)
+    partners = {("policy", partner) for pool in config.partners.values() for partner in pool}
+    for kind, spec in (("environment", config.env_id), ("shaping", config.shaping or ""), *partners):
+        code |= code_of_plugin(kind, spec.partition(":")[0])
+    return code.digest or None
 
 
 def recorded_trainer(config: RunConfig, run: Path) -> Trainer:
@@ -137,10 +140,10 @@ def recorded_trainer(config: RunConfig, run: Path) -> Trainer:
             f"The run {run} was trained by {source}, which is neither installed nor a file, so it cannot be "
             "found again. Pass it, as in cg.resume(folder, trainer)."
         )
-    if trainer is None or config.code not in (None, code_of(trainer).digest):
+    if trainer is None or config.code not in (None, digest_of_code(trainer, config)):
         raise InputError(
-            f"The run {run} was trained by {source}, and that or a module that it imports has since been changed or "
-            f"moved. To go on with the code as it is now, name it: --with {Path(source).name}"
+            f"The run {run} was trained by {source}, and that, a module that it imports or a plugin of the run has "
+            f"since been changed or moved. To go on with the code as it is now, name it: --with {Path(source).name}"
         )
     return trainer
 
