@@ -34,7 +34,3 @@ def _game_digest(environment: Environment) -> str | None:
     for name, field in environment.describe().fields.items():
         parts += [name, *vars(field).values()]
     return digest([*parts, environment.given()])
-
-
-def is_built_in(policy: Policy) -> bool:
-    return policy.fingerprint() is not None

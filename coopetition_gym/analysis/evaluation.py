@@ -6,7 +6,6 @@ from typing import Any, Literal, Self, cast, overload
 
 import numpy as np
 
-from coopetition_gym.analysis.cache import is_built_in
 from coopetition_gym.analysis.crossplay import matches_of
 from coopetition_gym.analysis.episodes import default_episodes, episode_seeds, play, policies_in, seeds_to_play
 from coopetition_gym.analysis.exploitability import COSTLY_SHARES, deviating_seats, exploitability
@@ -21,7 +20,6 @@ from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import PolicySource, pool_of, resolve_partners
 from coopetition_gym.policies.partners import usual_partners
-from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.results import BriefScorecard, Estimate, Exploitability, PartialScorecard, References, Scorecard
 from coopgym_core import Array, Environment, InputError, Policy
 
@@ -183,7 +181,7 @@ class Evaluation:
         """The references behind `score` make the partners play over a hundred more episodes."""
         partners = policies_in(self.partners)
         if brief:
-            return all(is_built_in(each) or isinstance(each, TrainedPolicy) for each in partners)
+            return all(each.fingerprint() and not each.costly for each in partners)  # They are then cached.
         return not any(each.costly for each in partners)
 
     def _noisy_efficiencies(self) -> list[float | None]:

@@ -93,7 +93,7 @@ def _of_networks(networks: Networks, environment: Environment, agents: Sequence[
     if original is not None:  # A framework's own policy usually plays the likeliest levels.
         draws = isinstance(original, LearnedPolicy) and original.actor.stochastic
         compared = _checked(replace(networks, stochastic=networks.stochastic and draws), environment, agents)
-        require_same_actions(compared, original, environment, agents)
+        _require_same_actions(compared, original, environment, agents)
     return _checked(networks, environment, agents)
 
 
@@ -108,11 +108,11 @@ def _of_module(actor: FunctionActor, environment: Environment, agents: Sequence[
     with torch.random.fork_rng(devices=[]):  # The trainer's draws must not depend on when it checkpoints.
         model = to_onnx(actor, len(agents), View(environment.describe(), actor.observation, [0]).shape[-1])
         policy = _checked(actor.model_copy(update={"function": model}), environment, agents)
-        require_same_actions(policy, LearnedPolicy(actor=actor, agents=tuple(agents)), environment, agents)
+        _require_same_actions(policy, LearnedPolicy(actor=actor, agents=tuple(agents)), environment, agents)
     return policy
 
 
-def require_same_actions(
+def _require_same_actions(
     stored: TrainedPolicy, original: Policy, environment: Environment, agents: Sequence[int]
 ) -> None:
     """Show both policies the same varied episodes, and refuse the stored one if their actions part."""

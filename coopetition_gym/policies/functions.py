@@ -12,7 +12,6 @@ from coopetition_gym.policies.torch_modules import call_module, is_module
 from coopgym_core import Array, InputError, Keywords, Observation
 from coopgym_core.players.policy import without_gradient
 
-FunctionPolicy = LearnedPolicy
 Memory = Annotated[int, pydantic.Field(ge=0, le=100_000)]
 History = Annotated[int, pydantic.Field(ge=1, le=1000)]
 Levels = Annotated[int, pydantic.Field(ge=2, le=10**6)]

@@ -49,11 +49,6 @@ class LearnedPolicy(Policy):
     def __eq__(self, other: object) -> bool:
         return self is other
 
-    function = property(lambda self: self.actor.function)
-    discrete = property(lambda self: self.actor.discrete)
-    observation = property(lambda self: self.actor.observation)
-    history = property(lambda self: self.actor.history)
-
     def observes(self) -> str:
         return self.actor.observation
 
