@@ -1,6 +1,6 @@
 """Robust summaries of a few noisy runs, as Agarwal et al. (2021) advise.
 
-SciPy is imported where it is used. `scipy.stats` takes a third of a second, which scoring one policy is spared.
+Importing `scipy.stats` takes nearly as long as a brief evaluation does, so only summaries of several runs use it.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -55,14 +55,13 @@ def bootstrap_interval(samples: list[Array]) -> tuple[float, float]:
 
 def estimate_over_episodes(returns: Array) -> Estimate:
     """As `estimate`, for one run. Episodes are many, so the usual t interval of a trimmed mean needs no resampling."""
-    from scipy.special import stdtrit
-
     cut = len(returns) // 4
     middle = np.sort(returns)[cut : len(returns) - cut]
     centre, low, high = float(middle.mean()), None, None
     if len(returns) >= LEAST_EPISODES:
         winsorised, freedom = returns.clip(middle[0], middle[-1]), len(middle) - 1
-        margin = float(stdtrit(freedom, 0.975) * winsorised.std() * np.sqrt(len(returns) / len(middle) / freedom))
+        t_quantile = 1.96 + 2.37 / freedom + 2.82 / freedom**2  # The Cornish-Fisher series, here within 0.1%.
+        margin = float(t_quantile * winsorised.std() * np.sqrt(len(returns) / len(middle) / freedom))
         low, high = centre - margin, centre + margin
     return {"iqm": centre, "low": low, "high": high, "min": float(returns.min()), "max": float(returns.max())}
 

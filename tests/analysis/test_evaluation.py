@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import coopetition_gym as cg
 from coopetition_gym.analysis.episodes import episode_seeds
@@ -82,6 +83,13 @@ def test_a_share_of_exactly_0_counts_among_strangers(coopgym, register):
 def test_an_interval_holds_the_truth_about_as_often_as_it_claims(summarise, count):
     found = [summarise(sample) for sample in np.random.default_rng(0).normal(size=(300, count))]
     assert 0.91 < np.mean([each["low"] < 0 < each["high"] for each in found]) < 0.99
+
+
+def test_the_interval_over_episodes_is_that_of_yuens_test():
+    returns = np.random.default_rng(0).lognormal(size=LEAST_EPISODES)
+    expected = stats.ttest_ind(returns, 0 * returns, equal_var=False, trim=0.25).confidence_interval()
+    found = estimate_over_episodes(returns)
+    assert (found["low"], found["high"]) == pytest.approx(expected, rel=1e-3)
 
 
 def test_scoring_one_policy_does_not_wait_for_scipy_stats(python):
