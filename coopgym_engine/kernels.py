@@ -24,10 +24,6 @@ ACTION_POSITIONS: Any = None
 N_AGENTS = N_AXES = 0
 
 
-class NotFiniteError(Exception):
-    """A round gave a reward that is NaN or infinite."""
-
-
 class Batch(NamedTuple):
     """The games, and what stays the same from call to call."""
 
@@ -98,7 +94,7 @@ def run_games(task: int, batch: Batch, outputs: Outputs, mask: Array, inputs: Ar
                 numbers[k, offset + lane] = block[position, lane]
 
     if task == STEP and not all_finite:
-        raise NotFiniteError
+        raise FloatingPointError  # A class of our own would keep the kernel from being cached.
 
 
 def copy_records(blocks: Array, rows: Array, counting: Array, no_affine: Array, to_blocks: bool) -> None:

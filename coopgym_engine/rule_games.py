@@ -13,7 +13,7 @@ from coopgym_core.state.frame import WRONG_FRAME
 from coopgym_core.state.record import FLOAT, as_rows
 from coopgym_engine import kernels, threads
 from coopgym_engine.compiler import compile_kernel, compile_rules
-from coopgym_engine.kernels import READ, RESET, STEP, Batch, NotFiniteError
+from coopgym_engine.kernels import READ, RESET, STEP, Batch
 
 CACHE_LINE_BYTES = 64
 NO_INPUTS, NO_AFFINE = np.empty((0, 0, 0)), np.empty((2, 0))
@@ -60,7 +60,7 @@ class RuleGames:
                 self._run(STEP, self._batch, frame.outputs, self._all, actions, 0, cuts[1])
             else:
                 threads.run(self._run, (STEP, self._batch, frame.outputs, self._all, actions), cuts)
-        except NotFiniteError:
+        except FloatingPointError:
             own_rules = self._rules[1:]  # The first has advanced the clock already.
             raise not_finite_error(own_rules, self.description, self.snapshot()) from None
 

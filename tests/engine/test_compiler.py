@@ -11,6 +11,8 @@ import coopetition_gym as cg
 import coopgym_core
 from coopgym_core import RuleEnvironment, rule
 from coopgym_core.cache import read_entry
+from coopgym_engine import kernels
+from coopgym_engine.tracing import Trace
 from playing import episode
 
 GAME = """
@@ -177,3 +179,7 @@ def test_cached_rules_load_without_the_module_that_defined_them(python, tmp_path
         print(episodes.play(Dynamic.configure(max_steps=1), episodes.episode_seeds(1), {}).returns[0, 0])
     """
     assert [python(program, COOPGYM_CACHE_DIR=tmp_path / "cache").stdout for _ in range(2)] == ["7.0\n"] * 2
+
+
+def test_the_engine_has_nothing_that_keeps_a_kernel_out_of_the_cache():
+    assert Trace([kernels.run_games, kernels.copy_records, kernels.add_noise]).opaque == []
