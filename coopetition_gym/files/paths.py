@@ -6,6 +6,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+HOME = "<home>"
+"""Stands for the home folder in a file that is read again, as one of a trainer's options may be a path."""
+
+
+def hide_home(content: dict[str, Any]) -> dict[str, Any]:
+    return dict(each_text(content, lambda text: without_home(text, HOME)))
+
+
+def restore_home(content: dict[str, Any]) -> dict[str, Any]:
+    home = str(Path.home())
+    return dict(each_text(content, lambda text: text.replace(HOME, home)))
+
 
 def without_home(text: str, mark: str = "~") -> str:
     """The text with a mark in place of the home folder."""

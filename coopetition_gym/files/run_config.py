@@ -33,7 +33,7 @@ class RunConfig(StoredFile):
     trainer: str
     trainer_file: dict[str, Any] | None = None
     code: str | None = None
-    """The digest of the trainer's code."""
+    """The digest of the user's code: the trainer's, and that of any plugin in use."""
     algo: str
     given_options: list[str]
     options: dict[str, Any]

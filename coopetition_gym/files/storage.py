@@ -12,13 +12,11 @@ from typing import Any, ClassVar, Self
 
 import pydantic
 
-from coopetition_gym.files.paths import each_text, without_home
+from coopetition_gym.files.paths import hide_home, restore_home
 from coopgym_core import InputError
 from coopgym_core.settings.keywords import first_problem
 
 FORMAT_VERSION = 2
-HOME = "<home>"
-"""Stands for the home folder in a stored file, as an option may be a path, and such files are shared."""
 StrPath = str | os.PathLike[str]
 Files = Mapping[str, bytes]
 """The contents of a folder, by relative path."""
@@ -80,8 +78,7 @@ class StoredFile(pydantic.BaseModel):
     @classmethod
     def read(cls, folder: Path) -> Self:
         path = folder / cls.file_name
-        home = str(Path.home())
-        content = each_text(read_json(path), lambda text: text.replace(HOME, home))
+        content = restore_home(read_json(path))
         version = content.pop("format_version")
         try:
             return cls.model_validate(cls.upgrade(content, version, folder))
@@ -91,8 +88,7 @@ class StoredFile(pydantic.BaseModel):
             raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
 
     def entries(self) -> dict[str, Any]:
-        entries = self.model_dump(mode="json", exclude_defaults=True)
-        return dict(each_text(entries, lambda text: without_home(text, HOME)))
+        return hide_home(self.model_dump(mode="json", exclude_defaults=True))
 
     def write(self, folder: Path) -> None:
         write_json(folder / self.file_name, self.entries())

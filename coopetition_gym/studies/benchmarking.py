@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from coopetition_gym.analysis.progress import Progress
-from coopetition_gym.files.paths import path_from
+from coopetition_gym.files.paths import hide_home, path_from, restore_home
 from coopetition_gym.files.storage import StrPath, write_file
 from coopetition_gym.files.user_files import read_yaml
 from coopetition_gym.results import Benchmark
@@ -43,8 +43,8 @@ def benchmark(
     """Train on every game of a suite, score each run in full, and report on them beside the baselines.
 
     This is a study, whose file is `benchmark.yaml` in `out`. A call with the same folder continues it. One with
-    another `name` adds that player, and one with a name that the folder has replaces that player. Every
-    other player keeps the code that it was run with.
+    another `name` adds that player, and one with a name that the folder has replaces that player. Every other
+    player keeps the code that it was run with.
 
     Args:
         trainer: The name of an installed trainer, or a Python file that defines `train(job)`.
@@ -81,7 +81,7 @@ def benchmark(
     title, has_baselines = f"The {chosen.name} suite", chosen.baselines is not None
     content = {"name": title, "baselines": has_baselines, "environments": list(chosen.games), "seeds": SEEDS}
     if (folder / STUDY_FILE).exists():
-        content = read_yaml(folder / STUDY_FILE)
+        content = restore_home(read_yaml(folder / STUDY_FILE))
         if suite is not None and content.get("name") != title:
             raise InputError(f"{folder} holds another benchmark than that of the {suite} suite. Choose a new folder.")
     content |= {key: list(values) for key, values in (("environments", games), ("seeds", seeds)) if values is not None}
@@ -93,7 +93,7 @@ def benchmark(
 
     def write_study_file() -> None:
         content["trainers"] = [*others, newest | {"frozen": True}]
-        write_file(folder / STUDY_FILE, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
+        write_file(folder / STUDY_FILE, yaml.safe_dump(hide_home(content), sort_keys=False, allow_unicode=True))
 
     machines = Machines.parse({"workers": workers, "address": address}, "benchmark")
     counts = run_plan(lay_out(study, files), files, machines, progress, on_open=write_study_file)

@@ -136,8 +136,9 @@ def _run_grid(plan: Plan, files: StudyFiles, address: str | None, progress: Prog
 
 def _cell(number: int, choices: Mapping[str, Any], run: PlannedRun, files: StudyFiles) -> Cell:
     params, partners = run.environment.given(), as_json(as_recorded(run.partners))
-    of_game = {key: value for key, value in choices.items() if key in params and key != "reward_type"}
-    of_player = {key: value for key, value in choices.items() if key not in (*params, "env", "seed")}
+    shown = {key: value for key, value in choices.items() if key not in ("env", "reward_type", "seed")}
+    of_game = {key: value for key, value in shown.items() if (key, value) in params.items()}
+    of_player = {key: value for key, value in shown.items() if key not in of_game}
     training = {"trainer": run.trainer, "algo": run.algo, "options": as_json(run.options), "partners": partners}
     name = f"{number}-" + ",".join(f"{key}={value}" for key, value in choices.items())
     cell = Cell(

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pydantic
 
+from coopetition_gym.files.paths import restore_home
 from coopetition_gym.files.storage import FORMAT_VERSION, StrPath
 from coopetition_gym.files.user_files import read_yaml
 from coopgym_core import Count, InputError, Keywords, keyword
@@ -82,7 +83,7 @@ class Study(Keywords):
 def read_study(source: StrPath | Mapping[str, Any]) -> Study:
     if isinstance(source, Mapping):
         return Study.parse(as_json(dict(source)), "The study")
-    return Study.parse({"name": Path(source).stem} | read_yaml(Path(source)), Path(source).name)
+    return Study.parse({"name": Path(source).stem} | restore_home(read_yaml(Path(source))), Path(source).name)
 
 
 def as_json(value: Any) -> Any:

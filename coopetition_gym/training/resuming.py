@@ -21,6 +21,7 @@ from coopetition_gym.training.runner import Budget
 from coopetition_gym.training.stages import carry_out
 from coopetition_gym.training.trainers import (
     TrainerSource,
+    digest_of_code,
     find_trainer,
     is_renamed,
     loaded,
@@ -89,6 +90,7 @@ def resume(
             **Budget.parse(budget, "resume").model_dump(),
         )
         config.given_options = list(job.options)
+        config.code = digest_of_code(chosen, config)
         folder.config = config.model_copy(update=trainer_record(chosen, folder.path))
         with loaded(chosen) as learn:
             return carry_out(job, _with_other_options(job, learn) if changes else learn, progress, brief)

@@ -27,6 +27,7 @@ from coopetition_gym.training.stages import carry_out
 from coopetition_gym.training.trainers import (
     TrainerSource,
     choose_trainer,
+    digest_of_code,
     label_of,
     loaded,
     trainer_record,
@@ -117,6 +118,7 @@ def train(
             created=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
             versions=_versions(),
         )
+        run.config.code = digest_of_code(trainer, run.config)
         job = Job(
             environment=environment,
             wanted_partners=pools,

@@ -1,4 +1,4 @@
-# A Tune trial for each kind of reward. Each ends as a run folder of its own.
+# A trial for each kind of reward. Each ends as a run folder of its own.
 reward-type-grid:
   env: "coopgym_rllib:rllib/TrustDilemma-v0"
   run: PPO

@@ -17,7 +17,7 @@ from ray.tune import register_env
 
 import coopetition_gym as cg
 import coopgym_rllib
-from coopgym_rllib.config_runs import run_config
+from coopgym_rllib.config_file import run_config
 from coopgym_rllib.export import ACTIVATIONS
 from coopgym_rllib.lifecycle import built
 from coopgym_rllib.policies import per_agent, shared

@@ -14,7 +14,7 @@ import coopetition_gym as cg
 from coopetition_gym.training.checkpoints import read_checkpoint
 from coopgym_core import environment_class
 from coopgym_rllib import trainer
-from coopgym_rllib.config_runs import run_config
+from coopgym_rllib.config_file import run_config
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("private_ray")]
 EXAMPLES = Path(__file__).parents[2] / "examples" / "rllib"

@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 import coopetition_gym as cg
+import toy_trainer
 from adapter_checks import read
 
 SMALL = {"environments": "SLCD-v0", "parameters": {"max_steps": 5}, "scorecard": "brief"}
@@ -222,6 +223,16 @@ def test_an_edit_of_a_plugin_repeats_the_runs_that_use_it_and_no_others(plugins,
 
 
 @pytest.mark.slow
+def test_a_run_does_not_go_on_unasked_beside_a_plugin_that_has_been_edited(plugins, python, tmp_path):
+    project(tmp_path / "m", 0.5)
+    (tmp_path / "m/trap").touch()
+    train = "cg.train('SLCD-v0', 'm/train.py', params={'max_steps': 5}, partners='steady', out='run')"
+    assert "Cut short" in python(f"import coopetition_gym as cg; {train}", check=False).stderr
+    (tmp_path / "lab_policy/model.py").write_text("SHARE = 0.75\n")
+    assert "a plugin of the run" in python("import coopetition_gym as cg; cg.resume('run')", check=False).stderr
+
+
+@pytest.mark.slow
 def test_a_plugin_that_was_edited_after_its_import_is_refused(plugins, python, tmp_path):
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(SMALL | {"policies": "steady"}))
     edit = "import coopetition_gym, pathlib; pathlib.Path('lab_policy/model.py').write_text('SHARE = 0.75')\n"
@@ -252,7 +263,9 @@ def test_no_file_of_a_study_a_benchmark_or_a_run_names_the_home_folder(tmp_path,
     other = project(home / "n", 0.4, imports="import other as model", module="other.py")
     cg.train(game, other, params={"max_steps": 5}, partners=home / "mine", out=home / "beside")
     cg.train(game, file, params={"max_steps": 5}, partners=home / "mine", out=shared / "run")
-    cg.benchmark(file, shared / "benchmark", games=[game], seeds=[0], workers=0)
+    toy, benchmark = shutil.copy(toy_trainer.__file__, home), shared / "benchmark"
+    cg.benchmark(toy, benchmark, options={"log": home / "log"}, games=[game], seeds=[0], workers=0)
+    assert cg.sweep(benchmark / "benchmark.yaml", benchmark)["started"] == 0
 
     mine = str(home / "mine")
     trainers = [{"trainer": str(file), "partners": mine}, {"name": "Broken", "trainer": str(broken)}]
