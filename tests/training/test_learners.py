@@ -11,7 +11,7 @@ import pytest
 import coopetition_gym as cg
 import coopgym_cleanrl
 from adapter_checks import RUN_FILES, TINY, act_in_a_fresh_process, read
-from coopetition_gym.batch import wrappers
+from coopetition_gym.batch import centring
 
 QUICK = {
     "ppo": {
@@ -149,7 +149,7 @@ def test_it_is_the_charge_that_keeps_learners_from_a_collapse(tmp_path, monkeypa
         )
 
     charged = mean_return(tmp_path / "charged")
-    monkeypatch.setattr(wrappers, "worth_of_rounds", lambda left, *_: 0 * left)
+    monkeypatch.setattr(centring, "worth_of_rounds", lambda left, *_: 0 * left)
     assert charged > 3 * mean_return(tmp_path / "free")
 
 
