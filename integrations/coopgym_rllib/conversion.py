@@ -1,6 +1,5 @@
 """Finds the modules in an algorithm or a checkpoint, and how they were trained, and makes a policy of them."""
 
-import copy
 import os
 import re
 from collections.abc import Mapping
@@ -8,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import torch
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.core.rl_module.multi_rl_module import MultiRLModule
 from ray.rllib.core.rl_module.rl_module import RLModule
@@ -115,9 +113,9 @@ def _open(source: Any) -> tuple[Modules, Any]:
     if isinstance(source, Algorithm):
         return _learned_modules(source), source.config
     if isinstance(source, MultiRLModule):
-        return {module_id: _copy(module) for module_id, module in source.items()}, None
+        return {module_id: cg.copy_module(module) for module_id, module in source.items()}, None
     if isinstance(source, RLModule):
-        return {"": _copy(source)}, None
+        return {"": cg.copy_module(source)}, None
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"as_policy takes an Algorithm, an RLModule or a checkpoint's path, not {source!r}.")
     path = Path(source).resolve()
@@ -133,16 +131,9 @@ def _learned_modules(algorithm: Algorithm) -> Modules:
     """Copies with the learner's weights. Under APPO, those of the env runners lag behind."""
     modules = {}
     for module_id, weights in algorithm.learner_group.get_weights().items():
-        modules[module_id] = _copy(algorithm.get_module(module_id))
+        modules[module_id] = cg.copy_module(algorithm.get_module(module_id))
         modules[module_id].set_state(weights)
     return modules
-
-
-def _copy(module: Any) -> Any:
-    """A copy on the CPU. An activation that the module has kept is cut from its graph, which cannot be copied."""
-    values = [value for part in module.modules() for value in vars(part).values()]
-    detached = {id(value): value.detach() for value in values if isinstance(value, torch.Tensor) and value.grad_fn}
-    return copy.deepcopy(module, detached).cpu()
 
 
 def _usual_mapping(modules: Modules, config: Any, env: Any) -> dict[str, str]:
