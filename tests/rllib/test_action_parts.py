@@ -8,11 +8,12 @@ import torch
 from gymnasium import spaces
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.ppo.torch.default_ppo_torch_rl_module import DefaultPPOTorchRLModule
+from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.utils.pre_checks.env import check_multiagent_environments
 
 import coopetition_gym as cg
 import coopgym_rllib
-from action_games import Mixed, Prisoners, Vectors
+from action_games import BEST_EFFORTS, BEST_MESSAGE, Mixed, Prisoners, Vectors
 from coopgym_rllib.config_runs import run_config
 
 
@@ -101,6 +102,21 @@ def test_a_stochastic_policy_draws_as_rllibs_distribution_does():
     assert np.bincount(ours) / len(ours) == pytest.approx(np.bincount(theirs) / len(theirs), abs=0.04)
 
 
+def test_a_module_is_refused_where_its_levels_or_its_distribution_are_not_known():
+    class Deciding(TorchRLModule):
+        def _forward(self, batch, **context):
+            return {"actions": torch.zeros(len(batch["obs"]), 6)}
+
+    env = cg.adapt("rllib", Mixed, discrete=3)
+    seen, action_space = env.observation_spaces["agent_0"], env.action_spaces["agent_0"]
+    module = Deciding(observation_space=seen, action_space=action_space)
+    assert not first_actions(coopgym_rllib.as_policy(module))["gifts"].any()
+    with pytest.raises(cg.InputError, match="cannot be stochastic"):
+        first_actions(coopgym_rllib.as_policy(module, stochastic=True))
+    with pytest.raises(cg.InputError, match="which levels"):
+        coopgym_rllib.as_policy(Deciding(observation_space=spaces.Box(seen.low, seen.high), action_space=action_space))
+
+
 @pytest.mark.slow
 @pytest.mark.usefixtures("private_ray")
 class TestWithRay:
@@ -136,3 +152,11 @@ class TestWithRay:
         assert mean_returns(env_id, stored, episodes=3, **partners) == pytest.approx(
             mean_returns(env_id, converted, episodes=3, **partners), rel=1e-4
         )
+
+    def test_ippo_learns_the_best_choices_of_a_mixed_game(self, tmp_path):
+        options = {"share_parameters": True, "discount": 0, "initial_noise": 0.4}  # These suit so short a run.
+        cg.train(Mixed, "rllib", options=options, steps=8000, seed=104, out=tmp_path / "run")
+        actions = first_actions(cg.load_policy(tmp_path / "run"))
+        assert np.mean(actions["message"] == BEST_MESSAGE) > 0.9
+        assert actions["efforts"].mean(axis=0) == pytest.approx(BEST_EFFORTS, abs=0.1)
+        assert actions["gifts"].mean() < 2.5  # An untrained policy gives about 5.
