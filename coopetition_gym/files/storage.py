@@ -16,7 +16,7 @@ from coopetition_gym.files.paths import hide_home, restore_home
 from coopgym_core import InputError
 from coopgym_core.settings.keywords import first_problem
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 StrPath = str | os.PathLike[str]
 Files = Mapping[str, bytes]
 """The contents of a folder, by relative path."""

@@ -90,6 +90,6 @@ def test_every_pdf_has_truetype_fonts(sweep, coopgym, tmp_path):
 
 
 def test_a_newer_sweep_is_refused(sweep):
-    (sweep / "study.json").write_text(json.dumps(read(sweep, "study.json") | {"format_version": 3}))
+    (sweep / "study.json").write_text(json.dumps(read(sweep, "study.json") | {"format_version": 4}))
     with pytest.raises(cg.InputError, match="Upgrade"):
         cg.report(sweep)

@@ -83,7 +83,7 @@ def test_a_trainer_may_cover_a_part(cells):
         ({"trainers": [{"name": "random"}]}, "both a trainer and a policy"),
         ({"policies": ["human"]}, "unattended"),
         ({"seeds": list(range(20_000))}, "over the limit"),
-        ({"format_version": 3}, "format_version"),
+        ({"format_version": 4}, "format_version"),
     ],
 )
 def test_a_mistake_is_named_before_anything_runs(cells, changes, message):

@@ -42,7 +42,7 @@ def test_the_command_writes_a_whole_run(coopgym, tmp_path):
     assert all(name in printed for name in ("random play", "constant 50%", "best common constant"))
     (run,) = (tmp_path / "runs").iterdir()
     assert {path.name for path in run.iterdir()} == RUN_FILES | {"tensorboard", "cheated.png"}
-    assert {read(run, name)["format_version"] for name in RUN_FILES if name.endswith(".json")} == {2}
+    assert {read(run, name)["format_version"] for name in RUN_FILES if name.endswith(".json")} == {3}
 
     config, result = read(run, "config.json"), read(run, "result.json")
     assert (config["seed"], config["params"], config["settings"]["gamma"]) == (3, {"max_steps": 5}, 0.65)
@@ -128,8 +128,8 @@ def rewrite(path, **changes):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda run: rewrite(run / "policy.json", format_version=3), "has format 3.*Upgrade"),
-        (lambda run: rewrite(run / "config.json", format_version=3), "has format 3.*Upgrade"),
+        (lambda run: rewrite(run / "policy.json", format_version=4), "has format 4.*Upgrade"),
+        (lambda run: rewrite(run / "config.json", format_version=4), "has format 4.*Upgrade"),
         (lambda run: rewrite(run / "policy.json", activation="gelu"), "damaged.*'gelu'"),
         (lambda run: rewrite(run / "policy.json", history=9), "layers do not fit"),
         (lambda run: rewrite(run / "config.json", params=None), "config.json is damaged"),
