@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 import gymnasium
 
-from coopgym_core import Adapter, Trainer, hookimpl, plugins
-from coopgym_core.host.hooks import lazy_attributes
+from coopgym_core import Adapter, Trainer, hookimpl, lazy_attributes, plugins
 
 if TYPE_CHECKING:
     from coopgym_rllib.conversion import as_policy

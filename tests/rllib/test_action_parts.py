@@ -14,7 +14,7 @@ from ray.rllib.utils.pre_checks.env import check_multiagent_environments
 import coopetition_gym as cg
 import coopgym_rllib
 from action_games import BEST_EFFORTS, BEST_MESSAGE, Mixed, Prisoners, Vectors
-from coopgym_rllib.config_runs import run_config
+from coopgym_rllib.config_file import run_config
 
 
 @pytest.fixture
