@@ -47,6 +47,16 @@ class TrainedPolicy(LearnedPolicy):
         self.agents: tuple[int, ...] = agents
         self.bounds, self.folder, self.path, self.training = bounds, folder, Path(folder).resolve(), training or {}
 
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """In the RLlib checkpoints of format 2, a partner's ONNX model held its own options."""
+        super().__setstate__(state)
+        model: Any = self.actor
+        if isinstance(model, OnnxModel):
+            options = {name: vars(model)[name] for name in ("observation", "history", "memory", "discrete")}
+            self.actor = FunctionActor(
+                function=model, normalize=True, logits=False, stochastic=False, name=self.name, **options
+            )
+
     def __str__(self) -> str:
         return without_home(self.folder) or self.name
 

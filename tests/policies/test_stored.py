@@ -1,6 +1,7 @@
 """Trained policies act alike by every route, and a run holds what it needs."""
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -97,3 +98,12 @@ def test_a_policy_is_seated_only_in_seats_like_its_own(tmp_path):
 def test_a_lone_learner_with_the_full_view_is_not_moved_to_a_seat_that_it_would_mistake_for_its_own(tmp_path):
     train(tmp_path, observation="full", partners="constant")
     assert cg.load_policy(tmp_path).usual_seats(cg.make(tmp_path).environment.describe()) == [0]
+
+
+def test_partners_that_rllib_pickled_with_format_2_still_play():
+    """The file has the run's ONNX policy and its partner's arrays, as RLlib's checkpoints hold them."""
+    run = STORED.with_name("run-2-onnx")
+    pickled = pickle.loads(STORED.with_name("partners-2.pkl").read_bytes())
+    for policy, folder in zip(pickled, [run, run / "partners/0"], strict=True):
+        old, new = (cg.run(run, [each, each]).series["actions"] for each in (policy, cg.load_policy(folder)))
+        np.testing.assert_array_equal(old, new)
