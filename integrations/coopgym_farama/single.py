@@ -11,7 +11,7 @@ from coopetition_gym.batch.batched_env import BatchedEnv
 from coopetition_gym.catalogue.sources import Source
 from coopgym_core import Array, Frame, InputError, OrderError, View
 from coopgym_core.games.derived_info import derived_infos_of
-from coopgym_farama.infos import InfoReader
+from coopgym_farama.infos import info_reader
 
 _THE_GAME = np.ones(1, bool)
 
@@ -41,11 +41,11 @@ class SingleGame(GameAttributes):
         self._frame = frame = Frame(view, 1)
         self._seen = frame.observations[0] if batch.history is None else batch.observations(frame)[0].copy()
         self._seen_by_seat = [self._seen] * self.n_agents if view.shared else list(self._seen)
-        self._numbers, self._info_reader = frame.numbers[:, 0], InfoReader(frame, keys, derived, self._labels)
+        self._numbers, self._read_info = frame.numbers[:, 0], info_reader(frame, keys, derived, self._labels)
         self._actions_as_batch = self._actions.reshape(1, *batch.codec.low.shape)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_info_reader": None}  # Its formulas cannot be pickled, and it is made again.
+        return vars(self) | {"_read_info": None}  # It cannot be pickled, and is made again.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -71,7 +71,7 @@ class SingleGame(GameAttributes):
         numbers = self._numbers.tolist()
         if numbers[0] or numbers[1]:  # A frame's numbers start with the two ending flags.
             vars(self).update(_terminated=numbers[0] != 0.0, _truncated=numbers[1] != 0.0, _running=False)
-        info, batch = self._info_reader.read(numbers), self.batch
+        info, batch = self._read_info(numbers), self.batch
         if batch.history is not None:
             self._seen[...] = batch.history.observations[0]
         if batch.reports_true_rewards:

@@ -6,6 +6,12 @@ import numpy as np
 
 from coopgym_core import DerivedInfo, Settings
 
+
+def outsiders(info: dict[str, Any]) -> list[int]:
+    members = info["coalition_members"].tolist()
+    return [] if all(members) else [i for i, is_member in enumerate(members) if not is_member]
+
+
 COALITION_STABILITY = DerivedInfo(
     "coalition_stability",
     "The members, as a share of all agents.",
@@ -16,7 +22,7 @@ EXCLUDED_AGENTS = DerivedInfo(
     "excluded_agents",
     "The indices of the agents that are not members.",
     needs="coalition_members",
-    formula=lambda info: [i for i, member in enumerate(info["coalition_members"].tolist()) if not member],
+    formula=outsiders,
 )
 EFFICIENCY_RATIO = DerivedInfo(
     "efficiency_ratio",
