@@ -79,8 +79,9 @@ def test_an_existing_file_is_kept(case, tmp_path):
 
 
 def test_without_matplotlib_the_table_is_printed_and_the_extra_is_named(case, monkeypatch, capsys):
-    monkeypatch.delitem(sys.modules, "coopetition_gym.plots.case_study", raising=False)
-    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    for module in ("coopetition_gym.plots", "coopetition_gym.plots.case_study"):
+        monkeypatch.delitem(sys.modules, module, raising=False)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert "[viz]" in case("apple")
     assert "symbiosis" in capsys.readouterr().out
 
