@@ -34,6 +34,8 @@ class RunConfig(StoredFile):
     trainer_file: dict[str, Any] | None = None
     code: str | None = None
     """The digest of the user's code: the trainer's, and that of any plugin in use."""
+    earlier_code: list[str] = []
+    """The digest that was replaced each time that the run was resumed with other code."""
     algo: str
     given_options: list[str]
     options: dict[str, Any]
@@ -43,6 +45,11 @@ class RunConfig(StoredFile):
     seed: int
     created: str
     versions: dict[str, str]
+
+    @property
+    def has_changed_course(self) -> bool:
+        """Whether it was resumed with other options or other code than it began with."""
+        return bool(self.earlier_options or self.earlier_code)
 
     @classmethod
     def upgrade(cls, content: dict[str, Any], version: int, folder: Path) -> dict[str, Any]:

@@ -71,8 +71,8 @@ class Assignment:
             train(
                 environment, partners=self.partners, out=run, on_checkpoint=on_checkpoint, brief=brief, **self.training
             )
-        elif RunConfig.read(run).earlier_options:
-            raise InputError(f"It was resumed with other options than the study's. Move {run} away to train it again.")
+        elif RunConfig.read(run).has_changed_course:
+            raise InputError(f"It was resumed with other options or other code. Move {run} away to train it again.")
         elif is_unfinished(run):
             resume(run, self.training["trainer"], on_checkpoint=on_checkpoint, brief=brief)
         policy = load_policy(run)
@@ -134,7 +134,7 @@ class Dispatcher:
         if cell.family in self._earlier_runs:
             # A new seed is averaged with the earlier ones, so it keeps their options even if a default has changed.
             earlier = RunConfig.read(self._earlier_runs[cell.family])
-            if not earlier.earlier_options:
+            if not earlier.has_changed_course:
                 now = check_options(cell.environment(), pools, trainer, algo, options)
                 options, steps = changed_since(earlier.options, now) | options, earlier.steps
             if earlier.shaping:

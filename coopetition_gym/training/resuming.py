@@ -21,12 +21,11 @@ from coopetition_gym.training.runner import Budget
 from coopetition_gym.training.stages import carry_out
 from coopetition_gym.training.trainers import (
     TrainerSource,
-    digest_of_code,
     find_trainer,
     is_renamed,
     loaded,
+    record_code,
     recorded_trainer,
-    trainer_record,
 )
 from coopgym_core import Environment, InputError, Shaping
 from coopgym_core.settings.keywords import options_of
@@ -52,7 +51,7 @@ def resume(
 
     Args:
         run: The run's folder.
-        trainer: The trainer, if it was a function, or is a file that has been changed or moved.
+        trainer: The trainer, if it was a function, or if its code has been changed or moved. The run records a change.
         options: Options to change from here on, such as a lower learning rate after divergence. The run records them.
         environment: The environment's class, if it is not installed.
         partners: The partners, if any of them is a function or is not installed.
@@ -90,8 +89,7 @@ def resume(
             **Budget.parse(budget, "resume").model_dump(),
         )
         config.given_options = list(job.options)
-        config.code = digest_of_code(chosen, config)
-        folder.config = config.model_copy(update=trainer_record(chosen, folder.path))
+        record_code(chosen, folder)
         with loaded(chosen) as learn:
             return carry_out(job, _with_other_options(job, learn) if changes else learn, progress, brief)
 

@@ -24,14 +24,7 @@ from coopetition_gym.results import TrainingResult
 from coopetition_gym.training.folder import UNFINISHED, new_run
 from coopetition_gym.training.job import Job
 from coopetition_gym.training.stages import carry_out
-from coopetition_gym.training.trainers import (
-    TrainerSource,
-    choose_trainer,
-    digest_of_code,
-    label_of,
-    loaded,
-    trainer_record,
-)
+from coopetition_gym.training.trainers import TrainerSource, choose_trainer, label_of, loaded, record_code
 from coopgym_core import Keywords
 from coopgym_core.settings.keywords import options_of
 
@@ -109,7 +102,7 @@ def train(
             **save_partners(pools, run.path),
             shaping=stored_spec("shaping", chosen_shaping) if chosen_shaping else None,
             shaping_options=options_of(chosen_shaping) if chosen_shaping else {},
-            **trainer_record(trainer, run.path),
+            trainer=trainer.name,
             algo=algo,
             given_options=list(options or {}),
             options={},
@@ -118,7 +111,7 @@ def train(
             created=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
             versions=_versions(),
         )
-        run.config.code = digest_of_code(trainer, run.config)
+        record_code(trainer, run)
         job = Job(
             environment=environment,
             wanted_partners=pools,

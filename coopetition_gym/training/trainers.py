@@ -107,13 +107,19 @@ def _module_name(digest: str) -> str:
     return f"coopgym_trainer_{digest}"
 
 
-def trainer_record(trainer: Trainer, run: Path) -> dict[str, Any]:
-    """The entries of `config.json` from which `recorded_trainer` finds the trainer again."""
-    record: dict[str, Any] = {"trainer": trainer.name}
+def record_code(trainer: Trainer, run: RunFolder) -> None:
+    """Put into the run's config what `recorded_trainer` reads. If it had other code before, it keeps that digest."""
+    config = run.config
+    before, config.code = config.code, digest_of_code(trainer, config)
+    if before is None and config.trainer_file and not is_renamed(trainer, config):
+        before = config.trainer_file["digest"]  # Earlier releases recorded only the trainer's own file.
+    if before is not None and before != config.code:
+        config.earlier_code.append(before)
+    config.trainer = trainer.name
     if isinstance(trainer, FileTrainer):
         function = trainer.target if isinstance(trainer.target, str) else getattr(trainer.target, "__name__", "train")
-        record["trainer_file"] = {"path": path_from(run, trainer.path), "function": function, "digest": trainer.digest}
-    return record
+        path = path_from(run.path, trainer.path)
+        config.trainer_file = {"path": path, "function": function, "digest": trainer.digest}
 
 
 def digest_of_code(trainer: Trainer, config: RunConfig) -> str | None:

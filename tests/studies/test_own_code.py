@@ -139,6 +139,25 @@ def test_a_run_goes_on_with_an_edited_module_only_if_the_trainer_is_named(tmp_pa
     assert cg.resume(run, file.rename(tmp_path / "renamed.py"))["mean_action"][0] == pytest.approx(70)
 
 
+@pytest.mark.parametrize("edited", ["model.py", "train.py"])
+def test_a_study_refuses_a_run_that_was_resumed_with_other_code(tmp_path, edited):
+    file = project(tmp_path / "m", 0.2)
+    (tmp_path / "m/trap").touch()
+    assert sweep(tmp_path, trainers="m/train.py")["failed"] == 1
+    (run,) = tmp_path.glob("out/runs/*")
+    code_then = read(run, "config.json").get("code")
+
+    changes = {"model.py": {"share": 0.7}, "train.py": {"share": 0.2, "imports": "import model; model.SHARE = 0.7"}}
+    project(tmp_path / "m", **changes[edited])
+    assert cg.resume(run, file)["mean_action"][0] == pytest.approx(70)
+
+    project(tmp_path / "m", 0.2)
+    result = sweep(tmp_path, trainers="m/train.py")
+    assert result["finished"] == 0
+    assert "resumed with other options or other code" in result["errors"][run.name]
+    assert read(run, "config.json")["earlier_code"] == [code_then]
+
+
 def test_an_interrupted_study_goes_on_after_its_trainer_is_renamed_and_moved(tmp_path):
     project(tmp_path / "a", 0.2)
     (tmp_path / "a/trap").touch()
