@@ -1,7 +1,7 @@
 """Multi-agent reinforcement learning on coopetition: firms that create value together and compete to capture it."""
 
-from importlib import import_module, metadata
-from typing import TYPE_CHECKING, Any
+from importlib import metadata
+from typing import TYPE_CHECKING
 
 from coopetition_gym.apis.factories import adapt, make, make_aec, make_parallel, make_vector
 from coopetition_gym.batch.centring import worth_of_rounds
@@ -23,8 +23,9 @@ from coopetition_gym.training.options import LearnerOptions, PPOOptions
 from coopetition_gym.training.resuming import resume
 from coopetition_gym.training.runner import train
 from coopetition_gym.training.weights import load_weights
-from coopgym_core import CoopgymError, InputError, OrderError, PluginError, Policy, plugins
+from coopgym_core import CoopgymError, InputError, OrderError, PluginError, Policy, lazy_attributes, plugins
 
+# These bring in slow libraries, so they are imported on first use.
 if TYPE_CHECKING:
     from coopetition_gym.analysis.behavioural_audit import audit
     from coopetition_gym.analysis.crossplay import tournament
@@ -38,84 +39,34 @@ if TYPE_CHECKING:
     from coopetition_gym.studies.benchmarking import benchmark
     from coopetition_gym.studies.config_files import PlannedRun, run_config_file
     from coopetition_gym.studies.sweeping import sweep
-
-# These bring in slow libraries, so they are imported on first use.
-_LAZY = {
-    "PlannedRun": "studies.config_files",
-    "audit": "analysis.behavioural_audit",
-    "benchmark": "studies.benchmarking",
-    "case_study": "cases",
-    "check": "conformance",
-    "evaluate": "analysis.evaluation",
-    "report": "studies",
-    "run": "analysis.trajectory",
-    "run_config_file": "studies.config_files",
-    "run_script": "cli.script",
-    "solve": "analysis.equilibria",
-    "sweep": "studies.sweeping",
-    "tournament": "analysis.crossplay",
-}
-
-__all__ = [
-    "CoopgymError",
-    "DivergedError",
-    "InputError",
-    "Job",
-    "LearnedPolicy",
-    "LearnerOptions",
-    "Networks",
-    "OrderError",
-    "PPOOptions",
-    "PlannedRun",
-    "PlayStatistics",
-    "PluginError",
-    "Policy",
-    "TrainedPolicy",
-    "adapt",
-    "as_policy",
-    "audit",
-    "benchmark",
-    "case_study",
-    "check",
-    "check_device",
-    "copy_module",
-    "describe",
-    "evaluate",
-    "evaluation_mode",
-    "from_controller",
-    "list_environments",
-    "load_policy",
-    "load_weights",
-    "make",
-    "make_aec",
-    "make_parallel",
-    "make_policy",
-    "make_vector",
-    "one_torch_thread",
-    "report",
-    "resume",
-    "run",
-    "run_config_file",
-    "run_script",
-    "solve",
-    "sweep",
-    "text_policy",
-    "tournament",
-    "train",
-    "worth_of_rounds",
-]
-
-
-if TYPE_CHECKING:
-    __version__: str
 else:  # A type checker that saw this function would accept any misspelt name.
+    __getattr__ = lazy_attributes(
+        __name__,
+        extra=None,
+        PlannedRun="studies.config_files",
+        audit="analysis.behavioural_audit",
+        benchmark="studies.benchmarking",
+        case_study="cases",
+        check="conformance",
+        evaluate="analysis.evaluation",
+        report="studies",
+        run="analysis.trajectory",
+        run_config_file="studies.config_files",
+        run_script="cli.script",
+        solve="analysis.equilibria",
+        sweep="studies.sweeping",
+        tournament="analysis.crossplay",
+    )
 
-    def __getattr__(name: str) -> Any:
-        if name == "__version__":
-            return metadata.version("coopetition-gym")
-        if name not in _LAZY:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+__version__ = metadata.version("coopetition-gym")
+__all__ = [
+    "CoopgymError", "DivergedError", "InputError", "Job", "LearnedPolicy", "LearnerOptions", "Networks", "OrderError",
+    "PPOOptions", "PlannedRun", "PlayStatistics", "PluginError", "Policy", "TrainedPolicy", "adapt", "as_policy",
+    "audit", "benchmark", "case_study", "check", "check_device", "copy_module", "describe", "evaluate",
+    "evaluation_mode", "from_controller", "list_environments", "load_policy", "load_weights", "make", "make_aec",
+    "make_parallel", "make_policy", "make_vector", "one_torch_thread", "report", "resume", "run", "run_config_file",
+    "run_script", "solve", "sweep", "text_policy", "tournament", "train", "worth_of_rounds",
+]  # fmt: skip
 
 
 def __dir__() -> list[str]:

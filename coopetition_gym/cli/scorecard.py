@@ -45,11 +45,10 @@ def print_scorecard(result: PartialScorecard) -> None:
         known = [each for each in by_run if each is not None]
         return f"{value:z.2f} ({min(known):z.2f} to {max(known):z.2f})" if runs > 1 else f"{value:z.2f}"
 
-    # A grid that is resumed may hold runs whose stored results have no figures by run.
-    value = figure(result["efficiency"], result.get("efficiency_by_run", []))
+    value = figure(result["efficiency"], result["efficiency_by_run"])
     rows = [("Efficiency", value, "0 is selfish play, and 1 the best joint play found")]
     if "noisy_efficiency" in result:
-        value = figure(result["noisy_efficiency"], result.get("noisy_efficiency_by_run", []))
+        value = figure(result["noisy_efficiency"], result["noisy_efficiency_by_run"])
         rows.append(("Efficiency with noise", value, "with action noise of at least 2%"))
     if found := result.get("exploitability"):
         value = figure(found["share_of_surplus"], [gain / surplus for gain in found["by_run"]] if surplus else [])

@@ -17,6 +17,7 @@ from coopgym_core import InputError
 from coopgym_core.settings.keywords import first_problem
 
 FORMAT_VERSION = 3
+LOCK = ".lock"
 StrPath = str | os.PathLike[str]
 Files = Mapping[str, bytes]
 """The contents of a folder, by relative path."""
@@ -94,10 +95,10 @@ class StoredFile(pydantic.BaseModel):
         write_json(folder / self.file_name, self.entries())
 
 
-def refuse_existing(path: Path) -> None:
-    """An empty folder may be filled."""
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise InputError(f"{path} already exists, and nothing is ever overwritten. Choose another name.")
+def refuse_existing(path: Path, advice: str = "Choose another name.") -> None:
+    """A folder that is empty but for its lock may be filled."""
+    if path.exists() and (not path.is_dir() or any(entry.name != LOCK for entry in path.iterdir())):
+        raise InputError(f"{path} already exists, and nothing is ever overwritten. {advice}")
 
 
 def unused_path(parent: Path, name: str, suffix: str = "") -> Path:

@@ -10,18 +10,17 @@ from coopetition_gym.batch.seating import Pools
 from coopetition_gym.catalogue.in_force import changed_since
 from coopetition_gym.catalogue.specs import from_stored_spec
 from coopetition_gym.files.run_config import RunConfig
-from coopetition_gym.files.storage import write_json
 from coopetition_gym.policies.export import DivergedError
 from coopetition_gym.policies.lookup import resolve_partners
 from coopetition_gym.policies.partners import usual_partners
 from coopetition_gym.policies.stored import load_policy
 from coopetition_gym.studies import scoring
 from coopetition_gym.studies.cells import Cell
-from coopetition_gym.studies.folder import Outcome, Plan, SweepFolder, write_failure
+from coopetition_gym.studies.folder import Outcome, ScorecardFile, SweepFolder, SweepPlan, write_failure
 from coopetition_gym.studies.sources import StudyFiles
 from coopetition_gym.studies.study_file import Depth
 from coopetition_gym.training.code import Code
-from coopetition_gym.training.folder import FINISHED, is_unfinished, status_of, wait_until_free
+from coopetition_gym.training.folder import status_of, wait_until_free
 from coopetition_gym.training.imports import require_in_force
 from coopetition_gym.training.resuming import resume
 from coopetition_gym.training.runner import train
@@ -62,7 +61,7 @@ class Assignment:
 
     def _train(self, run: Path, on_checkpoint: Callable[[], None] | None) -> Policy:
         wait_until_free(run)  # The worker of a sweep that was killed may still be writing its last checkpoint.
-        if not self.training and status_of(run) != FINISHED:
+        if not self.training and status_of(run) != "finished":
             raise InputError(f"{self.cell.player} is frozen, and its code has changed. Put that back, or unfreeze it.")
         brief = self.depth is not None
         if not RunConfig.exists_in(run):
@@ -73,7 +72,7 @@ class Assignment:
             )
         elif RunConfig.read(run).has_changed_course:
             raise InputError(f"It was resumed with other options or other code. Move {run} away to train it again.")
-        elif is_unfinished(run):
+        elif status_of(run) == "unfinished":
             resume(run, self.training["trainer"], on_checkpoint=on_checkpoint, brief=brief)
         policy = load_policy(run)
         policy.folder = run.name  # Results must not say where the sweep's folder lies.
@@ -83,7 +82,7 @@ class Assignment:
         environment, depth = self.cell.environment(), earlier.scorecard
         if self.depth and not is_deep_enough(depth, self.depth):
             depth = self.depth
-            write_json(run / "scorecard.json", scoring.scorecard(environment, policy, self.partners, depth))
+            ScorecardFile(**scoring.scorecard(environment, policy, self.partners, depth)).write(run)
         new = {key: partner for key, partner in self.held_out.items() if key not in earlier.held_out}
         held_out = earlier.held_out | scoring.beside(environment, policy, new)
         return Outcome(status="finished", scorecard=depth, held_out=held_out)
@@ -103,7 +102,7 @@ def has_work_left(cell: Cell, outcome: Outcome, depth: Depth | None) -> bool:
 class Dispatcher:
     """Packs assignments one at a time, so that the cost of each does not depend on the size of the study."""
 
-    def __init__(self, plan: Plan, files: StudyFiles, folder: SweepFolder) -> None:
+    def __init__(self, plan: SweepPlan, files: StudyFiles, folder: SweepFolder) -> None:
         self._depth, self._held_out, self._files = plan.scorecard, plan.held_out, files
         trained = (cell for cell in folder.retired + folder.cells if cell.training)
         runs = ((cell.family, folder.run_path(cell)) for cell in trained)

@@ -1,7 +1,6 @@
 """One run of a study, and what makes two runs the same."""
 
 import functools
-import hashlib
 import json
 import re
 from dataclasses import dataclass, field, replace
@@ -10,6 +9,7 @@ from typing import Any
 from coopetition_gym.catalogue.in_force import changed_since, values_in_force
 from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.files.paths import each_text
+from coopetition_gym.training.code import digest_of
 from coopgym_core import CoopgymError, Environment
 
 LONGEST_LABEL = 100
@@ -90,7 +90,7 @@ def sources_in(sources: Any) -> list[str]:
 
 
 def digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+    return digest_of(json.dumps(content, sort_keys=True).encode())
 
 
 def game_key(env_id: str, params: dict[str, Any]) -> str:

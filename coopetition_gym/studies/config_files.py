@@ -8,17 +8,18 @@ from typing import Any, cast
 
 from coopetition_gym.analysis.progress import Progress
 from coopetition_gym.files.run_config import RunConfig
-from coopetition_gym.files.storage import StrPath, read_json, refuse_existing, unused_path
+from coopetition_gym.files.storage import StrPath, refuse_existing, unused_path
 from coopetition_gym.files.user_files import read_yaml
 from coopetition_gym.ray_cluster import cluster_with_room
 from coopetition_gym.results import TrainingResult
 from coopetition_gym.studies.cells import Cell
-from coopetition_gym.studies.folder import Plan, StudyRecord, SweepFolder
+from coopetition_gym.studies.folder import StudyRecord, SweepFolder, SweepPlan
 from coopetition_gym.studies.grids import grid_points, labelled
 from coopetition_gym.studies.sources import StudyFiles, as_recorded
 from coopetition_gym.studies.study_file import as_json
 from coopetition_gym.studies.sweeping import Machines, run_plan
 from coopetition_gym.training import resuming, runner
+from coopetition_gym.training.folder import ResultFile
 from coopetition_gym.training.trainers import find_trainer
 from coopgym_core import CoopgymError, Environment, InputError
 
@@ -100,7 +101,7 @@ def run_config_file(
     for place, run in begun.items():
         _require_same(run, place)
     try:
-        return _run_grid(Plan(name=Path(path).stem, cells=cells, runs_folder="."), files, address, progress)
+        return _run_grid(SweepPlan(name=Path(path).stem, cells=cells, runs_folder="."), files, address, progress)
     except (KeyboardInterrupt, CoopgymError) as error:
         if StudyRecord.exists_in(folder):
             command = f"coopgym train --config {path} --resume {folder}"
@@ -124,14 +125,14 @@ def _run_alone(run: PlannedRun, folder: Path, more: dict[str, Any], resume: bool
     )
 
 
-def _run_grid(plan: Plan, files: StudyFiles, address: str | None, progress: Progress) -> list[TrainingResult]:
+def _run_grid(plan: SweepPlan, files: StudyFiles, address: str | None, progress: Progress) -> list[TrainingResult]:
     with cluster_with_room([cell.resources for cell in plan.cells], address, "A trial of this grid"):
         errors = run_plan(plan, files, Machines(), progress)["errors"]
     if errors:
         raise CoopgymError("\n".join(f"The trial {name} failed: {cause}" for name, cause in errors.items()))
     folder = SweepFolder(files.out)
-    results = [read_json(run / "result.json") | {"folder": str(run)} for run in map(folder.run_path, folder.cells)]
-    return [cast(TrainingResult, {key: each[key] for key in each if key != "format_version"}) for each in results]
+    runs = map(folder.run_path, folder.cells)
+    return [cast(TrainingResult, dict(ResultFile.read(run), folder=str(run))) for run in runs]
 
 
 def _cell(number: int, choices: Mapping[str, Any], run: PlannedRun, files: StudyFiles) -> Cell:

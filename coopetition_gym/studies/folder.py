@@ -13,14 +13,14 @@ from coopetition_gym.files.paths import without_home
 from coopetition_gym.files.storage import StoredFile, refuse_existing
 from coopetition_gym.studies.cells import Cell, game_key, settings_of
 from coopetition_gym.studies.study_file import Depth
-from coopetition_gym.training.folder import LOCK, locked
+from coopetition_gym.training.folder import ResultFile, locked
 
-Status = Literal["finished", "diverged", "failed", "pending"]
+RunStatus = Literal["finished", "diverged", "failed", "pending"]
 RunsFolder = Literal["runs", "."]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class SweepPlan:
     """The runs that a sweep is to have, and how they are scored.
 
     Without a `scorecard`, each is left as `train` leaves it. With the `runs_folder` ".", they lie in the sweep's own.
@@ -67,7 +67,7 @@ class Outcome(StoredFile):
 
     file_name = "outcome.json"
 
-    status: Status
+    status: RunStatus
     error: str | None = None
     scorecard: Depth | None = None
     """The depth of its `scorecard.json`. Without one, its figures are those of `result.json`."""
@@ -92,6 +92,10 @@ class Outcome(StoredFile):
         return fmean(result["return"] for result in results if result) if results and all(results) else None
 
 
+class ScorecardFile(ResultFile):
+    file_name = "scorecard.json"
+
+
 class SweepFolder:
     def __init__(self, path: Path) -> None:
         self.path, self.record = path, StudyRecord.read(path)
@@ -104,19 +108,18 @@ class SweepFolder:
         return Outcome.of(self.run_path(cell))
 
 
-def write_failure(run: Path, status: Status, cause: str) -> None:
+def write_failure(run: Path, status: RunStatus, cause: str) -> None:
     run.mkdir(parents=True, exist_ok=True)
     Outcome(status=status, error=without_home(cause)).write(run)
 
 
 @contextmanager
-def open_sweep(path: Path, plan: Plan) -> Iterator[SweepFolder]:
+def open_sweep(path: Path, plan: SweepPlan) -> Iterator[SweepFolder]:
     """Start a sweep's folder, or bring it up to date with the plan, and be its only writer.
 
     A run that the folder already has keeps its place, whatever it is now called. Nothing is ever deleted.
     """
-    has_other_files = plan.runs_folder != "." and any(entry.name != LOCK for entry in path.glob("*"))
-    if path.is_file() or (has_other_files and not StudyRecord.exists_in(path)):
+    if plan.runs_folder != "." and not StudyRecord.exists_in(path):
         refuse_existing(path)
     path.mkdir(parents=True, exist_ok=True)
     with locked(path):

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -20,10 +20,12 @@ def grid_points(content: Mapping[str, Any]) -> list[tuple[dict[str, Any], dict[s
     names = [place[-1] for place in axes]
     if len(set(names)) < len(names):
         names = [".".join(place) for place in axes]
-    return [
-        (dict(zip(names, values, strict=True)), _filled(content, dict(zip(axes, values, strict=True)), ()))
-        for values in itertools.product(*axes.values())
-    ]
+    return [(dict(zip(names, each.values(), strict=True)), _filled(content, each, ())) for each in combinations(axes)]
+
+
+def combinations(axes: Mapping[Any, Sequence[Any]]) -> list[dict[Any, Any]]:
+    """Every way to choose one value for each key. The last key changes fastest."""
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
 def labelled(name: str, choices: Mapping[str, Any]) -> str:

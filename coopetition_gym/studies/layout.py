@@ -1,6 +1,5 @@
 """Lays a study out as a list of runs, and checks each, so that a mistake does not wait an hour to show."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,8 +12,8 @@ from coopetition_gym.catalogue.listing import list_environments
 from coopetition_gym.catalogue.sources import configure
 from coopetition_gym.policies.lookup import scripted_policies
 from coopetition_gym.studies.cells import Cell
-from coopetition_gym.studies.folder import Plan
-from coopetition_gym.studies.grids import grid_points, labelled
+from coopetition_gym.studies.folder import SweepPlan
+from coopetition_gym.studies.grids import combinations, grid_points, labelled
 from coopetition_gym.studies.sources import StudyFiles, as_recorded
 from coopetition_gym.studies.study_file import GameEntry, PlayerEntry, PolicyEntry, Study, TrainerEntry, as_json
 from coopetition_gym.training.trainers import FileTrainer, check_options, choose_trainer, label_of
@@ -25,7 +24,7 @@ EntryT = TypeVar("EntryT", bound=Keywords)
 
 
 @dataclass(frozen=True)
-class Game:
+class StudyGame:
     """An entry of `environments` at one point of its grid. Its label names the parameters that vary."""
 
     entry: GameEntry
@@ -37,7 +36,7 @@ class Game:
         return is_named and (player.reward_types is None or self.environment.reward_type in player.reward_types)
 
 
-def lay_out(study: Study, files: StudyFiles) -> Plan:
+def lay_out(study: Study, files: StudyFiles) -> SweepPlan:
     """The runs of the study, as yet without the names of their folders."""
     sources = list_environments() if study.environments == ["all"] else study.environments
     games = _entries(GameEntry, sources, "environments", "id")
@@ -76,7 +75,7 @@ def lay_out(study: Study, files: StudyFiles) -> Plan:
                 )
     if not cells:
         raise InputError("The study has no runs, as none of its players is admitted to any of its games.")
-    return Plan(
+    return SweepPlan(
         name=study.name or files.out.resolve().name,
         cells=list(cells.values()),
         held_out=as_recorded(study.held_out),
@@ -130,22 +129,21 @@ def _check_outline(
         for name in set(player.reward_types or ()) - set(study.reward_types or ()):
             raise unknown("reward type of this study", name, study.reward_types or ())
 
-    grid_points = sum(math.prod(map(len, (study.parameters | game.parameters).values())) for game in games)
-    size = grid_points * len(study.reward_types or [None]) * (len(trainers) * len(study.seeds) + len(policies))
+    points = sum(math.prod(map(len, (study.parameters | game.parameters).values())) for game in games)
+    size = points * len(study.reward_types or [None]) * (len(trainers) * len(study.seeds) + len(policies))
     if size > MOST_RUNS:
         raise InputError(f"The study has up to {size:,} runs, over the limit of {MOST_RUNS:,}.")
 
 
-def _games(study: Study, entries: list[GameEntry], files: StudyFiles) -> Iterator[Game]:
-    rewards = [{"reward_type": kind} for kind in study.reward_types or ()] or [{}]
+def _games(study: Study, entries: list[GameEntry], files: StudyFiles) -> Iterator[StudyGame]:
+    rewards = {"reward_type": study.reward_types} if study.reward_types else {}
     for entry in entries:
         grid = study.parameters | entry.parameters
-        for values, reward in itertools.product(itertools.product(*grid.values()), rewards):
-            point = dict(zip(grid, values, strict=True))
-            # An entry without a name also shows its own parameters, as they tell it from the others of its id.
-            shown = [key for key in grid if len(grid[key]) > 1 or (key in entry.parameters and not entry.name)]
+        # An entry without a name also shows its own parameters, as they tell it from the others of its id.
+        shown = [key for key in grid if len(grid[key]) > 1 or (key in entry.parameters and not entry.name)]
+        for point in combinations(grid | rewards):
             label = labelled(entry.name or entry.id, {key: point[key] for key in shown})
-            yield Game(entry, label, configure(files.locate(entry.id), point | reward))
+            yield StudyGame(entry, label, configure(files.locate(entry.id), point))
 
 
 def _held_out_key(source: str, environment: Environment, files: StudyFiles) -> str:

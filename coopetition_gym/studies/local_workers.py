@@ -17,6 +17,24 @@ from coopetition_gym.training.signals import STOP_SIGNALS
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
+class Workers:
+    """Carries out each run in this process, where a debugger can follow it. Subclasses use other processes."""
+
+    def capacity(self) -> int:
+        """How many runs it takes at once."""
+        return 1
+
+    def submit(self, assignment: Assignment, run: Path) -> Future[None]:
+        """Begin a run. The future fails only if its worker is lost."""
+        assignment.carry_out(run)
+        done: Future[None] = Future()
+        done.set_result(None)
+        return done
+
+    def collect(self) -> None:
+        """Bring the sweep's folder up to date, if the workers do not write to it themselves."""
+
+
 class Worker:
     """A pool of one process. A larger pool would fail all its runs when it lost any of its processes."""
 
@@ -41,13 +59,16 @@ class Worker:
         self._pool.shutdown(kill_workers=True)
 
 
-class LocalWorkers:
+class LocalWorkers(Workers):
     """They are started as they are needed, and replaced if they are lost."""
 
     def __init__(self, count: int | None, cpus_per_run: int) -> None:
-        self.capacity = count or max(1, loky.cpu_count() // cpus_per_run)
+        self._count = count or max(1, loky.cpu_count() // cpus_per_run)
         self._threads = cpus_per_run
         self._workers: list[Worker] = []
+
+    def capacity(self) -> int:
+        return self._count
 
     def submit(self, assignment: Assignment, run: Path) -> Future[None]:
         for worker in list(self._workers):
@@ -59,9 +80,6 @@ class LocalWorkers:
         self._workers.append(Worker(self._threads))
         return self._workers[-1].submit(assignment, run)
 
-    def collect(self) -> None:
-        """Nothing is to be fetched, as these workers write to the sweep's folder themselves."""
-
     def close(self) -> None:
         """Wait for the last checkpoints of the runs in progress, unless interrupted again."""
         try:
@@ -71,24 +89,6 @@ class LocalWorkers:
         finally:
             for worker in self._workers:
                 worker.end()
-
-
-class NoWorkers:
-    """Carries out each run in this process, where a debugger can follow it."""
-
-    capacity = 1
-
-    def submit(self, assignment: Assignment, run: Path) -> Future[None]:
-        assignment.carry_out(run)
-        done: Future[None] = Future()
-        done.set_result(None)
-        return done
-
-    def collect(self) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
 
 
 def _set_up(driver: int) -> None:

@@ -10,13 +10,17 @@ import ray
 from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy, PlacementGroupSchedulingStrategy
 
-from coopetition_gym.files.storage import Files
+from coopetition_gym.files.storage import LOCK, Files, read_files, write_file
 from coopetition_gym.ray_cluster import require_room
 from coopetition_gym.studies.assignments import Assignment
-from coopetition_gym.training.transfer import read_run, write_run
+from coopetition_gym.studies.local_workers import Workers
+from coopetition_gym.training.folder import CHECKPOINT, WEIGHTS, locked, status_of
+
+WRITTEN_LAST = ("policy.json", CHECKPOINT, "config.json", "outcome.json")
+"""Each of these vouches for files before it, so that a kill in the middle of a copy leaves a sound folder."""
 
 
-class RayWorkers:
+class RayWorkers(Workers):
     """Each run is a task, which sends its folder back at every checkpoint and at its end."""
 
     def __init__(self, cpus_per_run: int) -> None:
@@ -27,7 +31,6 @@ class RayWorkers:
         self._mailbox = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
         self._running: dict[Future[None], Any] = {}
 
-    @property
     def capacity(self) -> int:
         """Twice what fits, as it is the waiting tasks that tell a cluster to grow."""
         return 2 * max(1, int(ray.cluster_resources().get("CPU", 0)) // self._cpus_per_run)
@@ -75,3 +78,22 @@ def _carry_out(assignment: Assignment, destination: str, files: Files, mailbox: 
         write_run(run, files)
         assignment.carry_out(run, on_checkpoint=send)
         send()
+
+
+def read_run(run: Path) -> Files:
+    """The folder's files, or none if it does not exist."""
+    return {name: content for name, content in read_files(run).items() if name != LOCK}
+
+
+def write_run(run: Path, files: Files) -> None:
+    """Bring the folder up to date with what `read_run` gave elsewhere."""
+    run.mkdir(parents=True, exist_ok=True)
+    with locked(run):
+        for name in sorted(files, key=lambda name: WRITTEN_LAST.index(name) if name in WRITTEN_LAST else -1):
+            (run / name).parent.mkdir(parents=True, exist_ok=True)
+            write_file(run / name, files[name])
+        if "outcome.json" not in files:
+            (run / "outcome.json").unlink(missing_ok=True)  # A run that had failed is under way again.
+        if status_of(run) == "finished":
+            for name in (CHECKPOINT, WEIGHTS):
+                (run / name).unlink(missing_ok=True)

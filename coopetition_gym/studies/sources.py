@@ -13,7 +13,7 @@ from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.studies.cells import Cell, sources_in
 from coopetition_gym.studies.folder import StudyRecord
 from coopetition_gym.training.code import Code, digest_of
-from coopetition_gym.training.folder import is_unfinished
+from coopetition_gym.training.folder import status_of
 from coopetition_gym.training.imports import code_of_plugin, require_in_force
 from coopetition_gym.training.trainers import FileTrainer, find_trainer, is_file, read_trainer
 from coopgym_core import Environment, InputError, Policy, Trainer, plugins
@@ -73,7 +73,7 @@ class StudyFiles:
         for source in sources_in(sources):
             found = self._policy_source(source, environment)
             if isinstance(found, Path):
-                if is_unfinished(found):
+                if status_of(found) == "unfinished":
                     command = f"coopgym train --resume {found}"
                     raise InputError(f"The run {source} is unfinished. Finish it with `{command}` first.")
                 files = (found / name for name in POLICY_FILES)

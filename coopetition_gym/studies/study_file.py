@@ -12,6 +12,7 @@ import pydantic
 from coopetition_gym.files.paths import restore_home
 from coopetition_gym.files.storage import FORMAT_VERSION, StrPath
 from coopetition_gym.files.user_files import read_yaml
+from coopetition_gym.training.runner import Seed
 from coopgym_core import Count, InputError, Keywords, keyword
 
 RewardType = Literal["private", "integrated", "cooperative"]
@@ -29,7 +30,6 @@ Entries = Annotated[list[Any], Listed]
 Names = Annotated[list[str], Listed]
 Grid = dict[str, Annotated[Entries, NotEmpty]]
 RewardTypes = Annotated[list[RewardType], Listed, NotEmpty]
-Seed = Annotated[int, pydantic.Field(ge=0, lt=2**32)]
 
 
 class GameEntry(Keywords):

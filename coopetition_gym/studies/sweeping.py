@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import pydantic
 
@@ -14,35 +14,20 @@ from coopetition_gym.analysis.progress import Progress, showing
 from coopetition_gym.files.storage import StrPath
 from coopetition_gym.ray_cluster import ray_cluster
 from coopetition_gym.results import Sweep
-from coopetition_gym.studies.assignments import Assignment, Dispatcher, has_work_left
+from coopetition_gym.studies.assignments import Dispatcher, has_work_left
 from coopetition_gym.studies.cells import Cell
-from coopetition_gym.studies.folder import Plan, SweepFolder, open_sweep, write_failure
+from coopetition_gym.studies.folder import SweepFolder, SweepPlan, open_sweep, write_failure
 from coopetition_gym.studies.layout import lay_out
-from coopetition_gym.studies.local_workers import LocalWorkers, NoWorkers
+from coopetition_gym.studies.local_workers import LocalWorkers, Workers
 from coopetition_gym.studies.seed_crossplay import store_crossplay
 from coopetition_gym.studies.sources import StudyFiles
 from coopetition_gym.studies.study_file import read_study
-from coopetition_gym.training.signals import StopRequest, forgiving_output, handling_stop_signals
+from coopetition_gym.training.signals import StopRequest
 from coopgym_core import InputError, Keywords
 from coopgym_core.errors import needs_extra
 
 RETRIES_AFTER_A_LOST_WORKER = 3
 POLL_SECONDS = 0.25
-
-
-class Workers(Protocol):
-    @property
-    def capacity(self) -> int:
-        """How many runs it takes at once."""
-
-    def submit(self, assignment: Assignment, run: Path) -> Future[None]:
-        """Begin a run. The future fails only if its worker is lost."""
-
-    def collect(self) -> None:
-        """Bring the sweep's folder up to date."""
-
-    def close(self) -> None:
-        """Stop the runs in progress, keeping their checkpoints."""
 
 
 class Machines(Keywords):
@@ -83,7 +68,11 @@ def sweep(
 
 
 def run_plan(
-    plan: Plan, files: StudyFiles, machines: Machines, progress: Progress, on_open: Callable[[], None] = lambda: None
+    plan: SweepPlan,
+    files: StudyFiles,
+    machines: Machines,
+    progress: Progress,
+    on_open: Callable[[], None] = lambda: None,
 ) -> Sweep:
     """Do the work of `sweep`. `on_open` is called once the folder is ours."""
     if machines.address is not None and machines.workers is not None:
@@ -93,12 +82,7 @@ def run_plan(
             import ray  # noqa: F401
     with needs_extra("viz", "A sweep"):  # Without it, every run would fail in its worker.
         import tensorboardX  # noqa: F401
-    with (
-        forgiving_output(),
-        handling_stop_signals(StopRequest().handle),
-        showing(progress) as status,
-        open_sweep(files.out, plan) as folder,
-    ):
+    with StopRequest().guard(), showing(progress) as status, open_sweep(files.out, plan) as folder:
         for cell in {(cell.code, cell.game_code): cell for cell in plan.cells}.values():
             files.keep_code(cell)
         on_open()
@@ -137,7 +121,7 @@ def run_plan(
 def _workers(machines: Machines, cpus_per_run: int) -> Iterator[Workers]:
     is_connected = "ray" in sys.modules and sys.modules["ray"].is_initialized()
     if machines.workers == 0:
-        yield NoWorkers()
+        yield Workers()
     elif machines.address is None and not (is_connected and machines.workers is None):
         with closing(LocalWorkers(machines.workers, cpus_per_run)) as local:
             yield local
@@ -159,7 +143,7 @@ def _schedule(
     waiting, losses = deque(cells), Counter[str]()
     running: dict[Future[None], Cell] = {}
     while waiting or running:
-        while waiting and len(running) < workers.capacity:
+        while waiting and len(running) < workers.capacity():
             cell = waiting.popleft()
             running[workers.submit(dispatcher.assign(cell), folder.run_path(cell))] = cell
 

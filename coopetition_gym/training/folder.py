@@ -5,25 +5,39 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Final
+from typing import Any, Literal
 
 import filelock
 
 from coopetition_gym.files.run_config import RunConfig
-from coopetition_gym.files.storage import StoredFile
+from coopetition_gym.files.storage import LOCK, StoredFile, refuse_existing
 from coopgym_core import InputError
 
-LOCK, CHECKPOINT, WEIGHTS = ".lock", "checkpoint.npz", "weights.npz"
-LONGEST_WAIT = 120
+CHECKPOINT, WEIGHTS = "checkpoint.npz", "weights.npz"
+LOCK_PATIENCE = 120
 """The seconds to wait for a process that is ending to leave a folder."""
-FINISHED: Final = "finished"
-UNFINISHED: Final = "unfinished"
 
 
 class LearningCurve(StoredFile):
     file_name = "learning_curve.json"
 
     rows: list[dict[str, int | float]]
+
+
+class ResultFile(StoredFile):
+    """A `TrainingResult` without its "folder". Only the entries that every reader needs are checked."""
+
+    file_name = "result.json"
+
+    mean_return: list[float]
+    learners: list[int]
+    references: dict[str, Any]
+
+    @classmethod
+    def upgrade(cls, content: dict[str, Any], version: int, folder: Path) -> dict[str, Any]:
+        """Format 2 had no figures by run."""
+        by_run = {f"{key}_by_run": [content[key]] for key in ("efficiency", "noisy_efficiency") if key in content}
+        return by_run | content
 
 
 class RunFolder:
@@ -47,16 +61,12 @@ class RunFolder:
         return any((self.path / name).exists() for name in (LearningCurve.file_name, "policy.json", WEIGHTS))
 
 
-def status_of(run: Path) -> str | None:
+def status_of(run: Path) -> Literal["finished", "unfinished"] | None:
     """None if this is no run."""
     return RunConfig.read(run).status if RunConfig.exists_in(run) else None
 
 
-def is_unfinished(run: Path) -> bool:
-    return status_of(run) == UNFINISHED
-
-
-def wait_until_free(folder: Path, patience: float = LONGEST_WAIT) -> None:
+def wait_until_free(folder: Path, patience: float = LOCK_PATIENCE) -> None:
     if (folder / LOCK).exists():
         with locked(folder, patience):
             pass
@@ -118,16 +128,15 @@ def unfinished_run(path: Path) -> Iterator[RunFolder]:
 
 
 def _refuse_taken(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(entry.name != LOCK for entry in path.iterdir())):
-        advice = "Choose another name."
-        with suppress(InputError):
-            if is_unfinished(path):
-                advice = f"It holds an unfinished run, which `coopgym train --resume {path}` continues."
-        raise InputError(f"{path} already exists, and nothing is ever overwritten. {advice}")
+    advice = "Choose another name."
+    with suppress(InputError):
+        if status_of(path) == "unfinished":
+            advice = f"It holds an unfinished run, which `coopgym train --resume {path}` continues."
+    refuse_existing(path, advice)
 
 
 def _refuse_finished(path: Path) -> None:
-    if RunConfig.read(path).status == FINISHED:
+    if RunConfig.read(path).status == "finished":
         raise InputError(f"The run {path} has finished, so there is nothing to resume.")
 
 

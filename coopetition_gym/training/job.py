@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from coopetition_gym.apis.factories import adapt
-from coopetition_gym.batch.seating import Pools
+from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.batch.statistics import PlayStatistics
 from coopetition_gym.catalogue.in_force import changed_since
 from coopetition_gym.policies.export import DivergedError, as_trained
@@ -63,7 +63,7 @@ class Job:
     """
 
     environment: Environment
-    agents: list[int]
+    agents: list[int] = field(init=False)
     wanted_partners: Pools
     wanted_shaping: Shaping | None = None
     algo: str
@@ -75,7 +75,7 @@ class Job:
     changed_options: list[str] = field(default_factory=list)
     checkpoint_every: float | None = None
     listeners: list[Callable[[Row], None]] = field(default_factory=list)
-    checkpoint_listeners: list[Callable[[], None]] = field(default_factory=list)
+    on_checkpoint: Callable[[], None] | None = None
     stop: StopRequest = field(default_factory=StopRequest)
     curve: list[Row] = field(default_factory=list)
     started: float = field(default_factory=time.perf_counter)
@@ -88,6 +88,9 @@ class Job:
     _statistics: PlayStatistics = field(default_factory=PlayStatistics)
     _earlier_seconds: float = 0.0
     _next_checkpoint: float = -math.inf
+
+    def __post_init__(self) -> None:
+        self.agents = free_agents(self.environment, self.wanted_partners)
 
     @property
     def folder(self) -> Path:
@@ -231,8 +234,8 @@ class Job:
         self._keep(policy)
         write_checkpoint(self.run.checkpoint, {"state": state, "curve": self.curve, "seconds": self._seconds()})
         self._store(policy)
-        for listener in self.checkpoint_listeners:
-            listener()
+        if self.on_checkpoint:
+            self.on_checkpoint()
         self.stop.raise_if_pending()
 
         ended = time.perf_counter()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from coopetition_gym.analysis.progress import Progress
-from coopetition_gym.batch.seating import Pools, free_agents
+from coopetition_gym.batch.seating import Pools
 from coopetition_gym.batch.shaping import ShapingSource, make_shaping
 from coopetition_gym.catalogue.in_force import as_configured
 from coopetition_gym.catalogue.sources import Source, configure, environment_of_run
@@ -73,19 +73,17 @@ def resume(
         if not is_renamed(chosen, config):
             _require_same(folder, "trainer", config.trainer, chosen.name)
         game = _environment_again(folder, environment)
-        pools = _partners_again(folder, partners, game)
         budget = {"steps": config.steps, "seed": config.seed, "checkpoint_every": checkpoint_every}
         job = Job(
             environment=game,
-            wanted_partners=pools,
-            agents=free_agents(game, pools),
+            wanted_partners=_partners_again(folder, partners, game),
             wanted_shaping=_shaping_again(folder, shaping),
             algo=config.algo,
             options={name: value for name, value in config.options.items() if name in config.given_options} | changes,
             kept_options={name: value for name, value in config.options.items() if name not in changes},
             changed_options=list(changes),
             run=folder,
-            checkpoint_listeners=[on_checkpoint] if on_checkpoint else [],
+            on_checkpoint=on_checkpoint,
             **Budget.parse(budget, "resume").model_dump(),
         )
         config.given_options = list(job.options)

@@ -11,7 +11,6 @@ import pydantic
 
 from coopetition_gym.analysis.progress import Progress
 from coopetition_gym.batch.limits import refuse_too_long
-from coopetition_gym.batch.seating import free_agents
 from coopetition_gym.batch.shaping import ShapingSource, make_shaping
 from coopetition_gym.catalogue.in_force import values_in_force
 from coopetition_gym.catalogue.sources import Source, as_record, configure, flat_id, with_params
@@ -21,7 +20,7 @@ from coopetition_gym.files.storage import StrPath, unused_path
 from coopetition_gym.policies.lookup import resolve_partners
 from coopetition_gym.policies.partners import save_partners
 from coopetition_gym.results import TrainingResult
-from coopetition_gym.training.folder import UNFINISHED, new_run
+from coopetition_gym.training.folder import new_run
 from coopetition_gym.training.job import Job
 from coopetition_gym.training.stages import carry_out
 from coopetition_gym.training.trainers import TrainerSource, choose_trainer, label_of, loaded, record_code
@@ -32,11 +31,12 @@ RECORDED_PACKAGES = (
     "coopetition-gym", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "ray", "torchrl", "stable-baselines3",
     "benchmarl",
 )  # fmt: skip
+Seed = Annotated[int, pydantic.Field(ge=0, lt=2**32)]
 
 
 class Budget(Keywords):
     steps: pydantic.NonNegativeInt | None = None
-    seed: Annotated[int, pydantic.Field(ge=0, lt=2**32)] = 0
+    seed: Seed = 0
     checkpoint_every: pydantic.NonNegativeFloat | None = None
 
 
@@ -96,7 +96,7 @@ def train(
 
     with loaded(trainer) as learn, new_run(unused_path(Path("runs"), name) if out is None else Path(out)) as run:
         run.config = RunConfig(
-            status=UNFINISHED,
+            status="unfinished",
             **as_record(environment),
             settings=values_in_force(environment),
             **save_partners(pools, run.path),
@@ -115,12 +115,11 @@ def train(
         job = Job(
             environment=environment,
             wanted_partners=pools,
-            agents=free_agents(environment, pools),
             wanted_shaping=chosen_shaping,
             algo=algo,
             options=dict(options or {}),
             run=run,
-            checkpoint_listeners=[on_checkpoint] if on_checkpoint else [],
+            on_checkpoint=on_checkpoint,
             **budget.model_dump(),
         )
         return carry_out(job, learn, progress, brief)

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from typing import Any, TextIO, cast
@@ -32,20 +32,24 @@ class StopRequest:
         if self.pending:
             raise KeyboardInterrupt
 
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Within the block this handles the signals, and printing to a closed terminal or a full disk does nothing.
 
-@contextmanager
-def handling_stop_signals(handler: Callable[[int, Any], None]) -> Iterator[None]:
-    """A signal that is ignored, as under `nohup`, or that has the caller's own handler, is left as it is."""
-    usual = {}
-    if threading.current_thread() is threading.main_thread():
-        for number in STOP_SIGNALS:
-            if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
-                usual[number] = signal.signal(number, handler)
-    try:
-        yield
-    finally:
-        for number, previous in usual.items():
-            signal.signal(number, previous)
+        A signal that is ignored, as under `nohup`, or that has the caller's own handler, is left as it is.
+        """
+        output, errors = (stream and cast(TextIO, ForgivingStream(stream)) for stream in (sys.stdout, sys.stderr))
+        usual = {}
+        if threading.current_thread() is threading.main_thread():
+            for number in STOP_SIGNALS:
+                if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+                    usual[number] = signal.signal(number, self.handle)
+        try:
+            with redirect_stdout(output), redirect_stderr(errors):
+                yield
+        finally:
+            for number, previous in usual.items():
+                signal.signal(number, previous)
 
 
 class ForgivingStream:
@@ -74,11 +78,3 @@ class ForgivingStream:
             # Python would otherwise fail once more as it exits, when it flushes what is left in the buffer.
             with suppress(OSError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123
                 os.dup2(nowhere.fileno(), self._stream.fileno())
-
-
-@contextmanager
-def forgiving_output() -> Iterator[None]:
-    """Within the block, printing to a closed terminal, a broken pipe or a full disk does nothing."""
-    output, errors = (stream and cast(TextIO, ForgivingStream(stream)) for stream in (sys.stdout, sys.stderr))
-    with redirect_stdout(output), redirect_stderr(errors):
-        yield

@@ -2,25 +2,30 @@
 
 import errno
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from coopetition_gym.analysis.progress import Progress, showing
-from coopetition_gym.files.paths import each_text, without_home
-from coopetition_gym.files.storage import write_json
+from coopetition_gym.analysis.progress import Progress, Status, showing
+from coopetition_gym.batch.seating import placements_of
+from coopetition_gym.files.storage import LOCK
 from coopetition_gym.policies.export import DivergedError
+from coopetition_gym.policies.stored import load_policy
+from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.results import TrainingResult
-from coopetition_gym.training.folder import CHECKPOINT, FINISHED, LOCK, WEIGHTS
+from coopetition_gym.training.folder import CHECKPOINT, WEIGHTS, ResultFile
 from coopetition_gym.training.job import Job
-from coopetition_gym.training.results import draw, score
-from coopetition_gym.training.signals import forgiving_output, handling_stop_signals
+from coopetition_gym.training.trainers import label_of
 from coopgym_core import InputError
 from coopgym_core.errors import needs_extra
 
 DISK_ERRORS = (errno.EFBIG, errno.ENOSPC, errno.EDQUOT)
 OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory|size calculation overflowed")
 """How torch words it. It raises a plain `RuntimeError`."""
+MOST_AGENTS_SEARCHED = 8
+"""With more, the search for a way to exploit the policy is no longer quick, so it is left to `evaluate`."""
+CHEATED = "cheated.png"
 
 
 def carry_out(job: Job, learn: Callable[[Job], Any], progress: Progress, brief: bool) -> TrainingResult:
@@ -30,7 +35,7 @@ def carry_out(job: Job, learn: Callable[[Job], Any], progress: Progress, brief: 
 
     run = job.run
     run.config.cause = None
-    with forgiving_output(), handling_stop_signals(job.stop.handle):
+    with job.stop.guard():
         with _keeping_work(job), showing(progress) as status, monitored(job, status):
             if run.config.trained:
                 job.curve = run.read_curve()
@@ -39,9 +44,8 @@ def carry_out(job: Job, learn: Callable[[Job], Any], progress: Progress, brief: 
             job.stop.can_wait = False
             job.stop.raise_if_pending()
             result = score(job, brief, status)
-            stored = {key: value for key, value in result.items() if key != "folder"}
-            write_json(job.folder / "result.json", each_text(stored, without_home))
-            run.config.status, run.config.trained = FINISHED, False
+            ResultFile.model_validate({key: value for key, value in result.items() if key != "folder"}).write(run.path)
+            run.config.status, run.config.trained = "finished", False
             run.write_config()
         for name in (CHECKPOINT, LOCK):
             with suppress(OSError):
@@ -68,6 +72,49 @@ def _train(job: Job, learn: Callable[[Job], Any]) -> None:
     job.save(learned)
     job.run.config.trained = True
     job.run.write_config()
+
+
+def score(job: Job, brief: bool, status: Status) -> TrainingResult:
+    """What `evaluate` gives as far as is quick, with the facts of training."""
+    from coopetition_gym.analysis.evaluation import evaluate  # Importing the package must stay quick.
+
+    is_costly = any(placement.policy.costly for placement in placements_of(job.partners))
+    brief = brief or is_costly or job.environment.n_agents > MOST_AGENTS_SEARCHED
+    policy = _final_policy(job)
+    card = evaluate(job.environment, policy, partners=job.partners, brief=brief, quick=not brief, progress=status)
+    steps, seconds = (job.curve[-1]["steps"], job.curve[-1]["seconds"]) if job.curve else (0, 0.0)
+    return {
+        **card,
+        "trainer": job.run.config.trainer,
+        "algo": job.algo,
+        "shaping": job.run.config.shaping,
+        "seed": job.seed,
+        "steps": int(steps),
+        "seconds": seconds,
+        "steps_per_second": steps / seconds if steps else 0.0,
+        "folder": str(job.folder),
+    }
+
+
+def draw(job: Job, result: TrainingResult) -> None:
+    """The learning curve, and where an agent could be tempted to cheat, how the policy answers if one does."""
+    from coopetition_gym.analysis.cheating import cheated_episode
+    from coopetition_gym.plots.learning_curve import plot_learning_curve
+
+    title = f"{job.env_id}: {label_of(result['trainer'], job.algo)}, seed {job.seed}"
+    try:
+        plot_learning_curve(job.curve, result, title, job.folder / "learning_curve.png")
+        if result.get("exploitability"):
+            cheated_episode(job.environment, _final_policy(job), partners=job.partners).save_plot(job.folder / CHEATED)
+    except OSError as error:
+        warnings.warn(f"The run has finished, but a picture could not be written: {error}", stacklevel=1)
+
+
+def _final_policy(job: Job) -> TrainedPolicy:
+    """The policy as it was stored. Its name in the result is the folder's, without the path that leads there."""
+    policy = load_policy(job.folder)
+    policy.folder, policy.training = job.folder.resolve().name, policy.training | {"status": "finished"}
+    return policy
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from coopetition_gym.batch.seating import Pools, free_agents
+from coopetition_gym.batch.seating import Pools
 from coopetition_gym.files.paths import follow, path_from
 from coopetition_gym.files.run_config import RunConfig
 from coopetition_gym.files.storage import StrPath
@@ -176,7 +176,6 @@ def check_options(
         job = DryRun(
             environment=environment,
             wanted_partners=partners,
-            agents=free_agents(environment, partners),
             algo=algo,
             options=dict(options),
             steps=0,

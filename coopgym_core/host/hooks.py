@@ -67,7 +67,7 @@ class Suite:
     is_default: bool = False
 
 
-def lazy_attributes(package: str, extra: str, **modules: str) -> Callable[[str], Any]:
+def lazy_attributes(package: str, extra: str | None, **modules: str) -> Callable[[str], Any]:
     """A `__getattr__` for a plugin's package, which imports each name from its module on first use.
 
     Every plugin is imported with the toolkit, so its package must not import a framework before it is needed.

@@ -27,7 +27,7 @@ from coopetition_gym.cli.shared import (
 from coopetition_gym.policies.lookup import seat_in_order
 from coopetition_gym.policies.text import HUMAN
 from coopetition_gym.results import PartialScorecard
-from coopetition_gym.training.signals import StopRequest, forgiving_output, handling_stop_signals
+from coopetition_gym.training.signals import StopRequest
 from coopgym_core import plugins, unknown
 
 Episodes = Annotated[int | None, typer.Option(help="The number of episodes. [default: 100; fewer with over 10 agents]")]
@@ -64,7 +64,7 @@ def run(
         check_picture(picture)
     is_costly = any(each.costly for each in policies_in(lineup))  # Then no seed can play the episode again.
     csv = output_file(csv, f"{stem}.csv" if is_costly and not as_json else None)
-    with interruptible("The episode is unfinished."), handling_stop_signals(StopRequest().handle), forgiving_output():
+    with interruptible("The episode is unfinished."), StopRequest().guard():
         try:
             trajectory = record(environment, lineup, seed)
         except BaseException as error:

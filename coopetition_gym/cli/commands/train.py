@@ -22,7 +22,7 @@ from coopetition_gym.cli.shared import (
     seating,
 )
 from coopetition_gym.results import TrainingResult
-from coopetition_gym.training.results import CHEATED
+from coopetition_gym.training.stages import CHEATED
 from coopgym_core import InputError, plugins
 
 Options = Annotated[list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="An option of the trainer.")]

@@ -10,15 +10,16 @@ from coopetition_gym.analysis.scales import efficiency, versus_best_constant
 from coopetition_gym.analysis.statistics import mean_of_defined
 from coopetition_gym.files.storage import read_json
 from coopetition_gym.studies.cells import Cell, game_digest
-from coopetition_gym.studies.folder import SweepFolder
+from coopetition_gym.studies.folder import ScorecardFile, SweepFolder
 from coopetition_gym.studies.reporting.measures import MEASURES
 from coopetition_gym.studies.seed_crossplay import read_crossplay
+from coopetition_gym.training.folder import LearningCurve, ResultFile
 from coopgym_core import plugins
 
 Row = dict[str, Any]
 LABELS = ("game", "reward_type", "player")
 RUN_COLUMNS = (*LABELS, "seed", "status", *MEASURES, "beside", "error", "run")
-CURVE_POINTS = 200
+MOST_CURVE_ROWS = 200
 SCALES = (("efficiency", efficiency), ("versus_best_constant", versus_best_constant))
 
 
@@ -76,17 +77,17 @@ def _run_row(folder: SweepFolder, cell: Cell, crossplay_returns: list[float] | N
     if outcome.status != "finished":
         return row
 
-    result = read_json(run / "result.json") if cell.training or not outcome.scorecard else {}
+    result = dict(ResultFile.read(run)) if cell.training or not outcome.scorecard else {}
     if outcome.scorecard:
-        result |= read_json(run / "scorecard.json", "mean_return", "learners", "references")
+        result |= dict(ScorecardFile.read(run))
     row |= _measures(result, crossplay_returns)
     if row["beside"] is None and len(result["learners"]) < len(result["mean_return"]):
         row["beside"] = f"the partners that {cell.player} was trained with"
 
     row["held_out_return"] = outcome.held_out_return(cell.held_out)
     if cell.training:
-        points = [at for at in read_json(run / "learning_curve.json", "rows")["rows"] if "mean_return" in at]
-        for at in points[:: -(len(points) // CURVE_POINTS + 1)][::-1]:
+        points = [at for at in LearningCurve.read(run).rows if "mean_return" in at]
+        for at in points[:: -(len(points) // MOST_CURVE_ROWS + 1)][::-1]:
             row["curve"].append(at | {name: scale(at["mean_return"], result["references"]) for name, scale in SCALES})
     return row
 
