@@ -15,7 +15,7 @@ from coopetition_gym.batch.seeding import first_episode_seeds
 from coopetition_gym.policies.lookup import make_policy, scripted_policies
 from coopetition_gym.results import Reference, References
 from coopgym_core import Array, Environment, Policy
-from coopgym_core.games.discrete_games import Levels
+from coopgym_core.games.discrete_games import LevelGrid
 
 SHARES = np.linspace(0, 1, 101)
 OPTIMUM_STEPS = 60
@@ -49,7 +49,8 @@ def selfish_actions(environment: Environment) -> Array:
 
     description = environment.describe()
     low, high = description.per_axis("low"), description.per_axis("high")
-    return Levels(description).nearest(low + (high - low) * np.array(cached(solve, environment, "nash")))
+    shares = np.array(cached(solve, environment, "nash"))
+    return LevelGrid(low, high, description.action_levels).nearest(low + (high - low) * shares)
 
 
 def _selfish(environment: Environment, seeds: Array) -> Reference:

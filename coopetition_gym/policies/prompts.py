@@ -7,6 +7,7 @@ import numpy as np
 from coopetition_gym.catalogue.in_force import values_in_force
 from coopetition_gym.catalogue.listing import about, abridged
 from coopgym_core import Array, Description, Seat
+from coopgym_core.games.discrete_games import LevelGrid
 
 REWARDS = {
     "private": "your private payoff",
@@ -37,20 +38,17 @@ class Choices:
         self.parts = {investment if name == "actions" else name: part for name, part in parts.items()}
         self.low, self.high = description.per_axis("low")[agent], description.per_axis("high")[agent]
         self.levels = description.action_levels
-        self._spacing = (self.high - self.low) / np.maximum(self.levels - 1, 1)
 
     def told(self, axis: int) -> str:
         """The values of an axis, as in "from 0 to 100"."""
         low, high, levels = self.low[axis], self.high[axis], self.levels[axis]
         if 0 < levels <= MOST_LEVELS_LISTED:
             return f"from among {', '.join(f'{level:g}' for level in np.linspace(low, high, levels))}"
-        return f"from {low:g} to {high:g}" + (f" in steps of {self._spacing[axis]:g}" if levels else "")
+        return f"from {low:g} to {high:g}" + (f" in steps of {(high - low) / (levels - 1):g}" if levels else "")
 
     def nearest(self, action: Array) -> Array:
         """The nearest action that the agent may choose."""
-        within = action.clip(self.low, self.high)
-        steps = np.rint((within - self.low) / np.where(self._spacing > 0, self._spacing, 1))
-        return np.where(self.levels > 0, self.low + steps * self._spacing, within)
+        return LevelGrid(self.low, self.high, self.levels).nearest(action.clip(self.low, self.high))
 
 
 def rules_text(seat: Seat, place: int) -> str:

@@ -1,44 +1,39 @@
 """An environment as a game in normal form: its first round, or an episode of constant actions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from coopetition_gym.analysis.episodes import Plan, play
-from coopgym_core import Array, Environment, Frame, InputError, View
-from coopgym_core.games.discrete_games import Levels
+from coopgym_core import Array, Description, Environment, Frame, InputError, View
+from coopgym_core.games.discrete_games import LevelGrid
 
 Group = list[int]
 BATCH_BYTES, LARGEST_BATCH = 2**19, 256
 
 
-@dataclass(frozen=True)
 class NormalForm:
-    """`outcomes` takes actions as [profiles, agents, axes] to what each agent gets, as [profiles, agents]."""
+    """A game in which each agent chooses these `axes` of its action, once.
 
-    outcomes: Callable[[Array], Array]
-    low: Array
-    high: Array
-    defaults: Array
-    cost: int
-    """The bytes of state that are stepped to value one profile."""
-    levels: Levels | None = None
+    Attributes:
+        outcomes: Takes actions as [profiles, agents, axes] to what each agent gets, as [profiles, agents].
+        cost: The bytes of state that are stepped to value one profile.
+        baselines: The shares at which values may change steeply: the baselines, and the other axes' defaults.
+    """
 
-    @cached_property
-    def baselines(self) -> Array:
-        """The shares at which values may change steeply: the baselines, and the other axes' defaults."""
-        shares: Array = (self.defaults - self.low) / np.where(self.high > self.low, self.high - self.low, 1)
-        return shares
+    def __init__(self, outcomes: Callable[[Array], Array], description: Description, axes: slice, cost: int) -> None:
+        self.outcomes, self.cost = outcomes, cost
+        self.low, self.high, defaults = (description.per_axis(each)[:, axes] for each in ("low", "high", "start"))
+        self.baselines: Array = (defaults - self.low) / np.where(self.high > self.low, self.high - self.low, 1)
+        self._grid = LevelGrid(self.low, self.high, description.action_levels[axes])
 
     @property
     def individuals(self) -> list[Group]:
         return [[agent] for agent in range(len(self.low))]
 
     def actions(self, profiles: Array) -> Array:
-        actions: Array = self.low + profiles * (self.high - self.low)
-        return actions if self.levels is None else self.levels.nearest(actions)
+        return self._grid.nearest(self.low + profiles * (self.high - self.low))
 
     def values(self, profiles: Array) -> Array:
         """What each agent gets from shares with any leading axes."""
@@ -91,9 +86,7 @@ def first_round(environment: Environment, seed: Array, field: str) -> NormalForm
             values[first : first + count] = frame[field][:count]
         return values
 
-    low, high = description.per_axis("low"), description.per_axis("high")
-    levels = Levels(description) if description.action_levels.any() else None
-    return NormalForm(outcomes, low, high, defaults, description.dtype.itemsize, levels)
+    return NormalForm(outcomes, description, axes=slice(None), cost=description.dtype.itemsize)
 
 
 def constant_episode(environment: Environment, seed: Array) -> NormalForm:
@@ -104,7 +97,4 @@ def constant_episode(environment: Environment, seed: Array) -> NormalForm:
         plan = Plan(range(description.n_agents), actions.swapaxes(1, 2))
         return play(environment, seed.repeat(len(actions)), {}, plan).returns
 
-    low, high, defaults = description.per_axis("low"), description.per_axis("high"), description.per_axis("start")
-    cost = description.dtype.itemsize * environment.max_steps
-    levels = Levels(description, axes=1) if description.action_levels[0] else None
-    return NormalForm(outcomes, low[:, :1], high[:, :1], defaults[:, :1], cost, levels)
+    return NormalForm(outcomes, description, axes=slice(1), cost=description.dtype.itemsize * environment.max_steps)
