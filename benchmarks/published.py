@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 import coopetition_gym as cg
-from coopetition_gym.analysis.episodes import Plan, episode_seeds, play_each
+from coopetition_gym.analysis.episodes import Plan, episode_seeds, play
 from coopetition_gym.catalogue.sources import configure
 from timing import print_table
 
@@ -17,11 +17,11 @@ def measure(env_id: str) -> list[object]:
     """All 10,100 episodes are played, also in a game without chance, where one of each constant would do."""
     environment = configure(env_id)
     environment.make_games(1)  # Compiling is not timed.
-    plan = Plan(range(environment.n_agents), SHARES[:, None, None] * environment.endowments)
+    plan = Plan(range(environment.n_agents), SHARES.repeat(EPISODES)[:, None, None] * environment.endowments)
     started = time.process_time()
-    episodes = play_each(environment, episode_seeds(EPISODES), {}, plan)
+    episodes = play(environment, np.tile(episode_seeds(EPISODES), len(SHARES)), {}, plan)
     seconds = time.process_time() - started
-    totals = episodes.returns.sum(axis=-1).mean(axis=-1)
+    totals = episodes.returns.sum(axis=-1).reshape(len(SHARES), EPISODES).mean(axis=-1)
     best = totals.argmax()
     return [
         env_id,

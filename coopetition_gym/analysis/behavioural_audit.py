@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, Plan, episode_seeds, play
+from coopetition_gym.analysis.episodes import EVALUATION_EPISODES, Plan, episode_seeds, play, seeds_to_play
 from coopetition_gym.batch.limits import refuse_too_long
 from coopetition_gym.catalogue.sources import Source, as_record, configure
 from coopetition_gym.results import Audit, AuditedScript
@@ -43,7 +43,7 @@ def audit(env_id: Source, *, episodes: int = EVALUATION_EPISODES, first_seed: in
     refuse_too_long(environment)
     rounds = environment.max_steps
     seeds = episode_seeds(episodes, first_seed)
-    scripts = Scripts(environment, seeds if environment.is_stochastic() else seeds[:1])
+    scripts = Scripts(environment, seeds_to_play(environment, seeds, {}))
 
     played = np.arange(rounds)
     switches = [
@@ -102,9 +102,8 @@ class Scripts:
         n_agents = self.environment.n_agents
         levels = np.full((np.size(own), n_agents), others, dtype=float)
         levels[:, 0] = own
-        investments = np.broadcast_to(levels * self.environment.endowments[0], (len(self.seeds), *levels.shape))
-        episodes = play(self.environment, self.seeds, {}, Plan(range(n_agents), investments))
-        mean_returns: Array = episodes.returns.mean(axis=0)
+        plan = Plan(range(n_agents), levels[None] * self.environment.endowments[0])
+        mean_returns: Array = play(self.environment, self.seeds, {}, plan).returns.mean(axis=0)
         return mean_returns
 
     def common_returns(self, level: float) -> Array:

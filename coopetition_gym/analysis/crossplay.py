@@ -9,11 +9,11 @@ import numpy as np
 from coopetition_gym.analysis.episodes import chunks_of, default_episodes, episode_seeds, is_repeatable, play
 from coopetition_gym.analysis.lineups import setting_of, weighted_seats
 from coopetition_gym.analysis.progress import Progress, Status, announce_calls, showing, silent
-from coopetition_gym.batch.seating import Placement
+from coopetition_gym.batch.seating import Placement, check_seats
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import PolicySource, pool_of, scripted_policies
 from coopetition_gym.results import Meeting, Tournament
-from coopgym_core import Array, Environment, InputError, Policy
+from coopgym_core import Array, Environment, Policy
 
 SELF_PLAY = -1
 
@@ -147,8 +147,7 @@ def tournament(
     environment = configure(env_id, params)
     players = scripted_policies(environment) if policies is None else pool_of(policies, environment)
     for player in players:
-        if not player.suits(environment):
-            raise InputError(f"The policy {player} cannot play {environment.id}.")
+        check_seats(player, environment, agents=[])
     seeds = episode_seeds(default_episodes(environment) if episodes is None else episodes, first_seed)
     announce_calls(_most_costly_decisions(environment, len(seeds), players), "fewer episodes")
     with showing(progress) as status:

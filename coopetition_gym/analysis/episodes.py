@@ -1,14 +1,12 @@
 """Plays whole episodes on the batched engine."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Self
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from coopetition_gym.batch.batched_env import MEMORY_LIMIT
 from coopetition_gym.batch.limits import refuse_too_long
-from coopetition_gym.batch.seating import Placement, Pools, Seating, placements_of
+from coopetition_gym.batch.seating import Placement, Pools, Seating, placements_of, policies_in
 from coopetition_gym.batch.seeding import first_episode_seeds
 from coopetition_gym.results import Means
 from coopgym_core import Array, Description, Environment, Frame, InputError, PluginError, Policy, View
@@ -23,7 +21,7 @@ Override = Callable[[int, Frame, Array], None]
 class Plan:
     """Actions fixed in advance for some agents: as [games, rounds, agents, axes], or without the axes for investments.
 
-    A single round stands for all. NaN leaves that choice to the agent's policy.
+    A single game or a single round stands for all. NaN leaves that choice to the agent's policy.
     """
 
     agents: Sequence[int]
@@ -58,11 +56,6 @@ class Episodes:
             "termination_rate": float(self.terminated.mean()),
         }
 
-    def grouped(self, groups: int) -> Self:
-        """With the games as [groups, episodes]."""
-        arrays = (getattr(self, field.name) for field in fields(self))
-        return type(self)(*(array.reshape(groups, -1, *array.shape[1:]) for array in arrays))
-
 
 def default_episodes(environment: Environment) -> int:
     """100 episodes, or with more than ten agents as many as give 1,000 returns.
@@ -87,11 +80,6 @@ def is_repeatable(environment: Environment, policies: Iterable[Policy]) -> bool:
     return not environment.is_stochastic() and not any(each.is_stochastic() for each in policies)
 
 
-def policies_in(pools: Pools) -> list[Policy]:
-    """Each policy of the pools, once."""
-    return list({id(policy): policy for pool in pools.values() for policy in pool}.values())
-
-
 def seeds_to_play(environment: Environment, seeds: Array, pools: Pools) -> Array:
     """The seeds, or only the first where the others would repeat its episode."""
     no_lottery = all(len(pool) == 1 for pool in pools.values())
@@ -103,12 +91,9 @@ class Simulation:
 
     def __init__(self, environment: Environment, view: View, num_games: int, placements: Sequence[Placement]) -> None:
         refuse_too_long(environment)
-        description = view.description
-        if num_games * description.dtype.itemsize > MEMORY_LIMIT:
-            raise InputError(f"{num_games:,} games of {description.n_agents} agents are over the limit of 4 GiB.")
         self._max_steps = environment.max_steps
         self._games, self._frame = environment.make_games(num_games), Frame(view, num_games)
-        self._seating = Seating(placements, environment, description, num_games)
+        self._seating = Seating(placements, environment, view.description, num_games)
 
     def rounds(self, seeds: Array, override: Override | None = None) -> Iterator[tuple[Frame, Array]]:
         """The frame at reset and after each round, with the games that played that round. The frame is reused."""
@@ -158,16 +143,10 @@ def play(
     view = View(environment.describe(), None, report=("actions", "payoffs"))
     chunks = []
     for chunk in chunks_of(len(seeds), view.description):
-        part = plan and Plan(plan.agents, plan.actions[chunk])
+        part = Plan(plan.agents, plan.actions[chunk]) if plan and len(plan.actions) > 1 else plan
         present = [each if each.games is None else replace(each, games=each.games[chunk]) for each in placements]
         chunks.append(_summarise(rounds(environment, view, seeds[chunk], pools, part, present)))
     return Episodes(*(np.concatenate(arrays) for arrays in zip(*chunks, strict=True)))
-
-
-def play_each(environment: Environment, seeds: Array, pools: Pools, plan: Plan) -> Episodes:
-    """Every row of the plan on every seed, as [rows, episodes]."""
-    repeated = Plan(plan.agents, plan.actions.repeat(len(seeds), axis=0))
-    return play(environment, np.tile(seeds, len(plan.actions)), pools, repeated).grouped(len(plan.actions))
 
 
 def chunks_of(num_games: int, description: Description) -> Iterator[slice]:

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, cast, overload
 import numpy as np
 
 from coopetition_gym.analysis.crossplay import matches_of
-from coopetition_gym.analysis.episodes import default_episodes, episode_seeds, play, policies_in, seeds_to_play
+from coopetition_gym.analysis.episodes import default_episodes, episode_seeds, play, seeds_to_play
 from coopetition_gym.analysis.exploitability import COSTLY_SHARES, deviating_seats, exploitability
 from coopetition_gym.analysis.lineups import lineup_names, mean_returns, setting_of
 from coopetition_gym.analysis.measures import own_measures
@@ -16,7 +16,7 @@ from coopetition_gym.analysis.progress import Progress, Status, announce_calls, 
 from coopetition_gym.analysis.references import constant_references, scorecard_references
 from coopetition_gym.analysis.scales import efficiency, scaled, surplus
 from coopetition_gym.analysis.statistics import equality, estimate, estimate_over_episodes, mean_by_key, mean_of_defined
-from coopetition_gym.batch.seating import Pools, free_agents
+from coopetition_gym.batch.seating import Pools, free_agents, policies_in
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.policies.lookup import PolicySource, pool_of, resolve_partners
 from coopetition_gym.policies.partners import usual_partners

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from coopetition_gym.analysis.episodes import Simulation, chunks_of, seeds_to_play
-from coopetition_gym.batch.seating import Pools, placements_of
+from coopetition_gym.analysis.episodes import play, seeds_to_play
+from coopetition_gym.batch.seating import Pools
 from coopetition_gym.catalogue.in_force import values_in_force
 from coopetition_gym.catalogue.sources import as_record
 from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.results import Difference, Setting
-from coopgym_core import Array, Description, Environment, Policy, View
+from coopgym_core import Array, Description, Environment, Policy
 
 MOST_SEATS = 6
 
@@ -46,12 +44,8 @@ def without_seat(lineup: Pools, agent: int) -> Pools:
 
 def mean_returns(environment: Environment, seeds: Array, lineup: Pools) -> Array:
     """Each agent's mean return over the seeds."""
-    seeds, view = seeds_to_play(environment, seeds, lineup), View(environment.describe(), None)
-    totals = np.zeros(environment.n_agents)
-    for chunk in chunks_of(len(seeds), view.description):
-        simulation = Simulation(environment, view, len(seeds[chunk]), placements_of(lineup))
-        totals += simulation.returns(seeds[chunk]).sum(axis=0)
-    return totals / len(seeds)
+    returns: Array = play(environment, seeds_to_play(environment, seeds, lineup), lineup).returns.mean(axis=0)
+    return returns
 
 
 def lineup_names(lineup: Pools) -> list[str]:

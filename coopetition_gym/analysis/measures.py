@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from coopetition_gym.analysis.episodes import Episodes, Plan, play_each
+from coopetition_gym.analysis.episodes import Episodes
+from coopetition_gym.analysis.search.problem import Problem
 from coopetition_gym.batch.seating import Pools, free_agents
 from coopgym_core import Array, Environment, Frame, Trial, View
 
@@ -25,9 +26,8 @@ def own_measures(
         return np.array([np.broadcast_to(each[: len(seeds)].mean(axis=1), len(seeds)) for each in values])
 
     def constant_returns(shares: Array) -> Array:
-        plan = Plan(learners, np.asarray(shares)[:, None, None] * endowments)
-        returns: Array = play_each(environment, seeds, partners, plan).returns[..., learners].mean(axis=-1)
-        return returns
+        problem = Problem(environment, [learners], partners)
+        return problem.episode_values(problem.constants(shares), seeds)
 
     games = environment.make_games(len(seeds))
     games.reset(np.ones(len(seeds), bool), seeds, Frame(View(games.description, None), len(seeds)))

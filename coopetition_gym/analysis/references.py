@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from coopetition_gym.analysis.cache import cached
-from coopetition_gym.analysis.episodes import Plan, play_each, policies_in, seeds_to_play
+from coopetition_gym.analysis.episodes import Plan, play, seeds_to_play
 from coopetition_gym.analysis.lineups import MOST_SEATS, everyone_plays, mean_returns
 from coopetition_gym.analysis.search.climbing import WORK_PER_STEP, Effort, Search, episode_work
 from coopetition_gym.analysis.search.problem import Problem
-from coopetition_gym.batch.seating import Pools, free_agents
+from coopetition_gym.batch.seating import Pools, free_agents, policies_in
 from coopetition_gym.batch.seeding import first_episode_seeds
 from coopetition_gym.policies.lookup import make_policy, scripted_policies
 from coopetition_gym.results import Reference, References
@@ -59,7 +59,7 @@ def _selfish(environment: Environment, seeds: Array) -> Reference:
     lasting = environment.replace(collapse_threshold=0) if can_collapse else environment
     actions = selfish_actions(environment)
     plan = Plan(range(environment.n_agents), actions[None, None])
-    returns = play_each(lasting, seeds_to_play(environment, seeds, {}), {}, plan).returns[0].mean(axis=0)
+    returns = play(lasting, seeds_to_play(environment, seeds, {}), {}, plan).returns.mean(axis=0)
     return {"mean_return": returns.tolist(), "actions": actions[:, 0].tolist()}
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from coopetition_gym.analysis.episodes import Plan, episode_seeds, policies_in, rounds
+from coopetition_gym.analysis.episodes import Plan, episode_seeds, rounds
 from coopetition_gym.analysis.lineups import lineup_names, setting_of
-from coopetition_gym.batch.seating import Pools
+from coopetition_gym.batch.seating import Pools, policies_in
 from coopetition_gym.catalogue.sources import Source, configure
 from coopetition_gym.files.spreadsheets import write_csv
 from coopetition_gym.files.storage import StrPath, refuse_existing

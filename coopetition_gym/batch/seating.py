@@ -41,6 +41,11 @@ def placements_of(pools: Pools) -> list[Placement]:
     ]
 
 
+def policies_in(pools: Pools) -> list[Policy]:
+    """Each policy of the pools, once."""
+    return list({id(policy): policy for pool in pools.values() for policy in pool}.values())
+
+
 def free_agents(environment: Environment, pools: Pools) -> list[int]:
     """The seats that are left to the caller."""
     free = [agent for agent in range(environment.n_agents) if agent not in pools]

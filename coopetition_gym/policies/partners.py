@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from coopetition_gym.batch.seating import Pools
+from coopetition_gym.batch.seating import Pools, policies_in
 from coopetition_gym.catalogue.specs import from_stored_spec, matches_stored_spec, stored_spec
 from coopetition_gym.files.run_config import NOT_STORED, RunConfig
 from coopetition_gym.files.storage import Files, read_files
@@ -20,7 +20,7 @@ def save_partners(pools: Pools, run: Path) -> dict[str, Any]:
     """Copy the trained partners into the run's folder, and return its config's entries about all partners."""
     entries: dict[int, str] = {}
     options = {}
-    for number, policy in enumerate({id(policy): policy for pool in pools.values() for policy in pool}.values()):
+    for number, policy in enumerate(policies_in(pools)):
         if isinstance(policy, TrainedPolicy):
             entry = f"{FOLDER}/{number}"
             (run / entry).mkdir(parents=True, exist_ok=True)

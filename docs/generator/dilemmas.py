@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 import coopetition_gym as cg
-from coopetition_gym.analysis.episodes import Plan, episode_seeds, play_each
+from coopetition_gym.analysis.episodes import Plan, episode_seeds, play
 from coopetition_gym.catalogue.sources import configure
 from generator.markdown import page, table
 
@@ -68,8 +68,9 @@ def measure(env_id: str, reward_type: str) -> Dilemma:
 
     def mean_returns(shares: np.ndarray) -> np.ndarray:
         """Each agent's return for each row of shares, both as [rows, agents]."""
-        plan = Plan(agents, (shares * environment.endowments)[:, None])
-        return play_each(environment, seeds, {}, plan).returns.mean(axis=1)
+        plan = Plan(agents, (shares * environment.endowments)[:, None].repeat(len(seeds), axis=0))
+        returns = play(environment, np.tile(seeds, len(shares)), {}, plan).returns
+        return returns.reshape(len(shares), len(seeds), -1).mean(axis=1)
 
     common = mean_returns(SHARES[:, None]).mean(axis=1)
     best = int(common.argmax())
@@ -80,7 +81,7 @@ def measure(env_id: str, reward_type: str) -> Dilemma:
         returns = mean_returns(shares)[:, agent]
         return returns.max() / returns[-1] - 1
 
-    selfish = play_each(environment, seeds, {}, Plan(agents, np.array([[nash_investments(env_id)]])))
+    selfish = play(environment, seeds, {}, Plan(agents, np.array([[nash_investments(env_id)]])))
     return Dilemma(
         best_share=SHARES[best],
         cooperation_gain=common[best] / selfish.returns.mean() - 1,
