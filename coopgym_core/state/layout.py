@@ -92,6 +92,8 @@ def _apply(field: Field, settings: Sequence[Settings]) -> Slot:
     low, high = filled(field.low), filled(field.high)
     if levels and (low == -inf).all() and (high == inf).all():
         low, high = filled(0), filled(levels - 1)
+    if field.action and ((low != low[0]).any() or (high != high[0]).any()):  # A batch clips all its games alike.
+        raise InputError(f"per_game cannot vary a keyword that changes the range of the action's part {field.name}.")
     low, high = (low[0], high[0]) if len(settings) == 1 else (low.min(axis=0), high.max(axis=0))
 
     if (seen or field.action) and not (np.isfinite(low).all() and np.isfinite(high).all()):

@@ -6,7 +6,7 @@ from gymnasium import spaces
 
 import coopetition_gym as cg
 from action_games import Mixed, Prisoners, PublicGoods, Vectors
-from coopgym_core import Field, rule
+from coopgym_core import Field, Positive, keyword, rule
 
 FLAT = np.array([[10, 1, 2, 2, 0.25, 0.75], [20, 3, 4, 0, 0.25, 0.75], [30, 5, 6, 3, 0.25, 0.25]])
 BY_PART = {"actions": FLAT[:, 0], "gifts": FLAT[:, 1:3], "message": FLAT[:, 3].astype(int), "efforts": FLAT[:, 4:]}
@@ -118,3 +118,13 @@ def test_a_part_that_nobody_could_choose_is_refused(field, cause):
 
     with pytest.raises(cg.PluginError, match=cause):
         cg.make(Voting)
+
+
+def test_per_game_cannot_vary_the_range_of_a_part():
+    class Tipping(PublicGoods):
+        fields = [Field("tip", "What an agent adds.", "agent", low=0, high=lambda p: p.most, action=True)]
+        most: Positive = keyword("The largest tip.", 5)
+
+    assert cg.make_vector(Tipping, 2, per_game={"multiplier": [1, 2]}).single_action_space.high[0, 1] == 5
+    with pytest.raises(cg.InputError, match="changes the range of the action's part tip"):
+        cg.make_vector(Tipping, 2, per_game={"most": [1, 10]})
