@@ -101,8 +101,8 @@ class Evaluation:
         if len({each.name for each in policies}) > 1:
             raise InputError("Several policies count as runs of one method. To compare different ones, use tournament.")
         if partners is None:
-            partners = usual_partners(policies[0])
-            if len({repr(getattr(each, "training", {}).get("partners") or None) for each in policies}) > 1:
+            partners, *others = (usual_partners(each) for each in policies)
+            if any(_fingerprints(other) != _fingerprints(partners) for other in others):
                 raise InputError("These runs were trained beside different partners. Name the partners to seat.")
         pools = resolve_partners(partners, environment)
         seeds = episode_seeds(default_episodes(environment) if episodes is None else episodes, first_seed)
@@ -221,3 +221,8 @@ class Evaluation:
                 strangers = list(held_out_partners(environment).values())
                 seat_episodes += sum(match.episodes for match in matches_of(environment, episodes, [policy], strangers))
         return seat_episodes * environment.max_steps
+
+
+def _fingerprints(partners: dict[str, list[Policy]] | None) -> dict[str, list[str]]:
+    """By seat. A plugin's policy may have no fingerprint, and is then known by its class and its options."""
+    return {seat: [each.fingerprint() or repr(each) for each in pool] for seat, pool in (partners or {}).items()}

@@ -60,6 +60,18 @@ def test_a_run_holds_its_trained_partners(tmp_path, monkeypatch):
     assert cg.evaluate("../run", "../run", brief=True)["mean_return"] == pytest.approx(result["mean_return"])
 
 
+def test_runs_are_scored_together_only_if_their_partners_play_alike(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    train("generous", bias=0.8)
+    train("mean", bias=-0.8)
+    for run, partner in (("first", "generous"), ("second", "generous"), ("third", "mean")):
+        train(run, partners=partner)
+    assert cg.evaluate("first", ["first", "second"], brief=True)["learners"] == [0]
+    for other in ("third", "generous"):
+        with pytest.raises(cg.InputError, match="beside different partners"):
+            cg.evaluate("first", ["first", other], brief=True)
+
+
 def test_a_partner_that_cannot_be_stored_must_be_named_again(tmp_path):
     partner = cg.as_policy(lambda seen: 0 * seen[..., 0], normalize=True, name="middling")
     result = train(run := tmp_path / "run", partners=partner)
