@@ -7,8 +7,7 @@ from coopgym_core.games.protocol import Games
 from coopgym_core.games.trial import Trial
 from coopgym_core.host.hooks import Adapter, Suite, Trainer, hookimpl, lazy_attributes
 from coopgym_core.host.registry import environment_class, plugins
-from coopgym_core.players.policy import Policy
-from coopgym_core.players.seat import Seat
+from coopgym_core.players.policy import Policy, Seat
 from coopgym_core.players.shaping import Shaping
 from coopgym_core.rule_environment import RuleEnvironment
 from coopgym_core.rules.backend import Backend
