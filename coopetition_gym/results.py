@@ -8,7 +8,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic can check only this one.
 
 
-class Game(TypedDict):
+class GameRecord(TypedDict):
     """How a result names its game."""
 
     env_id: str  #: The game's id.
@@ -25,7 +25,7 @@ class Difference(TypedDict):
     here: Any  #: Its value now.
 
 
-class Setting(Game):
+class Setting(GameRecord):
     """The game that was played, and where it is not as in a policy's training."""
 
     reward_type: str  #: The reward type in force. Returns are in it, and are never shaped.
@@ -285,7 +285,7 @@ class AuditedScript(TypedDict):
     rounds: NotRequired[int]  #: Under `early_defection`, how long it lasts.
 
 
-class Audit(Game):
+class Audit(GameRecord):
     """What `audit` gives."""
 
     agents: list[str]  #: The agents' names.
@@ -328,7 +328,7 @@ class GameFacts(TypedDict):
     infos: dict[str, str]  #: What each info means.
 
 
-class Replay(TypedDict):
+class CaseFindings(TypedDict):
     """What the model makes of a case."""
 
     rows: list[dict[str, Any]]  #: The table. Each case has columns of its own.
@@ -342,7 +342,7 @@ class Replay(TypedDict):
     rmse: NotRequired[float]  #: For "apple", the root of their mean squared difference.
 
 
-class CaseStudy(Replay):
+class CaseStudy(CaseFindings):
     """What `case_study` gives."""
 
     name: str  #: The name that was given.

@@ -103,11 +103,11 @@ class Opening:
 
     def social_optimum(self) -> Solution:
         game = self._games["payoffs"]
-        profile, converged = concepts.optimum(game, concepts.best_common_share(game, THOROUGH), THOROUGH)
+        profile, converged = concepts.optimum(game, concepts.best_common_profile(game, THOROUGH), THOROUGH)
         temptation = float(gains(game, profile, list(range(len(profile)))).max())
-        return self._verdict(concepts.Solution(profile, temptation, converged), _optimum_note(converged))
+        return self._verdict(concepts.CheckedProfile(profile, temptation, converged), _optimum_note(converged))
 
-    def _verdict(self, solution: concepts.Solution, note: str | None) -> Solution:
+    def _verdict(self, solution: concepts.CheckedProfile, note: str | None) -> Solution:
         outcome = self._outcome(solution.profile)
         return {**outcome, "largest_gain": solution.largest_gain, "converged": solution.converged, "note": note}
 
@@ -132,7 +132,7 @@ def selfish_profile(environment: Environment) -> Array:
 def best_constant(environment: Environment, seed: int) -> BestConstant:
     """The investments that, repeated for a whole episode, give the largest sum of returns."""
     game = constant_episode(environment, episode_seeds(1, seed))
-    common = concepts.best_common_share(game, QUICK)
+    common = concepts.best_common_profile(game, QUICK)
     profile, converged = concepts.optimum(game, common, QUICK)
     returns = game.values(profile).tolist()
     return {

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 import pydantic
@@ -21,6 +21,7 @@ from coopetition_gym.batch.statistics import PlayStatistics
 from coopetition_gym.catalogue.sources import Source, resolve
 from coopgym_core import Array, Count, Frame, InputError, Keywords, Observation, OrderError, Shaping, View
 from coopgym_core.settings.keywords import plain
+from coopgym_core.state.layout import MOST_LEVELS
 from coopgym_core.state.record import as_records, as_rows
 
 MEMORY_LIMIT = 4 * 2**30
@@ -29,6 +30,9 @@ LONGEST_WARM_UP = 1000
 WARM_UP_STD = 0.15
 """Warm-up actions scatter this far around the middle of their range, as an untrained policy's do."""
 
+HistoryLength = Annotated[int, pydantic.Field(ge=1, le=1000)]
+LevelCount = Annotated[int, pydantic.Field(ge=2, le=MOST_LEVELS)]
+
 
 class Options(Keywords):
     """The options of every API. `partners` are pools by agent, which the `make` functions have already looked up."""
@@ -36,11 +40,11 @@ class Options(Keywords):
     num_games: Count
     observation: Observation
     normalize: bool = False
-    discrete: Annotated[int, pydantic.Field(ge=2, le=10**6)] | None = None
-    render_mode: Literal["ansi", "human", "rgb_array"] | None = None
+    discrete: LevelCount | None = None
+    render_mode: rendering.RenderMode | None = None
     partners: Any = None
     shaping: Any = None
-    history: Annotated[int, pydantic.Field(ge=1, le=1000)] = 1
+    history: HistoryLength = 1
     stagger: bool = False
     centre_rewards: CentringOptions | None = None
     statistics: pydantic.InstanceOf[PlayStatistics] | None = None

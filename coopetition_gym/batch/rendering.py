@@ -1,12 +1,14 @@
 """Shows a game as text or as a picture."""
 
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from coopgym_core import Array, Description, Game, InputError, PluginError, unknown
+from coopgym_core import Array, Description, Game, InputError, unknown
+from coopgym_core.errors import needs_extra
 
-RENDER_MODES = ["ansi", "human", "rgb_array"]
+RenderMode = Literal["ansi", "human", "rgb_array"]
+RENDER_MODES = list(get_args(RenderMode))
 RENDER_METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 4}
 MOST_LABELS = 12
 
@@ -47,13 +49,11 @@ def as_text(description: Description, game: Game) -> str:
 
 
 def as_picture(description: Description, game: Game) -> Array:
-    try:
+    with needs_extra("viz", "The render mode rgb_array"):
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.figure import Figure
 
         from coopetition_gym.plots.fonts import legible_names, prepare_text
-    except ImportError as error:
-        raise PluginError("Pictures need the viz extra: pip install '.[viz]' in the project's folder.") from error
 
     figure = Figure(figsize=(9.6, 4), dpi=100)
     figure.subplots_adjust(left=0.15, right=0.94, bottom=0.14, top=0.82, wspace=0.3)

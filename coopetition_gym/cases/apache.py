@@ -7,7 +7,7 @@ import numpy as np
 from coopetition_gym.analysis.equilibria import Opening
 from coopetition_gym.cases.case import Case
 from coopetition_gym.catalogue.sources import configure
-from coopetition_gym.results import Replay
+from coopetition_gym.results import CaseFindings
 
 ENV_ID = "LoyaltyTeam-v0"
 PARAMS = dict(omega=30, beta=0.65, c=1.2)
@@ -37,7 +37,7 @@ def mean_effort(phase: Phase) -> float:
     return float(np.mean(Opening(team).equilibrium("utilities")["actions"]))
 
 
-def replay() -> Replay:
+def replay() -> CaseFindings:
     return {
         "rows": [phase._asdict() | {"mean_effort": mean_effort(phase)} for phase in PHASES],
         "notes": [

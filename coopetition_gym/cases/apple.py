@@ -7,7 +7,7 @@ import numpy as np
 from coopetition_gym.apis.factories import make
 from coopetition_gym.cases.case import Case
 from coopetition_gym.catalogue.sources import configure
-from coopetition_gym.results import Replay
+from coopetition_gym.results import CaseFindings
 from coopgym_core import Array
 
 ENV_ID = "AppleAppStore-v0"
@@ -49,7 +49,7 @@ def played_actions() -> Array:
     return np.array(played)
 
 
-def replay() -> Replay:
+def replay() -> CaseFindings:
     actions = played_actions()
     means = np.array([actions[phase.first_round : phase.last_round + 1].mean(axis=0) for phase in PHASES])
     coded = np.array([phase.coded_levels for phase in PHASES])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from coopetition_gym.results import CaseStudy, Replay
+from coopetition_gym.results import CaseFindings, CaseStudy
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Case:
     paper: str
     authors_score: str
     columns: dict[str, str]
-    replay: Callable[[], Replay]
+    replay: Callable[[], CaseFindings]
 
     def report(self, name: str) -> CaseStudy:
         results = self.replay()

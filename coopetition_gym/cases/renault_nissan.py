@@ -7,7 +7,7 @@ import numpy as np
 from coopetition_gym.analysis.episodes import Plan, episode_seeds, rounds
 from coopetition_gym.cases.case import Case
 from coopetition_gym.catalogue.sources import configure
-from coopetition_gym.results import Replay
+from coopetition_gym.results import CaseFindings
 from coopgym_core import View
 
 ENV_ID = "RenaultNissan-v0"
@@ -35,7 +35,7 @@ PHASES = (
 )
 
 
-def replay() -> Replay:
+def replay() -> CaseFindings:
     lengths = [phase.rounds for phase in PHASES]
     actions = np.repeat([phase.action for phase in PHASES], lengths)
     environment = configure(ENV_ID, {**PARAMS, "max_steps": len(actions)})

@@ -3,14 +3,14 @@
 from coopetition_gym.analysis.equilibria import Opening
 from coopetition_gym.cases.case import Case
 from coopetition_gym.catalogue.sources import configure
-from coopetition_gym.results import Replay
+from coopetition_gym.results import CaseFindings
 
 ENV_ID = "SLCD-v0"
 SYNERGY = {"logarithmic": 0.65, "power": 0.5}
 DOCUMENTED_RISE_PERCENT = (15, 50)
 
 
-def replay() -> Replay:
+def replay() -> CaseFindings:
     rows = []
     for value_spec, gamma in SYNERGY.items():
         apart, together = (

@@ -7,7 +7,7 @@ from typing import Any
 
 from coopetition_gym.catalogue.in_force import as_configured
 from coopetition_gym.files.run_config import RunConfig
-from coopetition_gym.results import Game
+from coopetition_gym.results import GameRecord
 from coopgym_core import Environment, InputError, environment_class, plugins
 from coopgym_core.host.registry import find_id
 
@@ -61,9 +61,9 @@ def _open(source: Source) -> tuple[type[Environment], dict[str, Any]]:
     return environment_class(name), {}
 
 
-def as_record(environment: Environment) -> Game:
+def as_record(environment: Environment) -> GameRecord:
     """The JSON values by which a result or a run names its game."""
-    record: Game = {"env_id": environment.id, "params": environment.given()}
+    record: GameRecord = {"env_id": environment.id, "params": environment.given()}
     return record if is_installed(type(environment)) else record | {"env_class": _full_name(type(environment))}
 
 

@@ -13,12 +13,6 @@ from coopetition_gym.plots.fonts import prepare_text
 from coopgym_core import unknown
 
 FORMATS = sorted(FigureCanvasBase.get_supported_filetypes().keys() - {"pgf"})  # That one needs LaTeX.
-# The label, colour and line style of each reference point.
-REFERENCE_LINES = {
-    "best_constant": ("best common constant", "tab:green", "--"),
-    "constant_50": ("constant 50%", "tab:orange", "-."),
-    "random": ("random play", "0.5", ":"),
-}
 
 
 def new_figure(title: str, rows: int = 1, columns: int = 1, size: tuple[float, float] = (8, 4.5)) -> tuple[Figure, Any]:

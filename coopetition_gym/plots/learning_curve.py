@@ -8,10 +8,16 @@ import numpy as np
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from coopetition_gym.files.storage import write_file
-from coopetition_gym.plots.canvas import REFERENCE_LINES, as_bytes, new_figure
+from coopetition_gym.plots.canvas import as_bytes, new_figure
 from coopetition_gym.results import TrainingResult
 
 PANELS = {"mean_return": "Mean return per agent", "cooperation_rate": "Cooperation rate", "mean_trust": "Mean trust"}
+# The label, colour and line style of each reference point.
+REFERENCE_LINES = {
+    "best_constant": ("best common constant", "tab:green", "--"),
+    "constant_50": ("constant 50%", "tab:orange", "-."),
+    "random": ("random play", "0.5", ":"),
+}
 SCORECARD_LINES = {"optimum": ("the optimum", "tab:purple", "-"), "selfish": ("selfish play", "tab:red", "-")}
 
 

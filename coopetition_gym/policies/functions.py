@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 import pydantic
 
+from coopetition_gym.batch.batched_env import HistoryLength, LevelCount
 from coopetition_gym.policies.actor import Places
 from coopetition_gym.policies.learned import LearnedPolicy
 from coopetition_gym.policies.torch_modules import call_module, is_module
@@ -13,8 +14,6 @@ from coopgym_core import Array, InputError, Keywords, Observation
 from coopgym_core.players.policy import without_gradient
 
 Memory = Annotated[int, pydantic.Field(ge=0, le=100_000)]
-History = Annotated[int, pydantic.Field(ge=1, le=1000)]
-Levels = Annotated[int, pydantic.Field(ge=2, le=10**6)]
 Seats = Annotated[tuple[pydantic.NonNegativeInt, ...], pydantic.Field(min_length=1)]
 
 
@@ -25,8 +24,8 @@ class FunctionActor(Keywords):
     normalize: bool
     observation: Observation
     memory: Memory
-    history: History
-    discrete: Levels | None
+    history: HistoryLength
+    discrete: LevelCount | None
     logits: bool
     stochastic: bool
     agents: Seats | None = None

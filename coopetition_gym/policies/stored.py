@@ -9,9 +9,10 @@ from typing import Any, Literal, Self
 import numpy as np
 import pydantic
 
+from coopetition_gym.batch.batched_env import HistoryLength, LevelCount
 from coopetition_gym.files.run_config import RunConfig
 from coopetition_gym.files.storage import StoredFile, StrPath, write_file
-from coopetition_gym.policies.functions import FunctionActor, History, Levels, Memory, Seats
+from coopetition_gym.policies.functions import FunctionActor, Memory, Seats
 from coopetition_gym.policies.learned import Bounds
 from coopetition_gym.policies.networks import Activation, Networks, Output
 from coopetition_gym.policies.onnx_model import OnnxModel
@@ -34,14 +35,14 @@ class PolicyFile(StoredFile):
     kind: Literal["mlp", "onnx"]
     layer_sizes: list[int] = []
     observation: Observation
-    history: History
+    history: HistoryLength
     stochastic: bool = False
     activation: Activation | None = None
     output: Output | None = None
     levels: tuple[int, ...] | None = None
     normalize: bool = True
     memory: Memory = 0
-    discrete: Levels | None = None
+    discrete: LevelCount | None = None
     logits: bool = False
 
     @classmethod

@@ -13,7 +13,7 @@ SELF_PLAY_GAMES = 2
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Scores:
     """Each array has the candidates on its first axis.
 
     Attributes:
@@ -36,7 +36,7 @@ class PopulationGames:
         self.levels = np.array(self.games.action_levels)
         self.steps = self.games.num_games * self.max_steps
 
-    def play(self, layers: list[Array], panel: Panel, rng: np.random.Generator) -> Outcome:
+    def play(self, layers: list[Array], panel: Panel, rng: np.random.Generator) -> Scores:
         """One episode in every game. All candidates meet the same luck, and each deviator that of a self-play game."""
         seeds = np.resize(rng.integers(2**62, size=SELF_PLAY_GAMES), self.shape)
         observations, _ = self.games.reset(seed=seeds.ravel().tolist())
@@ -65,7 +65,7 @@ class PopulationGames:
             "cooperation_rate": cooperation / rounds,
         }
         metrics = {name: values.reshape(self.shape)[:, :SELF_PLAY_GAMES] for name, values in by_game.items()}
-        return Outcome(self_play.mean(axis=(1, 2)), gains.max(axis=1).clip(min=0), metrics)
+        return Scores(self_play.mean(axis=(1, 2)), gains.max(axis=1).clip(min=0), metrics)
 
     def _actions(self, layers: list[Array], observations: Array, panel: Panel, played: int) -> Array:
         actions = act(layers, observations.reshape(self.shape[0], -1, observations.shape[-1]), self.levels)

@@ -57,11 +57,11 @@ class Evolution:
             self.found = newest.joined(self.found, limit=FOUND_DEVIATORS)
         panel = self.found.joined(random_panel(self.environment, RANDOM_DEVIATORS, rng))
         candidates = rng.multivariate_normal(self.mean, self.covariance, options.population, method="cholesky")
-        outcome = self.games.play(self.network.layers(candidates), panel, rng)
+        scores = self.games.play(self.network.layers(candidates), panel, rng)
 
         # The penalty comes in gradually. At full strength from the start, nobody would leave selfish play.
         penalty = options.penalty * min(1.0, 3 * progress)
-        fitness = outcome.self_play - penalty * outcome.largest_gain
+        fitness = scores.self_play - penalty * scores.largest_gain
 
         elite = np.argsort(-fitness)[: options.population // 6 + 1]
         moves = candidates[elite] - self.mean
@@ -69,7 +69,7 @@ class Evolution:
         elite_covariance = moves.T @ moves / len(elite) + floor * np.eye(len(self.mean))
         self.covariance += COVARIANCE_RATE * (elite_covariance - self.covariance)
         self.mean = candidates[elite].mean(axis=0)
-        return {name: float(values[elite].mean()) for name, values in outcome.metrics.items()}
+        return {name: float(values[elite].mean()) for name, values in scores.metrics.items()}
 
     def policy(self) -> Networks:
         return self.network.export(self.mean)

@@ -21,13 +21,13 @@ HEAVY_ROUND, OPTIMUM_BUDGET = 200_000, 40_000_000
 
 
 @dataclass(frozen=True)
-class Solution:
+class CheckedProfile:
     profile: Array
     largest_gain: float
     converged: bool
 
 
-def equilibria(game: NormalForm) -> list[Solution]:
+def equilibria(game: NormalForm) -> list[CheckedProfile]:
     """The pure equilibria found: symmetric ones first, the best for all first among those. Else the nearest miss."""
     starts = np.array([game.baselines, np.zeros_like(game.baselines), np.ones_like(game.baselines)])
     found = _checked(game, settle(game, starts, game.groups, THOROUGH, SWEEPS), [])
@@ -40,9 +40,9 @@ def equilibria(game: NormalForm) -> list[Solution]:
     return [each for each in found if each.converged] or [min(found, key=lambda each: each.largest_gain)]
 
 
-def _checked(game: NormalForm, profiles: Array, known: list[Solution]) -> list[Solution]:
+def _checked(game: NormalForm, profiles: Array, known: list[CheckedProfile]) -> list[CheckedProfile]:
     """The profiles that are new, with equilibria first, each kind in falling order of total value."""
-    new: list[Solution] = []
+    new: list[CheckedProfile] = []
     for profile in profiles:
         seen = (game.actions(each.profile) for each in (*known, *new) if each.converged)
         if not any(np.allclose(game.actions(profile), actions, rtol=1e-3, atol=1e-9) for actions in seen):
@@ -50,9 +50,9 @@ def _checked(game: NormalForm, profiles: Array, known: list[Solution]) -> list[S
     return sorted(new, key=lambda each: (not each.converged, -game.values(each.profile).sum()))
 
 
-def _check(game: NormalForm, profile: Array, agents: list[int]) -> Solution:
+def _check(game: NormalForm, profile: Array, agents: list[int]) -> CheckedProfile:
     gain = float(gains(game, profile, agents).max())
-    return Solution(profile, gain, bool(gain <= TOLERANCE * abs(game.values(profile)).max()))
+    return CheckedProfile(profile, gain, bool(gain <= TOLERANCE * abs(game.values(profile)).max()))
 
 
 def _tilted(profile: Array, groups: list[Group]) -> Array:
@@ -65,7 +65,7 @@ def _tilted(profile: Array, groups: list[Group]) -> Array:
     return tilted
 
 
-def stackelberg(game: NormalForm, leader: int, equilibrium: Array) -> Solution:
+def stackelberg(game: NormalForm, leader: int, equilibrium: Array) -> CheckedProfile:
     """The leader's best commitment, given the equilibrium that the others then reach. The gain is a follower's."""
     followers = [agent for agent in range(len(equilibrium)) if agent != leader]
     groups = [[agent for agent in group if agent != leader] for group in _acting_alike(game, equilibrium)]
@@ -110,7 +110,7 @@ def _acting_alike(game: NormalForm, profile: Array) -> list[Group]:
     return game.groups if is_symmetric(game, profile) else game.individuals
 
 
-def best_common_share(game: NormalForm, resolution: Resolution) -> Array:
+def best_common_profile(game: NormalForm, resolution: Resolution) -> Array:
     """The profile with the largest total among those in which every agent plays the same shares."""
     everyone = list(range(len(game.low)))
     profile: Array = _best_moves(game, np.tile(game.baselines[0], (len(everyone), 1)), [everyone], resolution)[0]
