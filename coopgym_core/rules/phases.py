@@ -1,22 +1,17 @@
 """The phases of a round, by which one rule can find its place in any game."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from coopgym_core.errors import PluginError
 from coopgym_core.rules.rule import PHASES, Phase, Rule
 
 
-def phases_of(rules: Sequence[Rule]) -> list[Phase]:
-    """Each rule's phase. One that names none belongs to the phase under way, or else to that of the payoffs."""
-    phases: list[Phase] = []
-    for each in rules:
-        phases.append(max([each.phase or "payoffs", *phases[-1:]], key=PHASES.index))
-    return phases
-
-
 def span_of(phase: Phase, rules: Sequence[Rule], env_id: str) -> tuple[int, int]:
     """The places among the rules at which a phase starts and stops."""
-    ranks, rank = [PHASES.index(each) for each in phases_of(rules)], PHASES.index(phase)
+    # A rule that names no phase belongs to the one under way, or else to that of the payoffs.
+    ranks = list(accumulate((PHASES.index(each.phase or "payoffs") for each in rules), max))
+    rank = PHASES.index(phase)
     for needed in PHASES[max(rank, 1) : rank + 2]:
         if PHASES.index(needed) not in ranks and phase != "actions":
             raise PluginError(
