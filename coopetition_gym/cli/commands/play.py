@@ -5,8 +5,8 @@ import numpy as np
 import typer
 
 import coopetition_gym as cg
-from coopetition_gym.analysis.episodes import policies_in
 from coopetition_gym.analysis.trajectory import Trajectory, record
+from coopetition_gym.batch.seating import policies_in
 from coopetition_gym.catalogue.listing import about
 from coopetition_gym.catalogue.sources import configure, flat_id
 from coopetition_gym.cli.scorecard import print_scorecard, print_setting
