@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +13,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from coopetition_gym import __version__
 from coopetition_gym.files.storage import refuse_existing, unused_path
 from coopetition_gym.files.user_files import parse_yaml
 from coopgym_core import CoopgymError, InputError
@@ -44,7 +44,7 @@ Partners = Annotated[
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print("coopetition-gym", metadata.version("coopetition-gym"))
+        print("coopetition-gym", __version__)
         raise typer.Exit
 
 

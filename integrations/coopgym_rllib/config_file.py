@@ -13,8 +13,7 @@ from coopgym_core import Environment, InputError, Keywords, environment_class, p
 from coopgym_rllib import gymnasium_id
 from coopgym_rllib.config_keys import refuse_unknown
 from coopgym_rllib.configs import algorithm_config, split_env_config
-from coopgym_rllib.lifecycle import STEPS
-from coopgym_rllib.resources import bundles_of
+from coopgym_rllib.lifecycle import STEPS, bundles_of
 from coopgym_rllib.trainer import CURVE, SECONDS
 
 SECTIONS = ("env", "run", "stop", "config")

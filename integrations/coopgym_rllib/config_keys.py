@@ -92,7 +92,7 @@ INSTEAD = {
 
 
 @dataclass(frozen=True)
-class Algorithm:
+class AlgorithmKeys:
     """An algorithm that a file may name, with the keys that it reads in `config` and in `model_config`."""
 
     config_class: type[AlgorithmConfig]
@@ -100,8 +100,8 @@ class Algorithm:
     model_keys: list[str]
 
 
-def _algorithm(config_class: type[AlgorithmConfig], keys: str, model_keys: str) -> Algorithm:
-    return Algorithm(config_class, f"{COMMON} {keys}".split(), f"{COMMON_MODEL} {model_keys}".split())
+def _algorithm(config_class: type[AlgorithmConfig], keys: str, model_keys: str) -> AlgorithmKeys:
+    return AlgorithmKeys(config_class, f"{COMMON} {keys}".split(), f"{COMMON_MODEL} {model_keys}".split())
 
 
 ALGORITHMS = {

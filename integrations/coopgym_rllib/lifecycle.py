@@ -14,6 +14,7 @@ from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core.learner import Learner
 
 from coopetition_gym import DivergedError
+from coopetition_gym.ray_cluster import cluster_with_room, has_only_its_own_cpus
 from coopgym_core import CoopgymError, InputError
 from coopgym_rllib import internals
 from coopgym_rllib.configs import RLLIB_REFUSALS, SEED_LIMIT
@@ -21,10 +22,17 @@ from coopgym_rllib.configs import RLLIB_REFUSALS, SEED_LIMIT
 STEPS = "num_env_steps_sampled_lifetime"
 
 
+def bundles_of(config: AlgorithmConfig) -> list[dict[str, float]]:
+    """The resources of an algorithm's own process, and then of each env runner and learner."""
+    return list(config.algo_class.default_resource_request(config.to_dict()).bundles)
+
+
 @contextmanager
-def built(config: AlgorithmConfig) -> Iterator[Any]:
-    """The algorithm, which is stopped when the block ends. Ray must be running."""
-    with tempfile.TemporaryDirectory() as logs:
+def built(config: AlgorithmConfig, address: str | None = None) -> Iterator[Any]:
+    """The algorithm, on a Ray that has room for it. It is stopped when the block ends. This may change the config."""
+    if has_only_its_own_cpus():
+        config.env_runners(num_cpus_per_env_runner=0)
+    with cluster_with_room([bundles_of(config)[1:]], address, "This run"), tempfile.TemporaryDirectory() as logs:
         try:
             with internals.algorithm_logs_in(logs):
                 algorithm = config.build_algo()

@@ -26,7 +26,6 @@ from coopgym_rllib.options import (
     default_steps,
     has_discrete_parts,
 )
-from coopgym_rllib.resources import cluster_for
 
 OPTIONS: dict[str, type[IPPOOptions | IDQNOptions]] = {"ippo": IPPOOptions, "idqn": IDQNOptions}
 SECONDS = "time_total_s"
@@ -52,7 +51,7 @@ def train(job: cg.Job) -> cg.Networks | Policy:
         config = resumed_config(config, reached[STEPS])
     stochastic = has_discrete_parts(job) and sections.run != "DQN"  # A mixed strategy is a result.
 
-    with cluster_for(config, sections.address), built(config) as algorithm:
+    with built(config, sections.address) as algorithm:
         if state:
             load_state(algorithm, state["algorithm"])
         if STEPS in stop:
