@@ -11,7 +11,7 @@ from coopetition_gym.analysis.episodes import Plan, episode_seeds, rounds
 from coopetition_gym.analysis.lineups import lineup_names, setting_of
 from coopetition_gym.batch.seating import Pools, policies_in
 from coopetition_gym.catalogue.sources import Source, configure
-from coopetition_gym.files.spreadsheets import write_csv
+from coopetition_gym.files.csv_tables import write_csv
 from coopetition_gym.files.storage import StrPath, refuse_existing
 from coopetition_gym.policies.lookup import PolicySource, seat_in_order
 from coopetition_gym.results import Episode, Setting

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from coopgym_farama.summed_vector import SummedVectorEnv
     from coopgym_farama.vector import VectorGames
 
+ADAPT_DEFAULTS = {"observation": "local", "normalize": True}
+
 
 def make(env_id: Source, **keywords: Any) -> "JointEnv":
     """Make one game in which a single caller acts for all agents.
@@ -134,7 +136,7 @@ def adapt(name: str, env_id: Source, **options: Any) -> Any:
         >>> games.single_action_space
         Box(-1.0, 1.0, (2,), float32)
     """
-    return _build(name, env_id, {"observation": "local", "normalize": True, **options})
+    return _build(name, env_id, {**ADAPT_DEFAULTS, **options})
 
 
 def make_summed(env_id: Source, **keywords: Any) -> "SummedEnv":

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from coopetition_gym.batch.batched_env import BatchedEnv, Options
+from coopetition_gym.batch.batched_env import POLICY_OPTIONS, BatchedEnv, Options
 from coopetition_gym.batch.own_loop import Guests
 from coopetition_gym.batch.rendering import check_render_mode
 from coopetition_gym.batch.spaces import view_space
@@ -109,8 +109,7 @@ class GameAttributes(FixedSettings):
     @property
     def policy_options(self) -> dict[str, Any]:
         """The keywords with which `as_policy` gives a function the observations and actions of this environment."""
-        options = self.batch.options
-        return {name: getattr(options, name) for name in ("normalize", "observation", "history", "discrete")}
+        return {name: getattr(self.batch.options, name) for name in POLICY_OPTIONS}
 
     def agent_observation_space(self, index: int) -> spaces.Box:
         """The observation space of `possible_agents[index]`."""

@@ -32,6 +32,8 @@ WARM_UP_STD = 0.15
 
 HistoryLength = Annotated[int, pydantic.Field(ge=1, le=1000)]
 LevelCount = Annotated[int, pydantic.Field(ge=2, le=MOST_LEVELS)]
+POLICY_OPTIONS = ("normalize", "observation", "history", "discrete")
+"""The options that decide what a network sees and what its outputs mean."""
 
 
 class Options(Keywords):

@@ -1,13 +1,15 @@
-"""Reads a CSV table as a spreadsheet saves it."""
+"""Reads a CSV table as a spreadsheet saves it, and writes one that is safe to open there."""
 
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from coopetition_gym.files.names import folded
+from coopetition_gym.files.storage import write_file
 from coopetition_gym.files.user_files import read_text
 from coopgym_core import InputError
 
@@ -54,3 +56,14 @@ def read_table(path: Path, columns: Sequence[str]) -> Table:
 def _lacking(text: str, columns: Sequence[str]) -> list[str]:
     names = {folded(cell).strip('"') for cell in re.split(f"[{DELIMITERS}]", text)}
     return [column for column in columns if column not in names]
+
+
+def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_as_text, row) for row in (header, *rows))
+    write_file(path, text.getvalue())
+
+
+def _as_text(cell: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

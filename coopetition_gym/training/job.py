@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from coopetition_gym.apis.factories import adapt
+from coopetition_gym.apis.factories import ADAPT_DEFAULTS, adapt
+from coopetition_gym.batch.batched_env import POLICY_OPTIONS, Options
 from coopetition_gym.batch.seating import Pools, free_agents
 from coopetition_gym.batch.statistics import PlayStatistics
 from coopetition_gym.catalogue.in_force import changed_since
@@ -27,8 +28,6 @@ SHORTEST_WAIT, LONGEST_WAIT = 1.0, 60.0
 """The seconds between checkpoints. Within these bounds they are a quarter of the time trained so far."""
 CHECKPOINT_SHARE = 0.05
 """Checkpoints that are slow to write are spaced further, so that they take at most this share of the time."""
-ADAPTER_DEFAULTS = {"normalize": True, "observation": "local", "history": 1, "discrete": None}
-"""The options of `adapt` that decide what a network sees and what its outputs mean."""
 
 
 @dataclass(kw_only=True)
@@ -149,7 +148,8 @@ class Job:
         Returns:
             The environment, normalised and with the local view unless the options say otherwise.
         """
-        view = {name: options.get(name, default) for name, default in ADAPTER_DEFAULTS.items()}
+        chosen = ADAPT_DEFAULTS | options
+        view = {name: chosen.get(name, Options.model_fields[name].default) for name in POLICY_OPTIONS}
         if view not in self._views:
             self._views.append(view)
         shaping = {} if self.shaping is None else {"shaping": self.shaping}

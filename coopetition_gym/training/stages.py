@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from coopetition_gym.analysis.progress import Progress, Status, showing
-from coopetition_gym.batch.seating import placements_of
+from coopetition_gym.batch.seating import policies_in
 from coopetition_gym.files.storage import LOCK
 from coopetition_gym.policies.export import DivergedError
 from coopetition_gym.policies.stored import load_policy
@@ -78,7 +78,7 @@ def score(job: Job, brief: bool, status: Status) -> TrainingResult:
     """What `evaluate` gives as far as is quick, with the facts of training."""
     from coopetition_gym.analysis.evaluation import evaluate  # Importing the package must stay quick.
 
-    is_costly = any(placement.policy.costly for placement in placements_of(job.partners))
+    is_costly = any(partner.costly for partner in policies_in(job.partners))
     brief = brief or is_costly or job.environment.n_agents > MOST_AGENTS_SEARCHED
     policy = _final_policy(job)
     card = evaluate(job.environment, policy, partners=job.partners, brief=brief, quick=not brief, progress=status)

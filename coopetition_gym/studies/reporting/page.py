@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 from matplotlib.figure import Figure
 
-from coopetition_gym.files.spreadsheets import write_csv
+from coopetition_gym.files.csv_tables import write_csv
 from coopetition_gym.files.storage import StrPath, write_file
 from coopetition_gym.plots.canvas import as_bytes
 from coopetition_gym.results import Ranking, Report
