@@ -2,19 +2,16 @@
 
 import contextlib
 import dis
-import hashlib
 import math
 import re
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache
-from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from coopgym_core.cache import read_entry, write_entry
+from coopgym_core.cache import digest, read_entry, source_digest, write_entry
 from coopgym_core.errors import PluginError, unknown
 from coopgym_core.rules.rule import Rule
 from coopgym_core.state.record import Description
@@ -75,7 +72,7 @@ def compile_rules(rules: Sequence[Rule], description: Description, arguments: tu
 def fingerprint(rules: Sequence[Rule]) -> str | None:
     """It stands for the rules with all that they call, and for the engine. Opaque helpers leave none."""
     trace = Trace([(rule, rule.when) for rule in rules])
-    return None if trace.opaque else trace.digest + _engine_digest()
+    return None if trace.opaque else digest([trace.digest, source_digest(__package__), sys.version])
 
 
 def _bind(rules: Sequence[Rule], description: Description) -> Callable[..., None]:
@@ -100,14 +97,13 @@ def _load_or_build(function: Any, trace: Trace, arguments: tuple[Any, ...], widt
     if numba.config.DISABLE_JIT:
         return Kernel(np.errstate(over="ignore")(function), width=1)  # The random generator wraps around on purpose.
     signature = tuple(numba.typeof(argument) for argument in arguments)
-    identity = (trace.digest, str(signature), _engine_digest(), numba_internals.toolchain())
-    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
-    entry = f"kernels/{digest}"
+    key = digest([trace.digest, str(signature), source_digest(__package__), sys.version, numba_internals.toolchain()])
+    entry = f"kernels/{key}"
     if not trace.opaque and (stored := read_entry(entry)):
         return Kernel(numba_internals.load(stored[1:]), width=stored[0])
 
     def build(width: int) -> Kernel:
-        dispatcher = _jit(function, width, digest)
+        dispatcher = _jit(function, width, key)
         run = numba_internals.entry_point(dispatcher, signature)
         if not trace.opaque and (dumped := numba_internals.dump(dispatcher)):
             write_entry(entry, bytes([width]) + dumped)
@@ -119,12 +115,12 @@ def _load_or_build(function: Any, trace: Trace, arguments: tuple[Any, ...], widt
     return build(widths[-1])
 
 
-def _jit(root: Any, width: int, digest: str) -> Any:
+def _jit(root: Any, width: int, key: str) -> Any:
     """Hand a function and all its helpers to Numba. A rule and its helpers are checked, and the engine's are not."""
     from coopgym_engine import lanes, numba_internals
 
     def wrap(function: FunctionType) -> Any:
-        function.__qualname__ = f"{function.__name__}_{digest}"  # Symbols from two processes must not clash.
+        function.__qualname__ = f"{function.__name__}_{key}"  # Symbols from two processes must not clash.
         if function.__code__ is getattr(root, "__code__", None):
             return numba_internals.jit_kernel(function)
         checked = function.__module__ not in (kernels.__name__, elementary.__name__)
@@ -141,20 +137,12 @@ def _jit(root: Any, width: int, digest: str) -> Any:
     return copy_with(wrap, root, copies)
 
 
-@cache
-def _engine_digest() -> str:
-    """It stands for the code that shapes a kernel, whether or not the kernel calls it."""
-    names = ("compiler", "elementary", "kernels", "lanes", "numba_internals")
-    sources = [Path(__file__).with_stem(name).read_bytes() for name in names]
-    return hashlib.sha256(repr((sources, sys.version, np.__version__)).encode()).hexdigest()
-
-
 def _explain(rule: Rule, record: np.dtype[Any]) -> None:
     """Compile a rule alone, and if that fails, reduce Numba's report to the place and the cause."""
     import numba
 
     try:
-        _jit(rule, width=1, digest="alone").compile((numba.from_dtype(record),))
+        _jit(rule, width=1, key="alone").compile((numba.from_dtype(record),))
     except Exception as error:
         text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
         cause = next(line for line in text.splitlines() if line.strip() and not line.startswith("Failed in"))

@@ -1,7 +1,6 @@
 """Follows a function to every helper and constant that it uses."""
 
 import dis
-import hashlib
 import random
 import sys
 from collections.abc import Callable, Iterator
@@ -12,6 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.random
+
+from coopgym_core.cache import digest
 
 LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names} - {"__main__"}
 PLAIN_VALUES = (NoneType, EllipsisType, bool, int, float, complex, str, bytes, slice, np.generic, np.dtype)
@@ -34,7 +35,7 @@ class Trace:
         self.words: set[str] = set()
         self.unseeded = False
         self._visited: dict[Any, int] = {}
-        self.digest = hashlib.sha256(repr(self._describe(function, ())).encode()).hexdigest()
+        self.digest = digest([self._describe(function, ())])
 
     def _describe(self, value: Any, attributes: tuple[str, ...]) -> Any:
         """Plain data that stands for the value. Of a module, only the named attributes count."""
@@ -56,7 +57,7 @@ class Trace:
         if isinstance(value, tuple | list | EnumMeta):
             return getattr(value, "_fields", None), [self._describe(part, attributes) for part in value]
         if isinstance(value, np.ndarray):
-            return value.dtype.descr, value.shape, hashlib.sha256(value.tobytes()).digest()
+            return value.dtype.descr, digest([value])
         if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_field_defaults"):
             return "named tuple", vars(value).get("_fields"), self._describe([*value._field_defaults.items()], ())
         if name := _library_name(value):
@@ -121,7 +122,7 @@ def _read(code: CodeType) -> Listing:
     global_names = [operand for operation, operand in steps if operation == "LOAD_GLOBAL"]
     attributes = [operand for operation, operand in steps if operation in ("LOAD_ATTR", "LOAD_METHOD")]
     words = [operand for _, operand in steps if isinstance(operand, str)]
-    return Listing(hashlib.sha256(repr(steps).encode()).hexdigest(), (*global_names,), (*attributes,), (*words,))
+    return Listing(digest([steps]), (*global_names,), (*attributes,), (*words,))
 
 
 def _instructions(code: CodeType) -> Iterator[tuple[str, Any]]:
