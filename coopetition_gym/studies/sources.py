@@ -1,5 +1,6 @@
 """Finds the files and the code that a study names. Paths start from the study file's folder."""
 
+import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -7,8 +8,10 @@ from typing import Any
 
 from coopetition_gym.batch.seating import Pools
 from coopetition_gym.files.paths import each_text, follow, without_home
-from coopetition_gym.files.storage import write_files
+from coopetition_gym.files.run_config import RunConfig
+from coopetition_gym.files.storage import read_json, write_files
 from coopetition_gym.policies.lookup import is_partner_of, make_policy, resolve_partners
+from coopetition_gym.policies.partners import FOLDER as PARTNERS
 from coopetition_gym.policies.trained import TrainedPolicy
 from coopetition_gym.studies.cells import Cell, sources_in
 from coopetition_gym.studies.folder import StudyRecord
@@ -19,7 +22,6 @@ from coopetition_gym.training.trainers import FileTrainer, find_trainer, is_file
 from coopgym_core import Environment, InputError, Policy, Trainer, plugins
 from coopgym_core.host.registry import find_id
 
-POLICY_FILES = ("policy.npz", "policy.onnx")
 CODE = "code"
 """The folder of a sweep that holds the copies of its code."""
 
@@ -76,8 +78,7 @@ class StudyFiles:
                 if status_of(found) == "unfinished":
                     command = f"coopgym train --resume {found}"
                     raise InputError(f"The run {source} is unfinished. Finish it with `{command}` first.")
-                files = (found / name for name in POLICY_FILES)
-                digests[source] = digest_of(b"".join(file.read_bytes() for file in files if file.exists()))
+                digests[source] = _digest_of_run(found)
             elif found != source:
                 digests[source] = found
         return digests
@@ -142,3 +143,18 @@ class StudyFiles:
 
     def _policy_source(self, source: str, environment: Environment) -> str | Path:
         return self.locate(environment.held_out[source] if is_partner_of(environment, source, self.folder) else source)
+
+
+def _digest_of_run(run: Path) -> str:
+    """It stands for the weights, how they are played, and the partners that they are scored beside.
+
+    Studies know a policy from before format 3 by its weights alone, and must still find the runs that it took part in.
+    """
+    weights = b"".join(file.read_bytes() for file in (run / "policy.npz", run / "policy.onnx") if file.exists())
+    about = read_json(run / "policy.json")
+    if about["format_version"] < 3:
+        return digest_of(weights)
+    config = RunConfig.read(run) if RunConfig.exists_in(run) else None
+    scripted = config and [config.partners, config.partner_options]
+    trained = [_digest_of_run(partner) for partner in sorted(run.glob(f"{PARTNERS}/*/"))]
+    return digest_of(weights + json.dumps([about, scripted, trained], sort_keys=True).encode())

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
@@ -192,3 +193,23 @@ def test_a_folder_of_something_else_is_left_alone(sweep, tmp_path):
     with pytest.raises(cg.InputError, match="already exists"):
         sweep()
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [({"output": "clip"}, {"output": "tanh"}), ({"partners": "constant:0.1"}, {"partners": "constant:0.9"})],
+)
+def test_stored_policies_with_equal_weights_are_told_apart(tmp_path, first, second):
+    def train(name, output="clip", partners=None):
+        def trainer(job):
+            features = job.adapt("vector").single_observation_space.shape[-1]
+            return cg.Networks.from_layers([[(np.zeros((1, features)), np.full(1, 0.9))]], output=output)
+
+        return cg.train("SLCD-v0", trainer, max_steps=5, partners=partners, out=tmp_path / name, brief=True)
+
+    results = [train("first", **first), train("second", **second)]
+    study = {"environments": "SLCD-v0", "parameters": {"max_steps": 5}, "scorecard": "brief"}
+    cg.sweep(study | {"policies": [result["folder"] for result in results]}, tmp_path / "out", workers=0)
+    expected = [np.mean(np.take(result["mean_return"], result["learners"])) for result in results]
+    assert expected[0] != pytest.approx(expected[1])
+    assert [row["mean_return"] for row in rows(tmp_path / "out")] == pytest.approx(expected)
