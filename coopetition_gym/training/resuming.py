@@ -14,6 +14,7 @@ from coopetition_gym.files.run_config import NOT_STORED
 from coopetition_gym.files.storage import StrPath
 from coopetition_gym.policies.lookup import resolve_partners
 from coopetition_gym.policies.partners import are_partners_of, load_partners
+from coopetition_gym.policies.stored import PolicyFile
 from coopetition_gym.results import TrainingResult
 from coopetition_gym.training.folder import RunFolder, unfinished_run
 from coopetition_gym.training.job import Job
@@ -97,8 +98,13 @@ def _with_other_options(job: Job, learn: Callable[[Job], Any]) -> Callable[[Job]
     config, names = job.run.config, ", ".join(job.changed_options)
     if config.trained:
         raise InputError(f"The run {job.folder} has only to be scored, so it is too late to change {names}.")
-    config.earlier_options.append({name: config.options.get(name) for name in job.changed_options})
     misfit = f"The checkpoint in {job.folder} does not fit the new value of {names}."
+    if PolicyFile.exists_in(job.folder):  # Another view may be just as wide, and then the weights would load.
+        policy = PolicyFile.read(job.folder)
+        for name in {"observation", "history"}.intersection(job.changed_options):
+            if config.options.get(name) == getattr(policy, name) != job.options[name]:
+                raise InputError(f"{misfit} Its networks were trained on other observations.")
+    config.earlier_options.append({name: config.options.get(name) for name in job.changed_options})
 
     def learn_on(job: Job) -> Any:
         try:

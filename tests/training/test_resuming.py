@@ -182,6 +182,16 @@ def test_an_option_that_changes_the_length_of_an_iteration_is_refused_by_name(op
     assert [steps for steps, _ in curve(tmp_path)] == list(range(64, 513, 64))
 
 
+def test_another_view_of_the_same_width_is_refused_by_name(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(cg.Job, "checkpoint_due", lambda job: len(job.curve) == 2)
+        patch.setattr("coopetition_gym.training.signals.StopRequest.raise_if_pending", press_ctrl_c)
+        with pytest.raises(KeyboardInterrupt):
+            train(tmp_path, "cleanrl", options={"num_games": 4, "observation": "minimal", "history": 4}, steps=512)
+    with pytest.raises(cg.InputError, match="does not fit the new value of observation, history"):
+        cg.resume(tmp_path, options={"observation": "local", "history": 1})
+
+
 def test_a_run_keeps_its_options_when_a_default_of_its_trainer_changes(tmp_path, trap, monkeypatch, jobs):
     run = interrupted(tmp_path / "run", trap, trainer=toy_trainer.train)
 
