@@ -109,7 +109,7 @@ class Deviation(TypedDict):
 
     agent: int  #: The seat.
     gain: float  #: What it adds to that agent's return.
-    relative_gain: float  #: That as a share of its usual return.
+    relative_gain: float | None  #: That as a share of its usual return, unless that is 0.
     deviation: str | None  #: What the agent does, in words. None if nothing was found that pays.
 
 
@@ -117,7 +117,7 @@ class Deviations(TypedDict):
     """What the search found against one run."""
 
     lower_bound: float  #: The most that one agent gains by deviating while the rest keep to their policies.
-    relative: float  #: That as a share of the deviator's usual return.
+    relative: float | None  #: That as a share of the deviator's usual return, unless that is 0.
     agent: int  #: The seat that gains most.
     by_agent: list[Deviation]  #: Each seat that was searched.
 

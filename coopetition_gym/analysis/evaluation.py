@@ -201,7 +201,7 @@ class Evaluation:
             **searches[worst],
             "share_of_surplus": None if scale is None else float(np.mean(gains)) / scale,
             "lower_bound": float(np.mean(gains)),
-            "relative": float(np.mean([search["relative"] for search in searches])),
+            "relative": mean_of_defined(search["relative"] for search in searches),
             "summary": "mean over runs",
             "by_run": gains,
             "most_exploitable": str(self.policies[worst]),

@@ -76,5 +76,5 @@ def _deviation_in_words(found: Exploitability, agents: list[str]) -> str:
     if not best["deviation"]:
         return "No deviation was found that pays."
     against = f" against {found['most_exploitable']}" if len(found["by_run"]) > 1 else ""
-    gain = f"{cell(best['gain'])} ({best['relative_gain']:.2%})"
+    gain = cell(best["gain"]) + ("" if best["relative_gain"] is None else f" ({best['relative_gain']:.2%})")
     return f"The best deviation found{against} gains {gain}: {agents[best['agent']]} plays {best['deviation']}."

@@ -167,3 +167,11 @@ def test_a_cheated_policy_is_seen_to_answer(tmp_path):
     assert actions[31:46, 1] == pytest.approx(np.full(15, 11.1), abs=0.1)
     episode.save_plot(tmp_path / "cheated.png")
     assert (tmp_path / "cheated.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_gain_has_no_share_of_a_return_of_zero():
+    game = {"max_steps": 3, "reward_type": "private"}
+    found = cg.evaluate("TeamProduction-v0", "constant:0", quick=True, **game)
+    assert found["mean_return"] == [0, 0, 0, 0]
+    assert found["exploitability"]["lower_bound"] > 0
+    assert found["exploitability"]["relative"] is None
