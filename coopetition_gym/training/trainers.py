@@ -128,6 +128,8 @@ def digest_of_code(trainer: Trainer, config: RunConfig) -> str | None:
     partners = {("policy", partner) for pool in config.partners.values() for partner in pool}
     for kind, spec in (("environment", config.env_id), ("shaping", config.shaping or ""), *partners):
         code |= code_of_plugin(kind, spec.partition(":")[0])
+    if any(module.is_outdated for module in code.modules.values()):
+        return f"before-{code.digest}"  # This process may still run an earlier text, which cannot be read.
     return code.digest or None
 
 

@@ -252,6 +252,16 @@ def test_a_run_does_not_go_on_unasked_beside_a_plugin_that_has_been_edited(plugi
 
 
 @pytest.mark.slow
+def test_a_run_is_not_credited_to_an_edit_that_python_had_not_imported(plugins, python, tmp_path):
+    project(tmp_path / "m", 0.5)
+    (tmp_path / "m/trap").touch()
+    edit = "import coopetition_gym as cg, pathlib; pathlib.Path('lab_policy/model.py').write_text('SHARE = 0.75')\n"
+    train = "cg.train('SLCD-v0', 'm/train.py', params={'max_steps': 5}, partners='steady', out='run')"
+    assert "Cut short" in python(edit + train, check=False).stderr
+    assert "a plugin of the run" in python("import coopetition_gym as cg; cg.resume('run')", check=False).stderr
+
+
+@pytest.mark.slow
 def test_a_plugin_that_was_edited_after_its_import_is_refused(plugins, python, tmp_path):
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(SMALL | {"policies": "steady"}))
     edit = "import coopetition_gym, pathlib; pathlib.Path('lab_policy/model.py').write_text('SHARE = 0.75')\n"
