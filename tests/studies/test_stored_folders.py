@@ -40,6 +40,18 @@ def test_an_interrupted_sweep_goes_on_and_knows_its_modules_from_then_on(sample)
     assert invested(out)[2:] == [("train", 70)] * 3
 
 
+def test_a_sweep_of_format_3_goes_on_and_its_stochastic_policies_draw_as_they_did(sample):
+    sample("sweep-3-unfinished")
+    assert cg.report("out")["counts"] == {"finished": 2, "pending": 1}
+    result = cg.sweep("study.yaml", "out", workers=0)
+    assert (result["started"], result["finished"], result["retired"]) == (1, 3, 0)
+    (interrupted,) = Path("out").glob("runs/*seed1*")
+    assert [row["began_at"] for row in read(interrupted, "learning_curve.json")["rows"]] == [0, 1]
+
+    stored = read(Path("run"), "result.json")["mean_return"]
+    assert cg.evaluate("run", "run", brief=True)["mean_return"] == pytest.approx(stored)
+
+
 @pytest.mark.slow
 def test_a_benchmark_goes_on_without_training_again(sample):
     sample("benchmark-2")
