@@ -26,11 +26,17 @@ ON_POLICY: dict[str, dict[str, Any]] = {
     "past-partners": {"options": {"past_partners": 0.5}},
     "IPPO-cooperative": {"params": {"reward_type": "cooperative"}},
 }
+SHORT_RUN = {
+    "num_games": 64, "rollout_steps": 4, "buffer_size": 50_000, "learning_rate": 2e-3, "target_rate": 0.02,
+    "activation": "tanh", "loss": "l2", "baseline_rate": 0.003,
+}  # fmt: skip
+SHORT_MADDPG = SHORT_RUN | {"actor_learning_rate": 2e-4, "initial_noise": 0.3, "final_noise": 0.05}
+SHORT_QMIX = SHORT_RUN | {"levels": 11, "initial_epsilon": 0.3}
 OFF_POLICY: dict[str, dict[str, Any]] = {
     "ISAC": {"algo": "isac"},
     "MASAC": {"algo": "masac"},
-    "MADDPG": {"trainer": "benchmarl", "algo": "maddpg"},
-    "QMIX": {"trainer": "benchmarl", "algo": "qmix"},
+    "MADDPG": {"trainer": "benchmarl", "algo": "maddpg", "steps": 20_000, "options": SHORT_MADDPG},
+    "QMIX": {"trainer": "benchmarl", "algo": "qmix", "steps": 20_000, "options": SHORT_QMIX},
 }
 METHODS = ON_POLICY | OFF_POLICY
 SCRIPTS = ("random", "constant:0.5")

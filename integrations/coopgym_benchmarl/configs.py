@@ -1,9 +1,10 @@
 """The trainer's options, and the configurations of BenchMARL's that they become."""
 
 import dataclasses
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import pydantic
+import torch
 from benchmarl.algorithms import AlgorithmConfig, algorithm_config_registry
 from benchmarl.experiment import ExperimentConfig
 from benchmarl.models import MlpConfig
@@ -23,23 +24,29 @@ class Options(cg.LearnerOptions):
     defaults = dict(discount=0.9)
     without: ClassVar[tuple[str, ...]] = ("initial_noise", "final_noise")
 
-    num_games: Count = keyword("The games played at once.", 64)
-    rollout_steps: Count = keyword("The rounds that each game plays in an iteration.", 4)
+    num_games: Count = keyword("The games played at once.", 128)
+    rollout_steps: Count = keyword("The rounds that each game plays in an iteration.", 8)
     updates: Count = keyword("The gradient steps in an iteration.", 12)
     batch_size: Count = keyword("The game steps in each of those.", 128)
-    buffer_size: Count = keyword("The game steps that the replay buffer holds.", 50_000)
-    learning_rate: Positive = keyword("Adam's first step size. It falls evenly to 0.", 2e-3)
-    target_rate: Share = keyword("How far the target networks move towards the learned ones in each update.", 0.02)
+    buffer_size: Count = keyword("The game steps that the replay buffer holds.", 5_000)
+    learning_rate: Positive = keyword("Adam's first step size. It falls evenly to 0.", 3e-3)
+    target_rate: Share = keyword("How far the target networks move towards the learned ones in each update.", 0.05)
+    activation: Literal["relu", "tanh"] = keyword("That of the hidden layers.", "relu")
+    loss: Literal["smooth_l1", "l2"] = keyword("The loss of the values: Huber's, or the squared error.", "smooth_l1")
+    baseline_rate: Share = keyword("How far the mean that is subtracted from rewards moves in each round.", 0.05)
 
 
 class ActorCriticOptions(Options):
+    defaults = dict(learning_rate=6e-3)
+
     actor_learning_rate: Positive = keyword("The actor's first step size. A quick actor outruns its critic.", 2e-4)
 
 
 class DDPGOptions(ActorCriticOptions):
+    defaults = dict(learning_rate=0.012, actor_learning_rate=4e-4, initial_noise=0.2)
     without = ()
 
-    final_noise: Positive = keyword("The last. It falls evenly.", 0.05)
+    final_noise: Positive = keyword("The last. It falls evenly.", 0.03)
 
 
 class SACOptions(ActorCriticOptions):
@@ -47,8 +54,8 @@ class SACOptions(ActorCriticOptions):
 
 
 class QOptions(Options):
-    levels: Annotated[int, pydantic.Field(ge=2, le=1000)] = keyword("The levels of a continuous investment.", 11)
-    initial_epsilon: Share = keyword("The first probability of a random action. Those can collapse trust.", 0.3)
+    levels: Annotated[int, pydantic.Field(ge=2, le=1000)] = keyword("The levels of a continuous investment.", 21)
+    initial_epsilon: Share = keyword("The first probability of a random action. Those can collapse trust.", 0.03)
     final_epsilon: Share = keyword("The last. It falls evenly.", 0.01)
 
 
@@ -65,6 +72,7 @@ OPTIONS: dict[str, type[Options]] = {
 def algorithm_config(algo: str, options: Options, continuous: bool) -> AlgorithmConfig:
     """BenchMARL's defaults, but with a critic for each agent, since one shared value would pool their rewards."""
     config = algorithm_config_registry[algo].get_from_yaml()
+    config.loss_function = options.loss
     if algo in CENTRALISED_CRITICS and continuous:  # A critic of discrete actions has outputs for each agent anyway.
         config.share_param_critic = False
     elif algo == "iddpg":
@@ -75,7 +83,8 @@ def algorithm_config(algo: str, options: Options, continuous: bool) -> Algorithm
 
 
 def model_config(options: Options) -> MlpConfig:
-    return dataclasses.replace(MlpConfig.get_from_yaml(), num_cells=[options.hidden] * 2)
+    activation = torch.nn.ReLU if options.activation == "relu" else torch.nn.Tanh
+    return dataclasses.replace(MlpConfig.get_from_yaml(), num_cells=[options.hidden] * 2, activation_class=activation)
 
 
 def critic_config(algo: str, options: Options, continuous: bool) -> MlpConfig:

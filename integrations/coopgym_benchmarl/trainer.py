@@ -18,17 +18,23 @@ from coopgym_torchrl.modules import layers_of
 from coopgym_torchrl.policy import as_policy
 from coopgym_torchrl.specs import GROUP
 
-DEFAULT_STEPS = 20_000
+DEFAULT_STEPS = 128_000
+FORMER_SETTINGS = {"activation": "tanh", "loss": "l2", "baseline_rate": 0.003}
+"""A run that began before these were options goes on with them."""
 
 
 @cg.one_torch_thread()
 def train(job: cg.Job) -> cg.Networks:
     options = job.configure(configs.OPTIONS[job.algo])
+    state = job.restore()
+    if state and "activation" not in state:
+        job.options |= FORMER_SETTINGS
+        options = job.configure(configs.OPTIONS[job.algo])
     cg.check_device(options.device)
     steps_per_iteration = options.num_games * options.rollout_steps
     if options.buffer_size < steps_per_iteration:
         raise cg.InputError("buffer_size must be at least num_games times rollout_steps.")
-    task, state = make_task(job, options), job.restore()
+    task = make_task(job, options)
     continuous = task.supports_continuous_actions()
     iterations = math.ceil(job.start(default_steps=DEFAULT_STEPS) / steps_per_iteration)
 
@@ -61,7 +67,9 @@ def make_task(job: cg.Job, options: configs.Options) -> GamesTask:
             f"{job.algo} makes one choice for each agent, but {job.env_id} has the actions {', '.join(game.axes)}. "
             "Use maddpg, iddpg or masac."
         )
-    shared = options.adapter_options(len(job.agents), same_scale=job.algo in configs.TEAM_LEARNERS)
+    shared = options.adapter_options(
+        len(job.agents), rate=options.baseline_rate, same_scale=job.algo in configs.TEAM_LEARNERS
+    )
     del shared["num_games"]  # The experiment makes the batches.
     task: GamesTask = job.adapt(
         "benchmarl",
@@ -110,6 +118,7 @@ class Reporter(Callback):  # type: ignore[misc]
             networks = [[*hidden, (weight[:axes], bias[:axes])] for *hidden, (weight, bias) in networks]
         return cg.Networks.from_layers(
             networks,
+            activation=self.options.activation,
             output="tanh",
             observation=self.options.observation,
             history=self.options.history,
@@ -123,6 +132,7 @@ class Reporter(Callback):  # type: ignore[misc]
         experiment = self.experiment
         return {
             "iterations": experiment.n_iters_performed + 1,
+            "activation": self.options.activation,
             "steps": experiment.total_frames,
             "networks": tensors_of(experiment.losses[GROUP]),
             "exploration": tensors_of(experiment.policy),

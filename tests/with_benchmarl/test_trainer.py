@@ -1,5 +1,8 @@
 """BenchMARL's algorithms as ordinary runs."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -13,6 +16,7 @@ from coopgym_core import environment_class
 
 pytestmark = pytest.mark.slow
 TINY = {"num_games": 8, "rollout_steps": 4, "updates": 2, "batch_size": 16, "buffer_size": 200, "hidden": 8}
+OFTEN = {"num_games": 64, "rollout_steps": 4}  # A short run needs more updates, and more exploration.
 SHORT_TEAM = {"reward_type": "cooperative", "max_steps": 8}
 
 
@@ -26,7 +30,10 @@ def weights(folder):
 
 @pytest.mark.parametrize("algo", ALGORITHMS)
 def test_it_learns_to_work_in_a_team_and_prints_nothing(algo, tmp_path, capfd):
-    result = cg.train("TeamProduction-v0", "benchmarl", algo, params=SHORT_TEAM, steps=2560, out=tmp_path)
+    options = OFTEN | ({"initial_epsilon": 0.3} if algo in ("qmix", "vdn", "iql") else {})
+    result = cg.train(
+        "TeamProduction-v0", "benchmarl", algo, params=SHORT_TEAM, options=options, steps=2560, out=tmp_path
+    )
     assert result["gap_closed"] > 0.7
     assert {path.name for path in tmp_path.iterdir()} >= RUN_FILES
     assert not list(tmp_path.rglob("*.pkl"))
@@ -34,17 +41,23 @@ def test_it_learns_to_work_in_a_team_and_prints_nothing(algo, tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize("algo", ["iddpg", "vdn"])
+def test_with_its_defaults_it_beats_a_constant_half_where_trust_can_collapse(algo, tmp_path):
+    params = {"reward_type": "cooperative"}
+    assert cg.train("TrustDilemma-v0", "benchmarl", algo, params=params, seed=100, out=tmp_path)["gap_closed"] > 0.2
+
+
 @pytest.mark.parametrize(("algo", "pools_rewards"), [("masac", False), ("vdn", True)])
 def test_only_team_learners_pool_private_rewards(algo, pools_rewards, tmp_path):
     """A selfish member's best effort is 34, and the team's is 50."""
-    params, options = {"reward_type": "private", "max_steps": 8}, {"discount": 0}
+    params, options = {"reward_type": "private", "max_steps": 8}, OFTEN | {"discount": 0}
     result = cg.train("TeamProduction-v0", "benchmarl", algo, params=params, options=options, steps=5120, out=tmp_path)
     assert np.mean(result["mean_action"]) == pytest.approx(50 if pools_rewards else 34, abs=4)
 
 
 def test_it_learns_the_best_of_each_continuous_part(tmp_path):
-    options = {"discount": 0, "num_games": 64, "rollout_steps": 4, "actor_learning_rate": 0.002}
-    cg.train(Vectors, "benchmarl", "iddpg", options=options, steps=7680, seed=100, out=tmp_path)
+    options = OFTEN | {"discount": 0, "initial_noise": 0.3, "final_noise": 0.2, "actor_learning_rate": 0.001}
+    cg.train(Vectors, "benchmarl", "iddpg", options=options, steps=15_360, out=tmp_path)
     played = chosen_parts(Vectors, cg.load_policy(tmp_path))
     assert np.mean(played["actions"]) < 5
     assert np.mean(played["gifts"]) < 1
@@ -97,6 +110,13 @@ def test_a_stopped_run_goes_on_from_all_of_its_state(algo, tmp_path, monkeypatch
     assert len(saved[0]["buffer"]["agents"]["action"]) == 64
     assert [row["steps"] for row in read(tmp_path, "learning_curve.json")["rows"]] == [32, 64, 96, 128]
     assert 0 < np.abs(weights(tmp_path) - stopped).max() < 0.01  # Four updates, at a rate of at most 0.001.
+
+
+def test_an_unfinished_run_of_the_last_release_ends_as_it_would_have(tmp_path):
+    """The figures are those with which that release finished it."""
+    run = shutil.copytree(Path(__file__).parents[1] / "stored" / "run-2-unfinished-benchmarl", tmp_path / "run")
+    assert cg.resume(run)["mean_return"] == pytest.approx([527.713, 433.508], abs=0.01)
+    assert read(run, "config.json")["options"]["activation"] == "tanh"
 
 
 def test_the_seed_decides_the_run(tmp_path):
