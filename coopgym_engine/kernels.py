@@ -107,15 +107,17 @@ def copy_records(blocks: Array, rows: Array, counting: Array, no_affine: Array, 
         transpose(source, counting[:n_rows], no_affine, target, 0, n_columns)
 
 
-def add_noise(values: Array, keys: Array, deviations: Array, entries: NoisyEntries, draws: Array) -> None:
-    """The core's `add_noise` as loops. `draws` is room for a number for each game."""
+def add_noise(values: Array, keys: Array, deviations: Array, entries: NoisyEntries, scratch: Array) -> None:
+    """The core's `add_noise` as loops. `scratch` is room for a number for each game."""
     columns, codes, bounds = entries
     for k in range(len(columns)):
         column, code, low, high = columns[k], codes[k], bounds[0, k], bounds[1, k]
-        for game in range(len(keys)):  # The draws have a loop of their own, which can be vectorised.
-            draws[game] = deviations[game] * standard_normal(keys[game], code)
+        for game in range(len(keys)):  # Reading and writing have loops of their own, so that the rest vectorises.
+            scratch[game] = values[game, column]
         for game in range(len(keys)):
-            values[game, column] = disturb(np.float64(values[game, column]), draws[game], low, high)
+            scratch[game] = disturb(scratch[game], deviations[game] * standard_normal(keys[game], code), low, high)
+        for game in range(len(keys)):
+            values[game, column] = scratch[game]
 
 
 def transpose(source: Array, rows: Array, affine: Array, target: Array, start: int, stop: int) -> None:
