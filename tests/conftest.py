@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -14,6 +15,21 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # In case a library imports ONNX Runtime before we do.
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # The tests run side by side.
+os.environ["RAY_TQDM_PATCH_PRINT"] = "0"  # Ray would replace `print` for all later tests.
+
+
+@pytest.fixture(autouse=True)
+def usual_signals():
+    """Tests that run in the background inherit ignored signals, and would pass them on to their processes."""
+    handlers = {
+        signal.SIGINT: signal.default_int_handler,
+        signal.SIGHUP: signal.SIG_DFL,
+        signal.SIGTERM: signal.SIG_DFL,
+    }
+    before = {number: signal.signal(number, handler) for number, handler in handlers.items()}
+    yield
+    for number, handler in before.items():
+        signal.signal(number, handler)
 
 
 @pytest.fixture

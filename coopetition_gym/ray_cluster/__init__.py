@@ -125,6 +125,7 @@ def loopback_only() -> Iterator[str]:
     """
     _provide_token()
     settings = {
+        "RAY_TQDM_PATCH_PRINT": "0",  # Ray would replace `print`, and a rule that prints would no longer compile.
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "",  # Some nodes would report that reporting is off.
         "PYTHONUSERBASE": site.getuserbase(),

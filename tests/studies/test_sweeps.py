@@ -34,13 +34,8 @@ def write_study(folder, mishap="", **changes):
 
 def start(folder, *flags):
     command = [sys.executable, "-m", "coopetition_gym", "sweep", "study.yaml", "--out=out", "--json", *flags]
-
-    def usual_signals():
-        for number in (signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, signal.SIG_DFL)
-
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return psutil.Popen(command, cwd=folder, preexec_fn=usual_signals, **pipes)
+    return psutil.Popen(command, cwd=folder, **pipes)
 
 
 def wait_for(condition):

@@ -33,20 +33,6 @@ def no_pictures(monkeypatch):
     monkeypatch.setattr("coopetition_gym.training.stages.draw", lambda *_: None)
 
 
-@pytest.fixture(autouse=True)
-def usual_signals():
-    """Tests that run in the background inherit ignored signals."""
-    handlers = {
-        signal.SIGINT: signal.default_int_handler,
-        signal.SIGHUP: signal.SIG_DFL,
-        signal.SIGTERM: signal.SIG_DFL,
-    }
-    before = {number: signal.signal(number, handler) for number, handler in handlers.items()}
-    yield
-    for number, handler in before.items():
-        signal.signal(number, handler)
-
-
 @pytest.fixture
 def trap(tmp_path):
     (tmp_path / "trap").touch()
