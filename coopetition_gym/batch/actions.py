@@ -8,6 +8,17 @@ import numpy as np
 from coopgym_core import Array, Description
 
 
+def as_shares(amounts: Array, low: Array, high: Array) -> Array:
+    """Actions in the model's units as shares of their ranges. That of an axis with only one value is 0."""
+    shares: Array = (amounts - low) / np.where(high > low, high - low, 1)
+    return shares
+
+
+def cut_into_levels(game_levels: Array, discrete: int | None) -> Array:
+    """The levels on each axis under the option `discrete`, which leaves the game's own discrete axes as they are."""
+    return np.where(game_levels > 0, game_levels, discrete or 0)
+
+
 class ActionCodec:
     """Flat actions, as [games, agents, axes]. A caller gives a discrete axis as its level, counted from 0.
 
@@ -32,8 +43,7 @@ class ActionCodec:
     def of(cls, description: Description, agents: Sequence[int] | Array, normalize: bool, discrete: int | None) -> Self:
         """For these agents of a game. With `discrete`, each continuous axis is cut into so many levels."""
         low, high = (description.per_axis(bound)[list(agents)] for bound in ("low", "high"))
-        levels = description.action_levels
-        return cls(low, high, np.where(levels > 0, levels, discrete or 0), normalize)
+        return cls(low, high, cut_into_levels(description.action_levels, discrete), normalize)
 
     def decode(self, actions: Array) -> Array:
         """A caller's actions in the model's units. Those out of range are clipped, here or by the game."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from coopetition_gym.batch.actions import ActionCodec
+from coopetition_gym.batch.actions import ActionCodec, as_shares
 from coopetition_gym.batch.batched_env import BatchedEnv
 from coopetition_gym.batch.seating import check_seats
 from coopgym_core import Array, Frame, InputError, Policy, Seat, View
@@ -73,7 +73,7 @@ def answer(
         )
 
     amounts = choose(seen.reshape(-1, *shape)).clip(codec.low, codec.high)
-    shares = (amounts - codec.low) / np.where(codec.high > codec.low, codec.high - codec.low, 1)
+    shares = as_shares(amounts, codec.low, codec.high)
     actions = np.where(codec.levels > 0, codec.encode(shares), amounts).reshape(*seen.shape[:-1], -1)
     if is_dict and not codec.is_discrete:
         return dict(zip(names, actions.astype(np.float32), strict=True))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from coopetition_gym.batch.actions import cut_into_levels
 from coopetition_gym.batch.seating import Seating, check_seats, placements_of
 from coopetition_gym.batch.seeding import first_episode_seeds
 from coopetition_gym.policies.actor import Actor
@@ -70,7 +71,7 @@ def _require_same_options(actor: Actor, environment: Environment, trained_with: 
     own = {"normalize": actor.normalize, "observation": actor.observation, "history": actor.history}
     own_levels, problem = actor.levels_in(game_levels).tolist(), ""
     for options in trained_with:
-        levels = [count or options["discrete"] or 0 for count in game_levels.tolist()]
+        levels = cut_into_levels(game_levels, options["discrete"]).tolist()
         differences = [
             f"{name}={options[name]!r}, but its policy has {name}={value!r}"
             for name, value in own.items()

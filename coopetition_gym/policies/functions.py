@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 import pydantic
 
+from coopetition_gym.batch.actions import cut_into_levels
 from coopetition_gym.batch.batched_env import HistoryLength, LevelCount
 from coopetition_gym.policies.actor import Places
 from coopetition_gym.policies.learned import LearnedPolicy
@@ -41,7 +42,7 @@ class FunctionActor(Keywords):
         return False
 
     def levels_in(self, game_levels: Array) -> Array:
-        return np.where(game_levels > 0, game_levels, self.discrete or 0)
+        return cut_into_levels(game_levels, self.discrete)
 
     def call(self, inputs: Array, memory: Array, places: Places) -> tuple[Array, Array]:
         games, agents = inputs.shape[:2]

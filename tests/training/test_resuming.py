@@ -151,15 +151,20 @@ def test_an_option_that_does_not_fit_the_checkpoint_gets_a_message(tmp_path, mon
         cg.resume(tmp_path, options={"hidden": 8})
 
 
-@pytest.mark.parametrize(
-    ("option", "value"), [("rollout_steps", 64), ("rollout_steps", 32), ("rollout_steps", 4), ("num_games", 8)]
-)
-def test_an_option_that_changes_the_length_of_an_iteration_is_refused_by_name(option, value, tmp_path, monkeypatch):
+def interrupt_ppo(out, monkeypatch, **options):
+    """Leaves a run with a checkpoint after two of its eight iterations."""
     with monkeypatch.context() as patch:
         patch.setattr(cg.Job, "checkpoint_due", lambda job: len(job.curve) == 2)
         patch.setattr("coopetition_gym.training.signals.StopRequest.raise_if_pending", press_ctrl_c)
         with pytest.raises(KeyboardInterrupt):
-            train(tmp_path, "cleanrl", options={"num_games": 4, "hidden": 4}, steps=512)
+            train(out, "cleanrl", options={"num_games": 4, **options}, steps=512)
+
+
+@pytest.mark.parametrize(
+    ("option", "value"), [("rollout_steps", 64), ("rollout_steps", 32), ("rollout_steps", 4), ("num_games", 8)]
+)
+def test_an_option_that_changes_the_length_of_an_iteration_is_refused_by_name(option, value, tmp_path, monkeypatch):
+    interrupt_ppo(tmp_path, monkeypatch, hidden=4)
     before = read(tmp_path, "config.json"), curve(tmp_path)
     with pytest.raises(cg.InputError, match=f"does not fit the new value of {option}"):
         cg.resume(tmp_path, options={option: value})
@@ -169,11 +174,7 @@ def test_an_option_that_changes_the_length_of_an_iteration_is_refused_by_name(op
 
 
 def test_another_view_of_the_same_width_is_refused_by_name(tmp_path, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(cg.Job, "checkpoint_due", lambda job: len(job.curve) == 2)
-        patch.setattr("coopetition_gym.training.signals.StopRequest.raise_if_pending", press_ctrl_c)
-        with pytest.raises(KeyboardInterrupt):
-            train(tmp_path, "cleanrl", options={"num_games": 4, "observation": "minimal", "history": 4}, steps=512)
+    interrupt_ppo(tmp_path, monkeypatch, observation="minimal", history=4)
     with pytest.raises(cg.InputError, match="does not fit the new value of observation, history"):
         cg.resume(tmp_path, options={"observation": "local", "history": 1})
 

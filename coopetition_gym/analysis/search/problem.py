@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from coopetition_gym.analysis.episodes import Override, Simulation, chunks_of
+from coopetition_gym.batch.actions import as_shares
 from coopetition_gym.batch.seating import Pools, placements_of
 from coopgym_core import Array, Environment, Frame, View
 
@@ -70,8 +71,7 @@ class Problem:
 
         low, high, start = (description.per_axis(each) for each in ("low", "high", "start"))
         self._low, self._width = low[self.agents], (high - low)[self.agents]
-        shares = (start - low) / np.where(high > low, high - low, 1)
-        self.default_shares = shares[[group[0] for group in groups]]
+        self.default_shares = as_shares(start, low, high)[[group[0] for group in groups]]
         levels = description.action_levels
         self.least_moves = np.where(levels, 1 / np.maximum(levels - 1, 1), 0)  # A discrete axis moves by whole levels.
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from coopetition_gym.analysis.episodes import Plan, play
+from coopetition_gym.batch.actions import as_shares
 from coopgym_core import Array, Description, Environment, Frame, InputError, View
 from coopgym_core.games.discrete_games import LevelGrid
 
@@ -25,7 +26,7 @@ class NormalForm:
     def __init__(self, outcomes: Callable[[Array], Array], description: Description, axes: slice, cost: int) -> None:
         self.outcomes, self.cost = outcomes, cost
         self.low, self.high, defaults = (description.per_axis(each)[:, axes] for each in ("low", "high", "start"))
-        self.baselines: Array = (defaults - self.low) / np.where(self.high > self.low, self.high - self.low, 1)
+        self.baselines = as_shares(defaults, self.low, self.high)
         self._grid = LevelGrid(self.low, self.high, description.action_levels[axes])
 
     @property
